@@ -1,0 +1,38 @@
+from pathlib import Path
+
+from setuptools import find_namespace_packages, setup
+
+ROOT = Path(__file__).parent
+
+
+def requirements(name: str) -> list[str]:
+    lines = (ROOT / "requirements" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+CONFIGS = find_namespace_packages("configs", exclude=["*__pycache__"])
+
+setup(
+    name="mmseg-fgos",
+    version="0.1.0",
+    description="FGOS-Net for MMSegmentation: segment and measure cracks and other thin structures",
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[
+        *find_namespace_packages(include=["mmseg_fgos*"], exclude=["*__pycache__"]),
+        "mmseg_fgos.configs",
+        *(f"mmseg_fgos.configs.{name}" for name in CONFIGS),
+    ],
+    package_dir={"mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
+    package_data={"": ["*.safetensors", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"]},
+    install_requires=requirements("runtime"),
+    extras_require={
+        "export": requirements("export"),
+        "geo": ["rasterio"],
+        "mamba": ["mamba-ssm"],
+        "tests": requirements("tests"),
+    },
+    entry_points={"console_scripts": ["fgos = mmseg_fgos.cli:main"]},
+)
