@@ -1,0 +1,80 @@
+"""The orthonormal Haar transform, on channels-last maps.
+
+The bands are LL, LH, HL and HH: PyWavelets' cA, cH, cV and cD. A horizontal line lights LH.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .constants import constant
+
+
+def _signs() -> np.ndarray:
+    """How each band sums a 2×2 cell, read row by row. The matrix is its own inverse."""
+    pair = np.array([[1, 1], [1, -1]], np.float32)
+    return np.kron(pair, pair)[[0, 2, 1, 3]] / 2
+
+
+def _mix(cells: Tensor) -> Tensor:
+    """Apply the 4×4 transform along axis 1 of (batch, 4, n)."""
+    return constant(_signs, cells.device).to(cells.dtype) @ cells
+
+
+def pad_to_even(x: Tensor) -> Tensor:
+    """Repeat the last row or column of (batch, height, width, channels) where that is odd."""
+    if x.shape[1] % 2:
+        x = torch.cat([x, x[:, -1:]], 1)
+    if x.shape[2] % 2:
+        x = torch.cat([x, x[:, :, -1:]], 2)
+    return x
+
+
+def _cells(x: Tensor) -> Tensor:
+    """View an even map as (batch, height / 2, 2, width / 2, 2, channels)."""
+    batch, height, width, channels = x.shape
+    return x.reshape(batch, height // 2, 2, width // 2, 2, channels)
+
+
+def dwt(x: Tensor) -> Tensor:
+    """Split (batch, H, W, channels) into bands (batch, 4, ⌈H/2⌉, ⌈W/2⌉, channels)."""
+    cells = _cells(pad_to_even(x))
+    batch, height, _, width, _, channels = cells.shape
+    cells = cells.permute(0, 2, 4, 1, 3, 5).reshape(batch, 4, height * width * channels)
+    return _mix(cells).view(batch, 4, height, width, channels)
+
+
+def idwt(bands: Tensor, size: tuple[int, int] | None = None) -> Tensor:
+    """Invert :func:`dwt`. ``size`` is the original (H, W), needed where that was odd."""
+    batch, _, height, width, channels = bands.shape
+    cells = _mix(bands.flatten(2)).view(batch, 2, 2, height, width, channels)
+    x = cells.permute(0, 3, 1, 4, 2, 5).reshape(batch, 2 * height, 2 * width, channels)
+    return x if size is None else _crop(x, *size)
+
+
+def _crop(x: Tensor, height: int, width: int) -> Tensor:
+    # Even a slice that keeps everything costs a copy in the backward pass.
+    return x if x.shape[1:3] == (height, width) else x[:, :height, :width]
+
+
+def low_and_detail(x: Tensor) -> tuple[Tensor, Tensor]:
+    """Return LL and LH + HL + HH without forming the three detail bands."""
+    top, bottom = _cells(pad_to_even(x)).unbind(2)
+    (a, b), (c, d) = top.unbind(3), bottom.unbind(3)
+    low = (a + b + c + d) * 0.5
+    return low, 2 * a - low
+
+
+def merge_residual(x: Tensor, low: Tensor, new_low: Tensor, gate: Tensor | None) -> Tensor:
+    """Return ``x + idwt(new_low, gate * HF)``, where ``low`` and HF are the bands of ``x``.
+
+    The detail in a cell is ``x - low / 2``, so the whole merge is one pass over ``x``.
+    ``gate`` is (batch, ⌈H/2⌉, ⌈W/2⌉, 1); None leaves the detail as it is.
+    """
+    cells = _cells(pad_to_even(x))
+    if gate is None:
+        merged = torch.add(((new_low - low) * 0.5)[:, :, None, :, None], cells, alpha=2)
+    else:
+        shift = (new_low - gate * low) * 0.5
+        merged = torch.addcmul(shift[:, :, None, :, None], cells, 1 + gate[:, :, None, :, None])
+    return _crop(merged.flatten(3, 4).flatten(1, 2), x.shape[1], x.shape[2])
