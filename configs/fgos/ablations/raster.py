@@ -1,0 +1,3 @@
+# A raster scan of every sub-band, without a gate.
+_base_ = "../fgos_deepcrack.py"
+model = dict(backbone=dict(scan="raster", gate="none"))

@@ -1,0 +1,98 @@
+"""Losses for thin structures.
+
+Each takes logits (batch, channels, H, W) and labels (batch, H, W). One channel is the crack's
+logit; several are classes under a softmax, of which the first is the background.
+"""
+
+import torch
+import torch.nn.functional as F
+from mmseg.registry import MODELS
+from torch import Tensor, nn
+
+
+def _foreground(logits: Tensor, label: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
+    """Probabilities and targets (batch, foreground classes, H, W), zero where ignored."""
+    probability = logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)[:, 1:]
+    classes = torch.arange(1, probability.shape[1] + 1, device=label.device)
+    target = (label[:, None] == classes[:, None, None]) & valid[:, None]
+    return probability * valid[:, None], target.to(probability.dtype)
+
+
+@MODELS.register_module()
+class BCEDiceLoss(nn.Module):
+    """Cross-entropy plus soft Dice of the foreground. Ignored pixels count in neither.
+
+    Args:
+        per_image: average Dice over images, so that a hairline counts as much as a wide crack.
+            The default pools the batch.
+    """
+
+    def __init__(
+        self,
+        bce_weight: float = 1.0,
+        dice_weight: float = 1.0,
+        per_image: bool = False,
+        loss_weight: float = 1.0,
+        loss_name: str = "loss_bce_dice",
+    ) -> None:
+        super().__init__()
+        self.bce_weight, self.dice_weight, self.per_image = bce_weight, dice_weight, per_image
+        self.loss_weight, self.loss_name = loss_weight, loss_name
+
+    def forward(
+        self, logits: Tensor, label: Tensor, weight: Tensor | None = None, ignore_index: int = 255
+    ) -> Tensor:
+        logits, valid = logits.float(), label != ignore_index
+        probability, target = _foreground(logits, label, valid)
+        if logits.shape[1] == 1:
+            entropy = F.binary_cross_entropy_with_logits(logits, target, reduction="none").squeeze(
+                1
+            )
+        else:
+            entropy = F.cross_entropy(logits, label.long() * valid, reduction="none")
+        entropy = entropy * (valid if weight is None else valid * weight)
+        bce = entropy.sum() / valid.sum().clamp_min(1)
+        axes = (2, 3) if self.per_image else (0, 2, 3)
+        dice = (2 * (probability * target).sum(axes) + 1) / ((probability + target).sum(axes) + 1)
+        return self.loss_weight * (self.bce_weight * bce + self.dice_weight * (1 - dice.mean()))
+
+
+def _dilate(x: Tensor) -> Tensor:
+    return F.max_pool2d(x, 3, 1, 1)
+
+
+def soft_skeleton(x: Tensor, iterations: int) -> Tensor:
+    """Collect what an opening removes from each of ``x``'s successive erosions."""
+    skeleton = torch.zeros_like(x)
+    for _ in range(iterations + 1):
+        eroded = -_dilate(-x)
+        ridge = F.relu(x - _dilate(eroded))
+        skeleton, x = skeleton + ridge * (1 - skeleton), eroded
+    return skeleton
+
+
+@MODELS.register_module()
+class SoftClDiceLoss(nn.Module):
+    """One minus soft clDice (Shit et al., CVPR 2021), averaged over images. Use it beside Dice.
+
+    Args:
+        iterations: erosions; structures up to twice as many pixels wide get a skeleton.
+    """
+
+    def __init__(
+        self, iterations: int = 5, loss_weight: float = 1.0, loss_name: str = "loss_cldice"
+    ) -> None:
+        super().__init__()
+        self.iterations, self.loss_weight, self.loss_name = iterations, loss_weight, loss_name
+
+    def forward(
+        self, logits: Tensor, label: Tensor, weight: Tensor | None = None, ignore_index: int = 255
+    ) -> Tensor:
+        probability, target = _foreground(logits.float(), label, label != ignore_index)
+
+        def share_inside(of: Tensor, within: Tensor) -> Tensor:
+            skeleton = soft_skeleton(of, self.iterations)
+            return ((skeleton * within).sum((2, 3)) + 1) / (skeleton.sum((2, 3)) + 1)
+
+        precision, recall = share_inside(probability, target), share_inside(target, probability)
+        return self.loss_weight * (1 - (2 * precision * recall / (precision + recall)).mean())
