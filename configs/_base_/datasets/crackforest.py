@@ -1,0 +1,5 @@
+_base_ = "./folder.py"
+
+train_dataloader = dict(dataset=dict(type="CrackForestDataset"))
+val_dataloader = dict(dataset=dict(type="CrackForestDataset"))
+test_dataloader = dict(dataset=dict(type="CrackForestDataset"))

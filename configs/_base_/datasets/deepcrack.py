@@ -1,0 +1,5 @@
+_base_ = "./folder.py"
+
+train_dataloader = dict(dataset=dict(type="DeepCrackDataset"))
+val_dataloader = dict(dataset=dict(type="DeepCrackDataset"))
+test_dataloader = dict(dataset=dict(type="DeepCrackDataset"))

@@ -1,0 +1,5 @@
+_base_ = "./folder.py"
+
+train_dataloader = dict(dataset=dict(type="TUTDataset"))
+val_dataloader = dict(dataset=dict(type="TUTDataset"))
+test_dataloader = dict(dataset=dict(type="TUTDataset"))

@@ -1,0 +1,206 @@
+"""The registered datasets: a user's own folder, and the public sets."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmseg.datasets import BaseSegDataset
+from mmseg.registry import DATASETS
+
+from ..errors import FGOSError
+from . import catalog
+from .augment import CrackAugment
+from .layouts import SPLIT_NAMES, Pair, Problem
+from .splits import split_hash
+from .transforms import LoadMask, LoadPhoto, ResizeForTest
+
+_PALETTE = [[0, 0, 0], [255, 0, 0]]
+
+
+@DATASETS.register_module()
+class CrackFolderDataset(BaseSegDataset):
+    """Photographs and masks in any known layout. Missing splits are derived.
+
+    Args:
+        data_root: the dataset's folder. A public set also takes the folder above its own,
+            which defaults to ``$FGOS_DATA`` or ``data/``.
+        split: "train", "val", "test" or "all".
+        invert: masks show dark cracks on white.
+        ignore_255: 255 in a mask means unlabelled.
+        mask_suffix: what follows the photograph's stem in a mask's name, if it is unusual.
+        classes: names, background first. With more than two, masks hold class indices.
+        cache: keep decoded and resized samples in memory, up to ``cache_mb`` in each process.
+    """
+
+    METAINFO = dict(classes=("background", "crack"), palette=_PALETTE)
+    source = catalog.OWN
+
+    def __init__(
+        self,
+        data_root: str | Path | None = None,
+        split: str = "train",
+        *,
+        invert: bool = False,
+        ignore_255: bool = False,
+        mask_suffix: str | None = None,
+        classes: Sequence[str] | None = None,
+        cache: bool = True,
+        cache_mb: float = 2048,
+        **kwargs: Any,
+    ) -> None:
+        if split not in (*SPLIT_NAMES, "all"):
+            raise FGOSError(f"There is no split {split!r}. Use train, val, test or all.")
+        root = catalog.locate(self.source, data_root)
+        self.contents = catalog.read_contents(root, self.source, mask_suffix)
+        raise_problems(root, self.contents.problems)
+        if split != "all" and split not in self.contents.splits:
+            sizes = ", ".join(f"{len(p)} in {name}" for name, p in self.contents.splits.items())
+            raise FGOSError(
+                f"{root} has no {split} split (pairs: {sizes or 'none'}). Add a {split} folder "
+                f"or splits/{split}.txt, add photographs, or use another split."
+            )
+        self.split = split
+
+        classes = tuple(classes or ("background", self.contents.source.foreground))
+        palette = _PALETTE if len(classes) == 2 else []  # MMSegmentation fills an empty one
+        metainfo = {"classes": classes, "palette": palette, **(kwargs.pop("metainfo", None) or {})}
+        self.mask_options: dict[str, Any] = dict(
+            invert=invert, ignore_255=ignore_255, num_classes=len(metainfo["classes"])
+        )
+        self._cache: dict[int, dict] = {}
+        self._cache_room = cache_mb * 2**20 if cache else 0
+        self._visited: set[int] = set()
+        super().__init__(data_root=str(root), metainfo=metainfo, **kwargs)
+
+    @property
+    def pairs(self) -> list[Pair]:
+        infos = map(self.get_data_info, range(len(self)))
+        return [Pair(Path(i["img_path"]), Path(i["seg_map_path"]), i["group"]) for i in infos]
+
+    @property
+    def split_hash(self) -> str:
+        """Identifies the split by its stems, whatever the root and the file formats."""
+        return split_hash(self.pairs)
+
+    @classmethod
+    def get_label_map(cls, new_classes: Sequence[str] | None = None) -> None:
+        """Classes name the indices in the masks; they do not select from METAINFO."""
+
+    def load_data_list(self) -> list[dict]:
+        return [
+            dict(
+                img_path=str(pair.image),
+                seg_map_path=str(pair.mask),
+                group=pair.group,
+                mask_options=self.mask_options,
+                label_map=None,
+                reduce_zero_label=False,
+                seg_fields=[],
+            )
+            for split, pairs in self.contents.splits.items()
+            if self.split in (split, "all")
+            for pair in pairs
+        ]
+
+    def get_subset(self, indices: int | Sequence[int]) -> "CrackFolderDataset":
+        self._cache.clear()  # it is kept by index, and the subset starts as a copy
+        return super().get_subset(indices)
+
+    def get_subset_(self, indices: int | Sequence[int]) -> None:
+        self._cache.clear()
+        super().get_subset_(indices)
+
+    def prepare_data(self, idx: int) -> Any:
+        """Run the pipeline, taking the steps before the first random one from the cache."""
+        steps = list(self.pipeline.transforms)
+        fixed = []
+        while steps and type(steps[0]) in (LoadPhoto, LoadMask, ResizeForTest):
+            fixed.append(steps.pop(0))
+        if steps and isinstance(steps[0], CrackAugment):
+            fixed.append(steps[0].prepare)
+
+        loaded = self._cache.get(idx)
+        if loaded is None:
+            loaded = self.get_data_info(idx)
+            for step in fixed:
+                loaded = step(loaded)
+            self._keep(idx, loaded)
+        results = {key: copy.copy(value) for key, value in loaded.items()}
+        for step in steps:
+            if (results := step(results)) is None:
+                break
+        return results
+
+    def _keep(self, idx: int, loaded: dict) -> None:
+        # Scoring reads each image once, so only a second visit shows that keeping it will pay.
+        size = _bytes_in(loaded)
+        if size <= self._cache_room and (self.split == "train" or idx in self._visited):
+            self._cache[idx] = loaded
+            self._cache_room -= size
+        self._visited.add(idx)
+
+
+def raise_problems(root: str | Path, problems: Sequence[Problem]) -> None:
+    """Stop with the first few of a dataset's errors, if it has any."""
+    lines = [problem.message for problem in problems[:3]]
+    if len(problems) > 3:
+        lines.append(f'`fgos check "{root}"` lists {len(problems) - 3} more.')
+    if lines:
+        raise FGOSError("\n".join(lines))
+
+
+def _bytes_in(value: object) -> int:
+    if isinstance(value, dict | tuple):
+        return sum(map(_bytes_in, value.values() if isinstance(value, dict) else value))
+    return value.nbytes if isinstance(value, np.ndarray) else 0
+
+
+@DATASETS.register_module()
+class DeepCrackDataset(CrackFolderDataset):
+    """DeepCrack (Liu et al., 2019), with the official test split."""
+
+    source = catalog.DEEPCRACK
+
+
+@DATASETS.register_module()
+class Crack500Dataset(CrackFolderDataset):
+    """Crack500's crops (Yang et al., 2019), with the official splits."""
+
+    source = catalog.CRACK500
+
+
+@DATASETS.register_module()
+class CrackMapDataset(CrackFolderDataset):
+    """CrackMap (Katsamenis et al., 2023), split 84 / 12 / 24 by frame."""
+
+    source = catalog.CRACKMAP
+
+
+@DATASETS.register_module()
+class TUTDataset(CrackFolderDataset):
+    """TUT (Liu et al., 2024), with the official splits."""
+
+    source = catalog.TUT
+
+
+@DATASETS.register_module()
+class CrackForestDataset(CrackFolderDataset):
+    """CrackForest's labelled images (Shi et al., 2016), without 042."""
+
+    source = catalog.CRACKFOREST
+
+
+@DATASETS.register_module()
+class ChaseVesselDataset(CrackFolderDataset):
+    """CHASE_DB1 (Fraz et al., 2012): the first observer, and the last 8 images for testing."""
+
+    source = catalog.CHASE_DB1
+
+
+@DATASETS.register_module()
+class MassachusettsRoadsDataset(CrackFolderDataset):
+    """Massachusetts Roads (Mnih, 2013), with the official splits."""
+
+    source = catalog.MASS_ROADS
