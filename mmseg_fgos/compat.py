@@ -1,9 +1,16 @@
 """All that adapts MMSegmentation to current torch, each with its reason."""
 
 import importlib.util
+import os
 import sys
 import types
-from typing import NoReturn
+import warnings
+from typing import Any, NoReturn
+
+import numpy as np
+import torch
+from mmengine.logging import HistoryBuffer
+from mmengine.runner import CheckpointLoader
 
 
 def _stand_in_for_compiled_ops() -> None:
@@ -26,5 +33,44 @@ def _stand_in_for_compiled_ops() -> None:
     )
     sys.modules["mmcv.ops"] = ops
 
+    # Importing this warns about a detection operator that no segmentor here uses.
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Fail to import ``MultiScaleDeformableAttention``")
+        importlib.import_module("mmcv.cnn.bricks.transformer")
+
+
+def _build_losses_from_the_registry() -> None:
+    """Every decode head calls MMSegmentation's own deprecated ``build_loss``, which no user can
+    mend. Give it the replacement that the deprecation names."""
+    heads: Any = importlib.import_module("mmseg.models.decode_heads.decode_head")
+    heads.build_loss = importlib.import_module("mmseg.registry").MODELS.build
+
+
+def _history_statistic(owner: object, name: str) -> object:
+    """Stand in for the ``getattr`` by which a pickled ``HistoryBuffer`` names its methods."""
+    if owner is not HistoryBuffer or name not in ("min", "max", "mean", "current"):
+        raise ValueError(f"the file asks for the attribute {name!r}")
+    return getattr(owner, name)
+
+
+def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> Any:
+    """``torch.load`` for MMEngine's checkpoints, which torch 2.6 and later refuse as they are.
+
+    Only the types of MMEngine's logs are let in, so a file that carries code is still refused.
+    """
+    number_types = (np.float16, np.float32, np.float64, np.int32, np.int64, np.uint8, np.bool_)
+    allowed: list[Any] = [HistoryBuffer, (_history_statistic, "builtins.getattr")]
+    allowed += [np.ndarray, np.dtype, *(type(np.dtype(kind)) for kind in number_types)]
+    for maker in (np.empty(0).__reduce__()[0], np.float64(0).__reduce__()[0]):
+        # NumPy 1 and NumPy 2 write different module names.
+        allowed += [(maker, f"numpy.{c}.multiarray.{maker.__name__}") for c in ("core", "_core")]  # type: ignore[union-attr]
+    with torch.serialization.safe_globals(allowed):
+        checkpoint = torch.load(os.path.expanduser(filename), map_location, weights_only=True)
+    if isinstance(checkpoint, dict) and isinstance(checkpoint.get("meta"), dict):
+        checkpoint["meta"].pop("config", None)  # Runner.resume would execute this text
+    return checkpoint
+
 
 _stand_in_for_compiled_ops()
+_build_losses_from_the_registry()
+CheckpointLoader.register_scheme("", load_from_local, force=True)

@@ -1,0 +1,3 @@
+"""Configs, checkpoints, training and testing. Importing this registers the hooks and wrappers."""
+
+from . import amp, checkpoint, hooks, tta  # noqa: F401

@@ -1,0 +1,7 @@
+# FGOS-Net on Massachusetts Roads, with the paper's recipe.
+_base_ = [
+    "../_base_/models/fgos.py",
+    "../_base_/datasets/mass_roads.py",
+    "../_base_/schedule.py",
+    "../_base_/default_runtime.py",
+]

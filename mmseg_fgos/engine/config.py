@@ -1,0 +1,218 @@
+"""Finding configs by name, pairing a network with a recipe, and the edits behind the flags."""
+
+import copy
+import difflib
+import inspect
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config, ConfigDict
+from mmengine.runner import Runner
+
+from ..errors import FGOSError
+
+__all__ = ["load_config", "set_data", "set_epochs", "set_lr", "set_network", "set_seed"]
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries the configs inside the package; a checkout keeps them beside it.
+CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+SPLITS = ("train", "val", "test")
+_OPTIONAL_KEYS = {
+    *inspect.signature(Runner).parameters,
+    *("compile", "find_unused_parameters", "model_wrapper_cfg", "sync_bn"),
+}
+
+
+def find_config(name_or_path: str | Path, prefix: str = "") -> Path:
+    """Return the file itself, or the packaged config of that name (``prefix`` may be left out)."""
+    path = Path(name_or_path).expanduser()
+    if path.is_file():
+        return path
+    files = sorted(f for f in CONFIGS.rglob("[!_]*.py") if "_base_" not in f.parts)
+    wanted = path.as_posix().removesuffix(".py")
+    for name in (prefix + wanted.lower(), wanted):
+        for file in files:
+            if file.as_posix().endswith(f"/{name}.py"):
+                return file
+    names = [file.stem.removeprefix(prefix) for file in files if file.stem.startswith(prefix)]
+    close = difflib.get_close_matches(path.stem, names)
+    hint = f"Did you mean {' or '.join(close)}?" if close else f"Names: {', '.join(names)}."
+    raise FGOSError(f"{name_or_path} is neither a file nor the name of a packaged config. {hint}")
+
+
+def _read(path: Path) -> Config:
+    if path.suffix not in (".py", ".json", ".yaml", ".yml"):
+        raise FGOSError(f"{path} is not a config file: give a .py file or a packaged name.")
+    try:
+        cfg = Config.fromfile(path)
+    except Exception as error:  # a config is the user's own code, and can fail in any way
+        raise FGOSError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
+    if "model" not in cfg:
+        raise FGOSError(f"{path} defines no `model`: give a whole config, not one of its bases.")
+    return cfg
+
+
+def load_recipe(dataset: str | Path) -> Config:
+    """Read the config that ``dataset`` names: ``"crackmap"`` stands for ``fgos_crackmap``."""
+    return _read(find_config(dataset, prefix="fgos_"))
+
+
+def load_config(
+    name_or_path: str | Path,
+    *,
+    dataset: str | Path | None = None,
+    data_root: str | Path | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> Config:
+    """Read a config file, or a packaged config such as ``"fgos_deepcrack"``.
+
+    Args:
+        dataset: A second config, named as for :func:`load_recipe`, that supplies everything
+            but the network: data, loss, schedule, hooks, ``test_cfg`` and metrics.
+        data_root: The folder that holds ``DeepCrack/``, ``TUT/`` and so on.
+        options: Dotted keys and their new values, applied last.
+    """
+    cfg = _read(find_config(name_or_path))
+    if dataset is not None:
+        network, cfg = cfg, load_recipe(dataset)
+        set_network(cfg, network.model)
+        imports = [c.get("custom_imports", {}).get("imports") for c in (cfg, network)]
+        cfg.custom_imports = dict(imports=sorted({*_as_list(imports[0]), *_as_list(imports[1])}))
+    set_data(cfg, data_root)
+    set_options(cfg, options)
+    return cfg
+
+
+def set_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
+    """Merge dotted keys into ``cfg``, refusing one that nothing would read."""
+    for key, value in (options or {}).items():
+        if key == "data_root":  # MMSegmentation's configs have one, which nothing reads again
+            set_data(cfg, str(value))
+            continue
+        section = key.partition(".")[0]
+        if section not in cfg and section not in _OPTIONAL_KEYS:
+            raise FGOSError(f"The config has no `{section}`. It has: {', '.join(sorted(cfg))}.")
+        try:
+            cfg.merge_from_dict({key: value})
+        except (KeyError, TypeError) as error:
+            raise FGOSError(f"{key}={value} does not fit the config: {error}") from error
+
+
+def dicts_in(node: Any) -> Iterator[dict]:
+    """Yield every dict in a nest of dicts and lists, outermost first."""
+    if isinstance(node, dict):
+        yield node
+        node = list(node.values())
+    if isinstance(node, list | tuple):
+        for child in node:
+            yield from dicts_in(child)
+
+
+def resize_steps(node: Any) -> list[dict]:
+    """Return the ``ResizeForTest`` transforms in a dataloader or pipeline config."""
+    return [step for step in dicts_in(node) if step.get("type") == "ResizeForTest"]
+
+
+def _as_list(value: Any) -> list:
+    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+
+
+def set_network(cfg: Config, network: Mapping[str, Any]) -> None:
+    """Put ``network`` in place of ``cfg.model``, keeping the recipe's loss and ``test_cfg``."""
+    recipe, model = cfg.model, ConfigDict(copy.deepcopy(network))
+    loss = _as_list(recipe.decode_head)[-1].get("loss_decode")
+    auxiliary = _as_list(model.get("auxiliary_head"))
+    for head in _as_list(model.decode_head) + auxiliary if loss else []:
+        # How much an auxiliary head counts belongs to the network's design.
+        own = _as_list(head.get("loss_decode"))
+        share = own[0].get("loss_weight", 1.0) if own and any(head is a for a in auxiliary) else 1
+        head["loss_decode"] = copy.deepcopy(loss)
+        for term in _as_list(head["loss_decode"]) if share != 1 else []:
+            term["loss_weight"] = share * term.get("loss_weight", 1.0)
+    model.test_cfg = recipe.get("test_cfg", dict(mode="whole"))
+    # Padding to a fixed size follows the recipe's crops; normalisation stays with the network.
+    padding, own_padding = (m.get("data_preprocessor", {}) for m in (recipe, model))
+    if own_padding.get("size"):
+        own_padding.update({key: padding.get(key) for key in ("size", "size_divisor")})
+    cfg.model = model
+
+
+def folder_recipe() -> Path:
+    """Return the config that trains on a user's own folder."""
+    improved = CONFIGS / "fgos" / "fgos_plus_folder.py"
+    return improved if improved.is_file() else improved.with_name("fgos_folder.py")
+
+
+def set_input(cfg: Config, size: Sequence[int] | None, test_cfg: dict | None) -> None:
+    """Test at this input (height, width), None for native, and whole or in sliding windows."""
+    for step in resize_steps([cfg.get(key) for key in ("test_dataloader", "tta_pipeline")]):
+        step["input_size"] = tuple(size) if size else None
+    cfg.model.test_cfg = test_cfg or dict(mode="whole")
+
+
+def _datasets(cfg: Config) -> list[dict]:
+    nodes = dicts_in([cfg.get(f"{split}_dataloader") for split in SPLITS])
+    return [node for node in nodes if "split" in node or "data_root" in node]
+
+
+def set_data(cfg: Config, data_root: str | Path | None = None, **arguments: Any) -> None:
+    """Give the dataset of every split this ``data_root``, and any further ``arguments``."""
+    if data_root is not None:
+        arguments["data_root"] = str(Path(data_root).expanduser().resolve())
+    for dataset in _datasets(cfg):
+        dataset.update(arguments)
+
+
+def set_epochs(cfg: Config, epochs: int) -> None:
+    """Train for ``epochs``, stretching whatever the schedule counts in epochs to match."""
+    if epochs < 1:
+        raise FGOSError(f"The number of epochs must be at least 1, not {epochs}.")
+    before = cfg.get("train_cfg", {}).get("max_epochs")
+    if before is None:
+        raise FGOSError("This config does not count in epochs: set train_cfg.max_iters instead.")
+    if epochs == before:
+        return
+
+    def stretch(epoch: float) -> int:
+        if not 0 < epoch < before:
+            return epochs if epoch else 0
+        return min(max(round(epoch * epochs / before), 1), epochs - 1)
+
+    phases = []
+    for phase in _as_list(cfg.get("param_scheduler")):
+        if phase.get("by_epoch", True):
+            begin, end = phase.get("begin", 0), phase.get("end", before)
+            phase.update(begin=stretch(begin), end=stretch(end))
+            length = phase["end"] - phase["begin"]
+            if length < 1:
+                continue  # a run of one epoch has no room for a warm-up
+            for key in ("T_max", "step_size"):
+                if phase.get(key):
+                    phase[key] = max(round(phase[key] * length / (end - begin)), 1)
+            if "milestones" in phase:
+                phase["milestones"] = [stretch(epoch) for epoch in phase["milestones"]]
+        phases.append(phase)
+    cfg.param_scheduler = phases or None
+    for node in (cfg.train_cfg, *_as_list(cfg.get("custom_hooks"))):
+        node.update({k: stretch(node[k]) for k in ("val_begin", "begin_epoch") if k in node})
+    cfg.train_cfg.max_epochs = epochs
+
+
+def set_lr(cfg: Config, lr: float) -> None:
+    """Set the peak learning rate; the schedule's floor keeps its ratio to it."""
+    if not 0 < lr < math.inf:
+        raise FGOSError(f"The learning rate must be a positive number, not {lr}.")
+    optimizer = cfg.optim_wrapper.optimizer
+    for phase in _as_list(cfg.get("param_scheduler")):
+        if phase.get("eta_min"):
+            phase["eta_min"] *= lr / optimizer.lr
+    optimizer.lr = lr
+
+
+def set_seed(cfg: Config, seed: int) -> None:
+    """Seed the initial weights, the order of the samples and the augmentation."""
+    if not 0 <= seed < 2**31:
+        raise FGOSError(f"The seed must lie between 0 and {2**31 - 1}, not {seed}.")
+    cfg.merge_from_dict({"randomness.seed": seed})

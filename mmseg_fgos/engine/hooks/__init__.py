@@ -1,0 +1,17 @@
+"""Hooks that the configs register, so that MMSegmentation's own scripts get them too."""
+
+from .checkpoint import AtomicCheckpointHook
+from .compile import CompileHook
+from .loss import FiniteLossHook
+from .pictures import PictureHook
+from .progress import ProgressHook
+from .seed import EpochSeedHook
+
+__all__ = [
+    "AtomicCheckpointHook",
+    "CompileHook",
+    "EpochSeedHook",
+    "FiniteLossHook",
+    "PictureHook",
+    "ProgressHook",
+]

@@ -1,0 +1,210 @@
+"""Training and testing, as the commands and the comparisons run them."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.dist import barrier, broadcast_object_list, is_main_process
+
+from ..datasets.check import quick_check
+from ..errors import FGOSError
+from ..evaluation.metrics import CrackScores
+from ..files import write_json
+from .amp import enable_amp
+from .checkpoint import read_checkpoint, stored_description
+from .config import SPLITS, dicts_in, resize_steps
+from .description import describe
+from .hooks.checkpoint import BEST, LAST
+from .runner import config_mistakes, make_folder, open_runner
+
+__all__ = ["test", "train"]
+
+FORMAT_VERSION = 1
+RESOLUTIONS = {"256": (256, 256), "native": None}
+
+
+def _require_our_runtime(cfg: Config) -> None:
+    hook = (cfg.get("default_hooks") or {}).get("checkpoint") or {}
+    if hook.get("type") != "AtomicCheckpointHook":
+        raise FGOSError(
+            f"{cfg.filename or 'The config'} does not build on this package's default_runtime.py. "
+            "Inherit from a packaged config, or add --dataset NAME to use its network alone."
+        )
+
+
+def _network_settings(description: dict[str, Any]) -> dict[str, Any]:
+    model = description.get("model") or {}
+    parts = {name: model.get(name) or {} for name in ("backbone", "neck")}
+    return {f"{name}.{key}": value for name, part in parts.items() for key, value in part.items()}
+
+
+def _changed_settings(cfg: Config, checkpoint: dict[str, Any], path: Path) -> str:
+    """Name the settings, such as the scan order, in which tensors that fit may still differ."""
+    description = stored_description(checkpoint, path)
+    if description is None:
+        return ""
+    then, now = _network_settings(description), _network_settings(describe(cfg))
+    return "; ".join(
+        f"{key} was {then.get(key, 'the default')} and is {now.get(key, 'the default')}"
+        for key in sorted({*then, *now})
+        if then.get(key) != now.get(key)
+    )
+
+
+def _load_from(cfg: Config, path: str | Path, *, resume: bool = False) -> str:
+    """Have the runner load ``path``, which is read first so that a bad file fails at once.
+
+    Returns a warning to give once the runner has its logger, or an empty string.
+    """
+    checkpoint = read_checkpoint(path)
+    if resume and not {"optimizer", "message_hub"} <= checkpoint.keys():
+        raise FGOSError(f"{path} has no optimiser state to resume. Leave out --resume.")
+    # An absolute path cannot be taken for a URL, which MMEngine would load unchecked.
+    path = Path(path).expanduser().absolute()
+    cfg.load_from, cfg.resume = str(path), resume
+    changed = _changed_settings(cfg, checkpoint, path)
+    return changed and f"{path} was trained with other settings than the config's: {changed}."
+
+
+def train(
+    cfg: Config,
+    work_dir: str | Path,
+    *,
+    resume: bool = False,
+    amp: bool = False,
+    compile: bool = False,
+) -> Path:
+    """Train, and return the checkpoint with the best validation score, ``work_dir/best.pth``.
+
+    Args:
+        resume: Continue from ``work_dir/last.pth``; without that file, start as usual.
+        amp: Use mixed precision.
+        compile: Run the network through ``torch.compile``.
+    """
+    _require_our_runtime(cfg)
+    cfg, last = copy.deepcopy(cfg), Path(work_dir, LAST).expanduser()
+    cfg.resume, warning = False, ""
+    if resume and last.is_file():
+        warning = _load_from(cfg, last, resume=True)
+    elif cfg.get("load_from"):
+        warning = _load_from(cfg, cfg.load_from)
+    elif resume:
+        warning = f"There is no {last} to resume from, so training starts at the beginning."
+    if amp:
+        enable_amp(cfg)
+    if compile:
+        cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), dict(type="CompileHook")]
+    with open_runner(cfg, work_dir) as runner:
+        if warning:
+            runner.logger.warning(warning)
+        with config_mistakes():
+            loops = [loop for loop in (runner.train_loop, runner.val_loop) if loop is not None]
+            runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
+        for loop in loops:
+            quick_check(loop.dataloader.dataset)
+        if not len(runner.train_dataloader):
+            raise FGOSError("The training split fills no batch. Lower train_dataloader.batch_size.")
+        runner.train()
+        barrier()  # the main process writes the file that every process is about to name
+        return Path(runner.work_dir, BEST)
+
+
+def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> str | None:
+    """Make ``test_dataloader`` give ``split``, and return the resolution it is scored at."""
+    if split not in SPLITS or resolution not in (None, *RESOLUTIONS):
+        raise FGOSError(
+            f"The split must be one of {', '.join(SPLITS)}, and the resolution one of "
+            f"{', '.join(RESOLUTIONS)}; not {split} and {resolution}."
+        )
+    if not cfg.get("test_dataloader") or (tta and "tta_pipeline" not in cfg):
+        raise FGOSError(f"The config has no {'tta_pipeline' if tta else 'test_dataloader'}.")
+    dataset = cfg.test_dataloader.dataset
+    if split != "test":
+        pipeline = dataset.pipeline
+        dataset = cfg.test_dataloader.dataset = copy.deepcopy(cfg[f"{split}_dataloader"].dataset)
+        dataset.pipeline = pipeline
+    steps = resize_steps(dataset.pipeline)
+    if tta:
+        dataset.pipeline = copy.deepcopy(cfg.tta_pipeline)
+        # Sizes changed on the test pipeline hold for the augmented views as well.
+        for step in resize_steps(dataset.pipeline) if steps else []:
+            step.update(steps[0])
+        steps = resize_steps(dataset.pipeline)
+    if resolution is not None:
+        if not steps and resolution != "native":
+            raise FGOSError("To score at 256, the test pipeline needs a ResizeForTest step.")
+        for step in steps:
+            step["score_size"] = RESOLUTIONS[resolution]
+    size = steps[0].get("score_size", (256, 256)) if steps else None
+    return (
+        "native" if size is None else "256" if tuple(size) == (256, 256) else "{}x{}".format(*size)
+    )
+
+
+def result_path(work_dir: str | Path, result: dict[str, Any]) -> Path:
+    """Return where :func:`test` wrote ``result``; other settings get another file."""
+    suffix = "_tta" if result["tta"] else ""
+    return Path(work_dir, f"{result['split']}_{result['resolution']}{suffix}.json").expanduser()
+
+
+def test(
+    cfg: Config,
+    checkpoint: str | Path,
+    work_dir: str | Path,
+    *,
+    split: str = "test",
+    resolution: str | None = None,
+    out: str | Path | None = None,
+    show_dir: str | Path | None = None,
+    tta: bool = False,
+) -> dict[str, Any]:
+    """Score ``checkpoint``, write the result as JSON in ``work_dir``, and return it.
+
+    Args:
+        resolution: ``"256"`` or ``"native"``, the size at which predictions meet labels; None
+            keeps the config's. The size of the network's input stays as configured.
+        out: A folder for 16-bit probability maps.
+        show_dir: A folder for pictures of the predictions.
+        tta: Average over the views of the config's ``tta_pipeline``.
+    """
+    _require_our_runtime(cfg)
+    cfg = copy.deepcopy(cfg)
+    warning = _load_from(cfg, checkpoint)
+    resolution = _select_data(cfg, split, resolution, tta)
+    if tta:
+        cfg.model = dict(cfg.tta_model, module=cfg.model)
+    if out is not None:
+        next(dicts_in(cfg.test_evaluator))["output_dir"] = str(make_folder(out))
+    if show_dir is not None:
+        folder = str(make_folder(show_dir))
+        cfg.default_hooks.visualization = dict(type="PictureHook", draw=True, out_dir=folder)
+    # The saved weights are the averaged ones already, and cuDNN would tune for every image size.
+    cfg.custom_hooks = [h for h in cfg.get("custom_hooks") or [] if h["type"] != "EMAHook"]
+    cfg.merge_from_dict({"env_cfg.cudnn_benchmark": False})
+    with open_runner(cfg, work_dir) as runner:
+        if warning:
+            runner.logger.warning(warning)
+        with config_mistakes():
+            dataset, evaluator = runner.test_loop.dataloader.dataset, runner.test_loop.evaluator
+        metrics = runner.test()
+        scores = next((m for m in evaluator.metrics if isinstance(m, CrackScores)), None)
+        result = {
+            "format_version": FORMAT_VERSION,
+            "metrics": {name: float(value) for name, value in metrics.items()},
+            "threshold": scores.threshold if scores else None,
+            "tolerance": scores.tolerance if scores else None,
+            "resolution": resolution,
+            "split": split,
+            "split_hash": getattr(dataset, "split_hash", None),
+            "tta": tta,
+            "checkpoint": str(checkpoint),
+            "images": len(dataset),
+            "per_image": scores.per_image if scores else {},
+            "curve": scores.curve if scores else {},
+        }
+        if is_main_process():
+            write_json(result_path(runner.work_dir, result), result)
+        shared = [result]
+        broadcast_object_list(shared)  # only the main process has the per-image counts
+        return shared[0]

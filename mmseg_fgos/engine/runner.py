@@ -1,0 +1,132 @@
+"""MMEngine's runner as our commands use it: quiet, distributed on CPUs too, with plain errors."""
+
+import errno
+import itertools
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+from mmengine.device import get_device
+from mmengine.dist import is_distributed
+from mmengine.logging import MMLogger
+from mmengine.model import revert_sync_batchnorm
+from mmengine.runner import Runner
+from torch import nn
+
+from ..errors import FGOSError
+from .hooks.progress import ProgressHook, console_handlers
+
+_WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_run_numbers = itertools.count()
+
+
+class _QuietRunner(Runner):
+    def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
+        logger = super().build_logger(*args, **kwargs)
+        for handler in console_handlers(logger):
+            handler.setLevel(max(handler.level, logging.WARNING))
+        for handler in logger.handlers:
+            # On a full disk each record would print a traceback; the next save reports it once.
+            handler.handleError = lambda record: None
+        return logger
+
+    def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
+        if self.distributed and get_device() == "cpu":
+            # MMEngine passes the local rank as a GPU's index, and SyncBN needs GPUs.
+            unused = self.cfg.get("find_unused_parameters", False)
+            wrapper = dict(device_ids=None, broadcast_buffers=False, find_unused_parameters=unused)
+            model_wrapper_cfg = {**wrapper, **(model_wrapper_cfg or {})}
+            model = revert_sync_batchnorm(model)
+        return super().wrap_model(model_wrapper_cfg, model)
+
+    def dump_config(self) -> None:
+        """Leave it to the copy in the log folder: this one could overwrite the user's file."""
+
+
+def make_folder(folder: str | Path) -> Path:
+    """Create an output folder and prove it writable, before any work is spent."""
+    folder = Path(folder).expanduser().resolve()
+    probe = folder / f".writable-{os.getpid()}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            probe.write_bytes(b"0")
+        finally:
+            probe.unlink(missing_ok=True)
+    except OSError as error:
+        raise FGOSError(
+            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
+        ) from error
+    return folder
+
+
+@contextmanager
+def config_mistakes() -> Iterator[None]:
+    """Report what a component's constructor rejects as a mistake in the config."""
+    try:
+        yield
+    except (AssertionError, KeyError, TypeError, ValueError) as error:
+        raise FGOSError(
+            f"The config cannot be built ({type(error).__name__}: {error}). "
+            "Check it and any --cfg-options."
+        ) from error
+
+
+@contextmanager
+def _plain_errors(work_dir: str) -> Iterator[None]:
+    try:
+        yield
+    except FGOSError as error:
+        # A loader's worker sends its error wrapped in a traceback.
+        _, wrapped, message = str(error).rpartition(f"{FGOSError.__module__}.FGOSError: ")
+        if wrapped:
+            raise FGOSError(message.strip()) from error
+        raise
+    except torch.cuda.OutOfMemoryError as error:
+        raise FGOSError(
+            "The GPU ran out of memory. Lower train_dataloader.batch_size or the input size."
+        ) from error
+    except OSError as error:
+        if error.errno not in _WRITE_ERRORS:
+            raise
+        raise FGOSError(
+            f"Cannot write to {error.filename or work_dir}: {error.strerror}. Free some space or "
+            "choose another folder; what was saved before is intact."
+        ) from error
+
+
+def _release(runner: Runner) -> None:
+    for hook in runner.hooks:
+        if isinstance(hook, ProgressHook):
+            hook.close()
+    # MMEngine keeps every logger for the life of the process.
+    runner.logger.handlers, handlers = console_handlers(runner.logger), runner.logger.handlers
+    for handler in set(handlers) - set(runner.logger.handlers):
+        with suppress(OSError):
+            handler.close()
+
+
+@contextmanager
+def open_runner(cfg: Config, work_dir: str | Path) -> Iterator[Runner]:
+    """Yield a runner for ``cfg``, which is changed. Under torchrun it joins the other processes."""
+    cfg.work_dir = str(make_folder(work_dir))
+    cfg.setdefault("default_scope", "mmseg")
+    # Loggers and message hubs are shared by name, and the usual name changes only once a second.
+    name = cfg.get("experiment_name") or Path(cfg.filename or "run").stem
+    cfg.experiment_name = f"{name}_{next(_run_numbers)}"
+    if "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ:
+        cfg.launcher = "pytorch"
+        if get_device() == "cpu" and not is_distributed():
+            torch.distributed.init_process_group("gloo")  # MMEngine would select a GPU first
+    with _plain_errors(cfg.work_dir):
+        with config_mistakes():
+            runner = _QuietRunner.from_cfg(cfg)
+        try:
+            yield runner
+        finally:
+            _release(runner)
