@@ -27,7 +27,7 @@ def blur(field: np.ndarray, sigma: float) -> np.ndarray:
     if sigma > 3:  # two box filters cost the same at any radius
         box = (int(2.45 * sigma) | 1,) * 2
         return cv2.blur(cv2.blur(field, box), box)
-    return cv2.GaussianBlur(field, (0, 0), sigma)
+    return cv2.GaussianBlur(field, (2 * int(2 * sigma + 0.99) + 1,) * 2, sigma)
 
 
 def shift(field: np.ndarray, dx: float, dy: float) -> np.ndarray:

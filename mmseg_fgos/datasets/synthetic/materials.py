@@ -135,6 +135,16 @@ def foliage(rng: Generator, size: Size) -> np.ndarray:
     return heap(rng, size, f.log_uniform(rng, 9, 40), f.log_uniform(rng, 1.8, 12), rgb, back)
 
 
+def bark(rng: Generator, size: Size) -> np.ndarray:
+    """A tree's furrows: dark and jagged, but close together and all over."""
+    pitch = f.log_uniform(rng, 6, 16)
+    ridges = f.grain(rng, size, pitch, 4 * pitch, rng.uniform(0, np.pi))
+    height = np.minimum(abs(ridges + 0.3 * f.fractal(rng, size, pitch, 0.7)), 0.9)
+    tone = rng.uniform(0.6, 1.4) * (height - 0.7) + 0.12 * f.noise(rng, size, 2)
+    tone += rng.uniform(0.5, 1.5) * f.relief(rng, height)
+    return _mottled(rng, size, f.colour(rng, 0.3, 0.55, 0.1), tone)
+
+
 def sky(rng: Generator, size: Size) -> np.ndarray:
     blue = f.tinted(1 + 0.04 * f.noise(rng, size, 300), np.array([0.5, 0.68, 0.92]))
     return f.mix(blue, f.colour(rng, 0.8, 1, 0.01), f.ramp(f.fractal(rng, size, 150, 0.5), -0.5, 2))
@@ -145,7 +155,7 @@ SOLID: dict[Material, float] = {
     concrete: 5, plaster: 5, peeling: 1.5, asphalt: 2, stone: 2, metal: 1.2, wood: 0.6,
 }  # fmt: skip
 #: What else a photograph of a structure shows.
-SURROUNDINGS: dict[Material, float] = {gravel: 3, foliage: 3, sky: 1}
+SURROUNDINGS: dict[Material, float] = {gravel: 3, foliage: 3, bark: 1, sky: 1}
 
 
 def solid(rng: Generator, size: Size) -> np.ndarray:

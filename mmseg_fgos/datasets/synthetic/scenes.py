@@ -19,7 +19,7 @@ from .layers import as_scene, lay
 def wall(
     rng: Generator, size: Size, face: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """A crack-free masonry scene and, if it is coursed, a route along its joints."""
+    """A crack-free masonry scene and, if a crack would show there, a route along its joints."""
     if rng.random() < 0.12:
         picture, route = masonry.rubble(rng, size, face), None
     else:
