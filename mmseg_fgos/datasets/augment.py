@@ -90,14 +90,18 @@ class CrackAugment(BaseTransform):
         )
         matrix = self._draw_matrix(size, np.multiply(native if self.crop else self.size, zoom))
 
-        def warp(array: np.ndarray, border: int = cv2.BORDER_REFLECT) -> np.ndarray:
-            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        whole_pixels = (matrix == matrix.round()).all()  # as for half the samples, by default
+        flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if whole_pixels else cv2.INTER_LINEAR)
+
+        def warp(array: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
             return cv2.warpAffine(array, matrix, self.size[::-1], flags=flags, borderMode=border)
 
         # The image is mirrored at its edge, since a flat fill would draw a crack-like line there.
-        image = warp(level.image)
+        inside = self._stays_inside(matrix, size)
+        image = warp(level.image, cv2.BORDER_REPLICATE if inside else cv2.BORDER_REFLECT)
         mask = from_coverage(level.planes, self.size, warp)
-        mask[warp(np.full(size, 255, np.uint8), cv2.BORDER_CONSTANT) <= 127] = IGNORE
+        if not inside:
+            mask[warp(np.full(size, 255, np.uint8), cv2.BORDER_CONSTANT) <= 127] = IGNORE
         image = self._recolour(image) if self.photometric else image
         results.update(img=image, gt_seg_map=mask, img_shape=self.size)
         return results
@@ -126,6 +130,11 @@ class CrackAugment(BaseTransform):
         shift = (corner + window / 2 - turn @ ((output - 1) / 2)) * scale - 0.5
         return np.column_stack([turn * scale[:, None], shift])
 
+    def _stays_inside(self, matrix: np.ndarray, source: Size) -> bool:
+        bottom, right = self.size[0] - 1, self.size[1] - 1
+        x, y = matrix @ [[0, right, 0, right], [0, 0, bottom, bottom], [1, 1, 1, 1]]
+        return min(*x, *y) >= -0.5 and max(x) <= source[1] - 0.5 and max(y) <= source[0] - 0.5
+
     def _recolour(self, image: np.ndarray) -> np.ndarray:
         levels = np.arange(256.0)
         tone = levels
@@ -135,7 +144,8 @@ class CrackAugment(BaseTransform):
             tone = np.clip(tone + np.random.uniform(-32, 32), 0, 255)
         if _coin():
             tone = tone * np.random.uniform(*self.contrast_range)
-        image = cv2.LUT(image, _bytes(tone))
+        if tone is not levels:
+            image = cv2.LUT(image, _bytes(tone))
 
         saturation = np.random.uniform(0.5, 1.5) if _coin() else 1
         hue = np.random.randint(-18, 19) if _coin() else 0  # OpenCV's circle has 180 steps

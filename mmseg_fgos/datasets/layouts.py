@@ -60,6 +60,11 @@ def name_of(path: Path) -> str:
     return unicodedata.normalize("NFC", path.stem)
 
 
+def fold(text: str) -> str:
+    """Text as it is compared: file systems differ in case and in how they store accents."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def find_layout(root: Path, mask_suffix: str | None = None) -> Layout | None:
     """Pair the files under ``root``, or return None if it is laid out in no known way."""
     if "tiff" in _subfolders(root):  # Massachusetts Roads on Kaggle, beside a PNG copy
@@ -141,7 +146,7 @@ def _pick(folder: Path | None, names: Iterable[str]) -> Path | None:
 
 
 def _key(path: Path) -> str:
-    return name_of(path).casefold()
+    return fold(path.stem)
 
 
 def _by_key(paths: Iterable[Path]) -> dict[str, list[Path]]:

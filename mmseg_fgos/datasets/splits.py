@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
@@ -10,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from ..errors import FGOSError
 from ..files import write_text
 from .images import IMAGE_SUFFIXES
-from .layouts import SPLIT_NAMES, UNSPLIT, Pair, name_of
+from .layouts import SPLIT_NAMES, UNSPLIT, Pair, fold, name_of
 
 Splits = dict[str, list[Pair]]
 
@@ -92,7 +91,7 @@ def apply_lists(root: Path, splits: Splits, lists: dict[str, Path]) -> Splits:
     for split, pairs in splits.items():
         for pair in pairs:
             relative = pair.image.relative_to(root).with_suffix("").as_posix()
-            for key in {_fold(relative), _fold(pair.image.stem)}:
+            for key in {fold(relative), fold(pair.image.stem)}:
                 known[key].append((split, pair))
 
     taken: dict[Pair, str] = {}
@@ -138,15 +137,11 @@ def write_lists(root: Path, splits: Splits, folder: Path) -> None:
 
 def _readings(line: str) -> list[str]:
     """The keys that a line may stand for: a name or a path, perhaps followed by its mask's."""
-    line = _fold(line.replace("\\", "/"))
+    line = fold(line.replace("\\", "/"))
     suffixes = "|".join(map(re.escape, IMAGE_SUFFIXES))
     first = re.match(rf'"?(.+?)(?:{suffixes})"?(?:[\s,;]|$)', line)
     paths = [PurePosixPath(text) for text in [line.strip('"'), *(first.groups() if first else ())]]
     return [str(path) for path in paths] + [path.name for path in paths]
-
-
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
 
 
 def _digest(text: str) -> str:

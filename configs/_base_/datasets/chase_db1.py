@@ -14,7 +14,7 @@ val_pipeline = [
     dict(type="PackSegInputs"),
 ]
 test_pipeline = [val_pipeline[0], *val_pipeline[2:]]
-tta_pipeline = [*val_pipeline[:-1], _base_.tta_pipeline[-1]]  # noqa: F821
+tta_pipeline = [*val_pipeline[:-1], _base_.tta_pipeline[-1]]
 
 train_dataloader = dict(dataset=dict(type="ChaseVesselDataset", pipeline=train_pipeline))
 val_dataloader = dict(dataset=dict(type="ChaseVesselDataset", pipeline=val_pipeline))

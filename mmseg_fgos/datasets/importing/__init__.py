@@ -1,0 +1,1 @@
+"""Turning the files of annotation tools into a dataset folder."""
