@@ -52,7 +52,7 @@ class Source(NamedTuple):
 
 
 class Pool(Generic[T]):
-    """Recent results of ``make``, each used about ``reuse`` times: making costs ten warps or more."""
+    """Recent results of ``make``, which is slow, each drawn about ``reuse`` times."""
 
     def __init__(self, make: Callable[[Generator], T], reuse: float, capacity: int = 48) -> None:
         self.make, self.reuse = make, reuse
