@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..datasets.masks import IGNORE
 from ..errors import FGOSError
 
-IGNORE = 255
 SKELETON_TOLERANCE = 4  # px, as OmniCrack30k defines clIoU
 # float32 like the probabilities, so that grey 51 / 255 equals 0.2 and does not exceed it.
 SWEEP = (np.arange(100) / 100).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Comparisons: running many trainings, and the tables and plots of their results."""

@@ -1,0 +1,64 @@
+"""The JSON files of a results folder: one for each run, and one for each speed measurement."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from ..errors import FGOSError
+from ..files import write_text
+
+FORMAT_VERSION = 1
+Record = dict[str, Any]
+_REQUIRED = {
+    "run": (
+        *("id", "keys", "name", "data", "dataset", "options", "seed", "epochs", "lr", "amp"),
+        *("pretraining", "parameters", "selected_by", "splits", "scores", "images", "per_image"),
+        *("curves", "hardware", "commit", "time"),
+    ),
+    "training": ("commit", "hardware", "train_s", "resumed", "best_epoch"),
+    "profile": ("network", "gflops", "latency_ms", "hardware"),
+}
+
+
+def slug(text: str) -> str:
+    """``text`` as a short part of a file name."""
+    return re.sub(r"[^\w.-]+", "_", text).lstrip(".")[:48]
+
+
+def write_record(path: Path, kind: str, content: Record) -> None:
+    """Write a line for each key, so that the settings stay readable beside the long counts."""
+    record = {"format_version": FORMAT_VERSION, "kind": kind, **content}
+    lines = (
+        f"{json.dumps(key)}: {json.dumps(value, separators=(',', ':'), allow_nan=False)}"
+        for key, value in record.items()
+    )
+    write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_json(path: str | Path) -> Any:
+    try:
+        return json.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise FGOSError(f"{path} is not JSON in UTF-8 ({error}). Mend or remove it.") from error
+
+
+def read_record(path: Path, kind: str) -> Record | None:
+    """The record at ``path``, or None where there is none of that ``kind``."""
+    record = read_json(path) if path.is_file() else None
+    if not isinstance(record, dict) or record.get("kind") != kind:
+        return None
+    if record.get("format_version") != FORMAT_VERSION:
+        raise FGOSError(
+            f"{path} has format version {record.get('format_version')}, and this release reads "
+            f"version {FORMAT_VERSION}. Upgrade mmseg-fgos."
+        )
+    if missing := [key for key in _REQUIRED[kind] if key not in record]:
+        raise FGOSError(f"{path} lacks {', '.join(missing)}. Remove it, and it is made again.")
+    return record
+
+
+def read_records(folder: Path, kind: str) -> list[Record]:
+    """Every record of that ``kind`` under ``folder``. Other JSON files may lie there too."""
+    paths = sorted(path for path in folder.rglob("*.json") if not path.name.startswith("."))
+    return [record for path in paths if (record := read_record(path, kind))]
