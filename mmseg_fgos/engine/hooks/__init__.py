@@ -2,6 +2,7 @@
 
 from .checkpoint import AtomicCheckpointHook
 from .compile import CompileHook
+from .graph import CUDAGraphHook
 from .loss import FiniteLossHook
 from .pictures import PictureHook
 from .progress import ProgressHook
@@ -9,6 +10,7 @@ from .seed import EpochSeedHook
 
 __all__ = [
     "AtomicCheckpointHook",
+    "CUDAGraphHook",
     "CompileHook",
     "EpochSeedHook",
     "FiniteLossHook",

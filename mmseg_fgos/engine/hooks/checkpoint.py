@@ -79,6 +79,10 @@ class AtomicCheckpointHook(Hook):
         """
         schedulers, meta = runner.param_schedulers or [], checkpoint["meta"]
         steps = len(runner.train_dataloader)
+        runner.logger.warning(
+            "The epochs, batch size or optimiser settings differ from those of the run so far. "
+            "The learning rate follows the new schedule from here on."
+        )
         if meta["epoch"]:
             meta["iter"] = meta["epoch"] * steps  # the batch size may have changed as well
         with warnings.catch_warnings():
