@@ -81,7 +81,7 @@ def _show(console: Console, report: dict) -> None:
     rows = {
         "From": lambda split: split["origin"],
         "Pairs": lambda split: str(split["pairs"]),
-        "Photographs": lambda split: str(split["photographs"]),
+        "Groups": lambda split: str(split["groups"]),
         "Sizes": lambda split: _commonest(split["sizes"]),
         "Masks": lambda split: _commonest(split["mask_encodings"]),
         "Crack share": lambda split: f"{split['crack_percent']:.2f}%",

@@ -144,7 +144,7 @@ def read_contents(root: Path, source: Source = OWN, mask_suffix: str | None = No
 
     # Where lists name every pair, a file without its partner is simply not in use.
     unused = {"image_without_mask"} if source.partly_labelled else set()
-    if set(lists) >= {split or "train" for split in layout.pairs}:
+    if lists and set(lists) >= {split or "train" for split in layout.pairs}:
         unused = {"image_without_mask", "mask_without_image"}
     problems = [problem for problem in layout.problems if problem.kind not in unused]
     return Contents(root, source, layout.name, splits, origins, problems, unlisted)
@@ -152,7 +152,7 @@ def read_contents(root: Path, source: Source = OWN, mask_suffix: str | None = No
 
 def _complete(given: Splits, source: Source) -> Splits:
     """Derive what is missing: 7:1:2 from one pool, or else validation from the training pairs."""
-    train = given.get("train") or given.get(UNSPLIT, [])
+    train = given.get("train", []) + given.get(UNSPLIT, [])
     val, test = given.get("val", []), given.get("test", [])
     if source.test_names and not test:
         # MMSegmentation's conversion calls the customary test images "validation".

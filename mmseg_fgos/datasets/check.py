@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from mmengine.logging import MMLogger
 
 from ..errors import FGOSError
+from .augment import CrackAugment
 from .catalog import Contents
 from .folders import CrackFolderDataset, raise_problems
 from .images import Size, image_size, read_image
 from .layouts import Pair, Problem
 from .leaks import find_leaks, fingerprint
-from .masks import IGNORE, IGNORE_OPTION, INVERT_OPTION, decode_mask
+from .masks import IGNORE, IGNORE_OPTION, INVERT_OPTION, decode_mask, read_mask, resize_mask
 from .splits import split_hash
 from .transforms import size_mismatch
 
@@ -23,6 +25,7 @@ __all__ = ["quick_check"]
 FORMAT_VERSION = 1
 _QUICK_PIXELS = 2e8  # of masks, a few seconds' decoding
 _QUICK_MASKS = 32  # decoded whatever their size
+_DEFAULT_SIZE = (256, 256)  # that the configs resize to
 
 
 @dataclass
@@ -62,7 +65,14 @@ def quick_check(dataset: Any) -> None:
         decode = number < _QUICK_MASKS or pixels < _QUICK_PIXELS
         pixels += _examine(pairs[index], dataset.mask_options, found, masks=decode, images=False)
     _judge_masks(dataset.split, pairs, dataset.mask_options, found)
+    for step in dataset.pipeline.transforms:
+        if isinstance(step, CrackAugment) and not step.crop:
+            found.errors += _judge_resizing(step.size, dataset.mask_options, found)
     raise_problems(dataset.data_root, found.errors)
+    if dataset.split == "train":
+        _judge_counts(dataset.contents, found)
+    for problem in found.warnings:
+        MMLogger.get_current_instance().warning(problem.message)
 
 
 def full_check(
@@ -78,7 +88,8 @@ def full_check(
     for split, pairs in contents.splits.items():
         _judge_masks(split, pairs, mask_options, found)
     found.warnings.extend(find_leaks(contents.splits, found.fingerprints))
-    _judge_counts(contents, len(every), found)
+    found.warnings += _judge_resizing(_DEFAULT_SIZE, mask_options, found)
+    _judge_counts(contents, found)
     return {
         "format_version": FORMAT_VERSION,
         "root": str(contents.root),
@@ -166,8 +177,26 @@ def _judge_masks(split: str, pairs: list[Pair], options: dict[str, Any], found: 
         problems.append(Problem("inverted", message, (path,)))
 
 
-def _judge_counts(contents: Contents, total: int, found: _Findings) -> None:
-    source = contents.source
+def _judge_resizing(size: Size, options: dict[str, Any], found: _Findings) -> list[Problem]:
+    """Find cracks so thin, in photographs so large, that resizing to ``size`` erases them."""
+    cracked = [pair for pair, mask in found.masks.items() if mask.foreground]
+    kept = {}
+    for pair in cracked[:: len(cracked) // 12 + 1]:
+        small = resize_mask(read_mask(pair.mask, **options), size)
+        kept[pair.mask] = np.mean((small > 0) & (small != IGNORE)) / found.masks[pair].share
+    if not kept or np.median(list(kept.values())) > 0.25:
+        return []
+    worst = min(kept, key=kept.__getitem__)
+    message = (
+        f"Resizing to {size[1]}x{size[0]} erases most cracks: {worst} keeps {kept[worst]:.0%} of "
+        "its own. Train on crops instead, with a config built on _base_/datasets/folder_crops.py, "
+        "or cut the photographs and masks into tiles."
+    )
+    return [Problem("too_thin", message, (worst,))]
+
+
+def _judge_counts(contents: Contents, found: _Findings) -> None:
+    source, total = contents.source, sum(map(len, contents.splits.values()))
     if not total and not found.errors:
         message = f"{contents.root} has no pairs in any split. Add names to its split lists."
         found.errors.append(Problem("missing_split", message))
@@ -191,7 +220,7 @@ def _summarise(pairs: list[Pair], found: _Findings) -> dict[str, Any]:
     labelled = max(1, sum(mask.labelled for mask in masks))
     return {
         "pairs": len(pairs),
-        "photographs": len({pair.group for pair in pairs}),
+        "groups": len({pair.group for pair in pairs}),
         "split_hash": split_hash(pairs),
         "sizes": dict(Counter(f"{m.size[1]}x{m.size[0]}" for m in masks).most_common()),
         "mask_encodings": dict(Counter(mask.encoding for mask in masks).most_common()),

@@ -81,7 +81,11 @@ def find_layout(root: Path, mask_suffix: str | None = None) -> Layout | None:
             images = list_images(image_folder, recursive=True)
             masks = _one_observer(list_files(mask_folder, MASK_SUFFIXES, recursive=True), ending)
         masks_seen |= bool(masks)
-        layout.pairs[split] = _pair(images, masks, ending, layout.problems)
+        for pair in _pair(images, masks, ending, layout.problems):
+            # images/val/ may stand beside one flat masks/.
+            subfolder = pair.image.relative_to(image_folder).parts[0].lower()
+            named = next((s for s, names in SPLIT_NAMES.items() if subfolder in names), UNSPLIT)
+            layout.pairs.setdefault(split or named, []).append(pair)
     return layout if masks_seen else None
 
 

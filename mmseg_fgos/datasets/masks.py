@@ -154,9 +154,9 @@ def _threshold(level: np.ndarray, coloured: bool, lossy: bool) -> tuple[np.ndarr
     listed = ", ".join(map(str, values)) if len(values) <= 8 else f"{low} to {peak}"
     if peak == 0:
         return level > 0, "empty"
+    if peak < _MARGIN and lossy:
+        raise _Ambiguous("holds class indices that compression has blurred. Save it as PNG.")
     if (low == 0 and len(values) == 2) or (low == peak and peak in (1, 255)):
-        if lossy and peak < _MARGIN:
-            raise _Ambiguous("holds class indices that compression has blurred. Save it as PNG.")
         return level > 0, f"0/{peak}"
 
     if low >= _MARGIN or counts[_MARGIN * 2 : -_MARGIN].sum() > level.size / 2:
@@ -170,8 +170,6 @@ def _threshold(level: np.ndarray, coloured: bool, lossy: bool) -> tuple[np.ndarr
             f"holds the values {listed}, so 255 may mean crack or unlabelled. If it means "
             f"unlabelled, set {IGNORE_OPTION}; if not, save cracks as white on black."
         )
-    if peak < _MARGIN and lossy:
-        raise _Ambiguous("holds class indices that compression has blurred. Save it as PNG.")
     if peak < _MARGIN or (len(values) <= 8 and _has_flat_grey(level, peak)):
         raise _Ambiguous(f"holds the values {listed}: which is crack? {_SEVERAL_CLASSES}")
     # A soft grey edge is a share of white. A colour, or a grey under JPEG, sets its own scale.

@@ -1,21 +1,6 @@
-# Vessels are a few pixels wide, so nothing is resized: train on crops, score whole retinas.
-_base_ = "./folder.py"
+# Vessels are a few pixels wide, so the retinas keep their own resolution.
+_base_ = "./folder_crops.py"
 
-train_pipeline = [
-    dict(type="LoadPhoto"),
-    dict(type="LoadMask"),
-    dict(type="CrackAugment", size=(256, 256), crop=True),
-    dict(type="PackSegInputs"),
-]
-val_pipeline = [
-    dict(type="LoadPhoto"),
-    dict(type="LoadMask"),
-    dict(type="ResizeForTest", input_size=None, score_size=None),
-    dict(type="PackSegInputs"),
-]
-test_pipeline = [val_pipeline[0], *val_pipeline[2:]]
-tta_pipeline = [*val_pipeline[:-1], _base_.tta_pipeline[-1]]
-
-train_dataloader = dict(dataset=dict(type="ChaseVesselDataset", pipeline=train_pipeline))
-val_dataloader = dict(dataset=dict(type="ChaseVesselDataset", pipeline=val_pipeline))
-test_dataloader = dict(dataset=dict(type="ChaseVesselDataset", pipeline=val_pipeline))
+train_dataloader = dict(dataset=dict(type="ChaseVesselDataset"))
+val_dataloader = dict(dataset=dict(type="ChaseVesselDataset"))
+test_dataloader = dict(dataset=dict(type="ChaseVesselDataset"))

@@ -28,10 +28,11 @@ class Photographs:
         # A photograph and its own label file are often renamed together.
         stems = [given.stem] if sample.shared_file else [sample.source.stem, given.stem]
         found = next((self._by_stem[s] for s in map(fold, stems) if s in self._by_stem), [])
-        hints = _words(given.parent) | _words(sample.source.with_suffix(""))
+        hints = _words(given.parent) | _words(Path(sample.source.parent.name, sample.source.stem))
 
         def fit(path: Path) -> tuple[bool, int]:
-            return fold(path.name) == fold(given.name), len(hints & _words(path.parent))
+            folders = _words(path.parent.relative_to(self.folder))
+            return fold(path.name) == fold(given.name), len(hints & folders)
 
         best = [path for path in found if fit(path) == max(map(fit, found))]
         if len(best) > 1:
