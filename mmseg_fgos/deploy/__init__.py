@@ -1,0 +1,1 @@
+"""Running a trained model fast, exporting it, and measuring its cost."""

@@ -7,15 +7,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..ops.constants import constant
+from ..ops.constants import constant, table
 from .layers import channels_last
 
 
+@table
 def _pixel_centres(height: int, width: int) -> np.ndarray:
     x, y = ((2 * np.arange(n, dtype=np.float32) + 1) / n - 1 for n in (width, height))
     return np.stack(np.meshgrid(x, y), -1)
 
 
+@table
 def _pixel_size(height: int, width: int) -> np.ndarray:
     return np.array([2 / width, 2 / height], np.float32)
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from ..ops import dwt, idwt
 from ..ops.constants import constant
-from ..ops.orders import inverse_order, scan_order
+from ..ops.orders import inverse_order, pass_count, scan_order
 from .lgb import LGB
 from .mamba import MambaMixer
 
@@ -34,7 +34,7 @@ class FABlock(nn.Module):
         layout = self.scan, self.both_ways, count, height, width
         order = constant(scan_order, bands.device, *layout)
         inverse = constant(inverse_order, bands.device, *layout)
-        passes, pixels = order.shape
+        passes, pixels = pass_count(self.scan, self.both_ways), count * height * width
         sequences = bands.flatten(1, 3).index_select(1, order.flatten())
         mixed = self.mixer(sequences.view(batch * passes * count, height * width, channels))
         mixed = mixed.view(batch, passes * pixels, channels).index_select(1, inverse.flatten())

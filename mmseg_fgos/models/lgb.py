@@ -15,12 +15,10 @@ class ECA(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         kernel = max(int((math.log2(channels) + 1) / 2) | 1, 3)
-        self.weight = nn.Parameter(torch.empty(kernel).uniform_(-1, 1) / math.sqrt(kernel))
+        self.conv = nn.Conv1d(1, 1, kernel, padding=kernel // 2, bias=False)
 
     def forward(self, pooled: Tensor) -> Tensor:
-        kernel = len(self.weight)
-        windows = F.pad(pooled, (kernel // 2, kernel // 2)).unfold(1, kernel, 1)
-        return (windows * self.weight).sum(-1)
+        return self.conv(pooled[:, None]).flatten(1)
 
 
 class GroupedSE(nn.Module):

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .constants import constant
+from .constants import constant, table
 
 
+@table
 def _signs() -> np.ndarray:
     """How each band sums a 2×2 cell, read row by row. The matrix is its own inverse."""
     pair = np.array([[1, 1], [1, -1]], np.float32)

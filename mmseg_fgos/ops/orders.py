@@ -5,6 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from .constants import table
+
 
 def rows(height: int, width: int) -> np.ndarray:
     return np.arange(height * width)
@@ -60,14 +62,20 @@ SCANS: dict[str, list[tuple[Path, ...]]] = {
 }
 
 
+def pass_count(scan: str, both_ways: bool) -> int:
+    return len(SCANS[scan]) * (2 if both_ways or scan == "cross" else 1)
+
+
+@table
 def scan_order(scan: str, both_ways: bool, bands: int, height: int, width: int) -> np.ndarray:
     """Return (passes, bands * height * width): each pass permutes the stacked bands' pixels."""
     paths = np.array([[path(height, width) for path in one[:bands]] for one in SCANS[scan]])
-    if both_ways or scan == "cross":
+    if pass_count(scan, both_ways) > len(paths):
         paths = np.concatenate([paths, paths[..., ::-1]])
     return (paths + height * width * np.arange(bands)[:, None]).reshape(len(paths), -1)
 
 
+@table
 def inverse_order(scan: str, both_ways: bool, bands: int, height: int, width: int) -> np.ndarray:
     """Where each pixel stands, for each pass, in the flattened :func:`scan_order`."""
     order = scan_order(scan, both_ways, bands, height, width)

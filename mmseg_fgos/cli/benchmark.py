@@ -1,0 +1,70 @@
+"""``fgos benchmark``: size, speed and memory."""
+
+import argparse
+from pathlib import Path
+
+import torch
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..deploy import benchmark
+from ..deploy.cost import hardware
+from ..deploy.runtime import PATHS
+from ..engine.config import load_config
+from ..errors import FGOSError
+from ..files import write_json
+
+NOTES = {
+    "models": "A multiply-add is two FLOPs, and scans are counted. A training step has 4 images.",
+    "scan": "Batch {}, length {}, dim {}, state {}.".format(*benchmark.SCAN_SHAPE),
+    "scaling": "Eager, batch 1.",
+    "loading": "One batch, in the training process.",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("configs", nargs="*", metavar="CONFIG", help="default: FGOS-Net and SegFormer-B0")
+    add("--mode", choices=list(NOTES), default="models", help="what to measure (default: models)")
+    add("--paths", nargs="+", choices=PATHS, default=[], help="also time these deployed paths")
+    add("--size", type=positive, default=256, help="image side; scaling goes to 8 times this")
+    add("--repeats", type=positive, default=15, help="timed rounds (default: 15)")
+    add("--threads", type=positive, help="CPU threads (default: torch's)")
+    add("--device", choices=["cpu", "cuda"], help="default: cuda if there is one")
+    add("--json", type=Path, metavar="FILE", help="also write the figures here")
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.device == "cuda" and not torch.cuda.is_available():
+        raise FGOSError("--device cuda: torch sees no GPU.")
+    device = torch.device(args.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    if args.threads:
+        torch.set_num_threads(args.threads)
+    default = ["fgos_deepcrack", "segformer_b0"] if args.mode == "models" else ["fgos_deepcrack"]
+    configs = {name: load_config(name) for name in args.configs or default}
+    if args.mode == "models":
+        rows = benchmark.compare_models(configs, device, args.size, args.repeats, args.paths)
+    elif args.mode == "scan":
+        rows = benchmark.compare_scans(device, args.repeats)
+    elif args.mode == "scaling":
+        sizes = [args.size * factor for factor in (1, 2, 4, 8)]
+        rows = benchmark.measure_scaling(configs, device, sizes, args.repeats)
+    else:
+        rows = benchmark.measure_loading(configs, device, args.repeats)
+
+    table = Table(show_header=False, title=hardware(device))
+    for key in rows[0]:
+        cells = [f"{r[key]:,.2f}" if isinstance(r[key], float) else str(r[key]) for r in rows]
+        table.add_row(key, *(Text(cell, justify="right", overflow="fold") for cell in cells))
+    Console().print(table, NOTES[args.mode], sep="\n")
+    if args.json:
+        setting = dict(mode=args.mode, size=args.size, repeats=args.repeats, note=NOTES[args.mode])
+        machine = dict(hardware=hardware(device), torch=str(torch.__version__))
+        write_json(args.json, dict(format_version=1, **setting, **machine, rows=rows))

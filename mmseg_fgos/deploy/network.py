@@ -1,0 +1,55 @@
+"""A segmentor as a plain function from pixels to probabilities."""
+
+import copy
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+
+def _fold_batch_norms(model: nn.Module) -> None:
+    for parent in list(model.modules()):
+        for i in range(len(parent) - 1) if type(parent) is nn.Sequential else ():
+            conv, norm = parent[i : i + 2]  # type: ignore[index]
+            if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
+                parent[i], parent[i + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()  # type: ignore[operator]
+
+
+class ProbabilityNetwork(nn.Module):
+    """Map RGB values of 0 to 255, (batch, 3, H, W), to probabilities (batch, channels, H, W).
+
+    It holds a frozen copy of an ``EncoderDecoder``, and does what that model's data
+    preprocessor and whole-image prediction do, in tensor operations only.
+    """
+
+    mean: Tensor
+    scale: Tensor
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        segmentor = copy.deepcopy(model).eval().requires_grad_(False)
+        _fold_batch_norms(segmentor)
+        self.model: Any = segmentor.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        settings = self.model.data_preprocessor
+        device = next(model.parameters()).device
+        self.register_buffer("mean", getattr(settings, "mean", torch.zeros(1)).to(device))
+        self.register_buffer("scale", 1 / getattr(settings, "std", torch.ones(1)).to(device))
+        # Pipelines carry BGR, so a model that does not convert has learnt from BGR.
+        self.wants_bgr = not getattr(settings, "channel_conversion", False)
+        self.divisor = (getattr(settings, "test_cfg", None) or {}).get("size_divisor") or 1
+
+    def forward(self, image: Tensor) -> Tensor:
+        height, width = image.shape[2:]
+        x = ((image.flip(1) if self.wants_bgr else image).float() - self.mean) * self.scale
+        if height % self.divisor or width % self.divisor:
+            x = F.pad(x, (0, -width % self.divisor, 0, -height % self.divisor))
+        head = self.model.decode_head
+        logits = head(self.model.extract_feat(x)).float()
+        if logits.shape[2:] != x.shape[2:]:
+            logits = F.interpolate(
+                logits, x.shape[2:], mode="bilinear", align_corners=head.align_corners
+            )
+        logits = logits[:, :, :height, :width]
+        return logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)

@@ -1,0 +1,104 @@
+"""The ways to run a model: eager, compiled, as a CUDA graph, or in ONNX Runtime."""
+
+import tempfile
+from collections.abc import Callable, Hashable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..errors import FGOSError
+from .network import ProbabilityNetwork
+
+__all__ = ["PATHS", "accelerate", "make_runner"]
+
+PATHS = ("eager", "compiled", "graph", "compiled_graph", "onnx")
+Forward = Callable[[Tensor], Tensor]
+
+
+class _Graphed:
+    """Replay ``forward`` as a CUDA graph, captured once for each input shape."""
+
+    def __init__(self, forward: Forward) -> None:
+        self.forward = forward
+        self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+
+    def _capture(self, image: Tensor) -> tuple[torch.cuda.CUDAGraph, Tensor, Tensor]:
+        # Compiling, choosing kernels and filling the index caches cannot be captured.
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(2):
+                self.forward(image)
+        torch.cuda.current_stream().wait_stream(stream)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            output = self.forward(image)
+        return graph, image, output
+
+    def __call__(self, image: Tensor) -> Tensor:
+        key = image.shape, image.dtype
+        with torch.cuda.device_of(image):
+            if key not in self.graphs:
+                self.graphs[key] = self._capture(image.clone())
+            graph, slot, output = self.graphs[key]
+            slot.copy_(image)
+            graph.replay()
+        return output.clone()
+
+
+def _compiled(network: ProbabilityNetwork) -> Forward:
+    compiled = torch.compile(network, fullgraph=True, dynamic=False)
+
+    def forward(image: Tensor) -> Tensor:
+        # Freezing treats the weights as constants, to be folded and packed.
+        with torch._inductor.config.patch(freezing=True):
+            return compiled(image)
+
+    return forward
+
+
+def _onnx(network: ProbabilityNetwork, size: tuple[int, int]) -> Forward:
+    from .onnx_export import open_session, write_onnx
+
+    with tempfile.TemporaryDirectory() as folder:
+        write_onnx(network.cpu(), size, Path(folder, "model.onnx"))
+        session = open_session(Path(folder, "model.onnx"))
+    return lambda image: torch.from_numpy(session.run(None, {"image": image.float().numpy()})[0])
+
+
+def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (256, 256)) -> Forward:
+    """Return a function from RGB values of 0 to 255, (batch, 3, H, W), to probabilities.
+
+    Args:
+        model: an ``EncoderDecoder``, on the device that is to run it. It is copied.
+        path: one of ``PATHS``. "auto" is the fastest that starts at once: "graph" on a GPU and
+            "eager" elsewhere. The compiled paths take a minute or more for each input shape.
+        size: (H, W) of the input, which only "onnx" must know beforehand.
+    """
+    on_gpu = next(model.parameters()).is_cuda
+    if path == "auto":
+        path = "graph" if on_gpu else "eager"
+    if path not in PATHS:
+        raise FGOSError(f"There is no path {path!r}: choose auto, {', '.join(PATHS)}.")
+    if ("graph" in path and not on_gpu) or (path == "onnx" and on_gpu):
+        raise FGOSError(f"The {path} path needs the model on {'the CPU' if on_gpu else 'a GPU'}.")
+    network = ProbabilityNetwork(model)
+    if path == "onnx":
+        return _onnx(network, size)
+    forward = _compiled(network) if "compiled" in path else network
+    return torch.no_grad()(_Graphed(forward) if "graph" in path else forward)
+
+
+def make_runner(model: nn.Module, height: int, width: int) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function from uint8 RGB (batch, H, W, 3) to crack probabilities (batch, H, W)."""
+    device = next(model.parameters()).device
+    forward = accelerate(model, size=(height, width))
+
+    def run(images: np.ndarray) -> np.ndarray:
+        probability = forward(torch.tensor(images, device=device).permute(0, 3, 1, 2))
+        crack = probability[:, 0] if probability.shape[1] == 1 else 1 - probability[:, 0]
+        return crack.cpu().numpy()
+
+    return run
