@@ -74,12 +74,12 @@ def run(args: argparse.Namespace) -> int:
 
     for failure in campaign.failures:
         print(f"Missing from the tables: {failure}", file=sys.stderr)
-    names = [Path(model).name.removesuffix(".py") for model in args.models]
-    report = Report(args.results, args.against or names)
-    if args.against:
-        report.check_against()
+    names = [Path(x).stem if x.endswith(".py") else x for x in args.against or args.models]
+    report = Report(args.results, names)
     report.write(out, args.work_dir, args.page)
     say(f"Wrote tables.md, tables.tex, tables.csv and plots/ in {out}")
+    if args.against:
+        report.check_against()
     return 1 if campaign.failures else 0
 
 

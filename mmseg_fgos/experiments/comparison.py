@@ -101,6 +101,10 @@ class Comparison:
         protocol = self.first["keys"]["protocol"]
         return f"{slug(self.first['data'])}-{protocol}-{self.scoring}-{self.split['key']}"
 
+    @property
+    def has_untested_runs(self) -> bool:
+        return any("test" not in run["splits"] for row in self.rows for run in row.runs)
+
     def find(self, names: Sequence[str]) -> Row | None:
         """The row of the first name that has one; of several, the best on validation."""
         for name in names:

@@ -84,14 +84,19 @@ def load_run_config(spec: RunSpec) -> tuple[Config, str | None]:
     if spec.lr is not None:
         configs.set_lr(cfg, spec.lr)
     configs.set_seed(cfg, spec.seed)
+    # Each of a run's four runners would otherwise spend seconds formatting it for the log.
+    cfg = Config(cfg.to_dict(), filename=cfg.filename, format_python_code=False)
     return cfg, recipe and recipe.stem.removeprefix("fgos_")
 
 
 def build_dataset(cfg: Config, split: str) -> Any:
     if not cfg.get(f"{split}_dataloader"):
         raise FGOSError(f"The config has no {split}_dataloader, which a comparison needs.")
+    dataset = copy.deepcopy(cfg[f"{split}_dataloader"].dataset)
+    if "split" in dataset:
+        dataset.serialize_data = False  # it costs a full garbage collection, and only helps loaders
     with DefaultScope.overwrite_default_scope("mmseg"), config_mistakes():
-        return DATASETS.build(copy.deepcopy(cfg[f"{split}_dataloader"].dataset))
+        return DATASETS.build(dataset)
 
 
 @dataclass(frozen=True)

@@ -52,11 +52,14 @@ def _precision_recall(comparison: Comparison) -> Figure:
         kept = (recall > 0).all(0)
         style = ("-", "--", ":")[index // 10 % 3]
         lines += axes.plot(recall.mean(0)[kept], precision.mean(0)[kept], style)
+        point = row.metrics["Recall"].mean(), row.metrics["Precision"].mean()
+        axes.plot(*point, "o", color=lines[-1].get_color(), clip_on=False)
     axes.set(xlabel="Recall (%)", ylabel="Precision (%)", title=comparison.title)
     axes.set(xlim=(0, 100), ylim=(0, 100))
     axes.grid(alpha=0.3)
     labels = [row.label for row in comparison.rows]
-    axes.legend(lines, labels, title="Mean over seeds", loc="upper left", bbox_to_anchor=(1, 1))
+    title = f"Mean over seeds; dots at threshold {comparison.setting['threshold']}"
+    axes.legend(lines, labels, title=title, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 

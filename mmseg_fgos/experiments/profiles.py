@@ -34,7 +34,7 @@ def measure_missing(
     from ..deploy.benchmark import profile_model
 
     machine = provenance.hardware()
-    known = {(each["network"], each.get("machine")) for each in read_records(results, "profile")}
+    known = {(each["network"], each["hardware"]) for each in read_records(results, "profile")}
     for name, cfg in networks:
         key = identity.network_key(cfg)
         if (key, machine) in known:
@@ -46,6 +46,6 @@ def measure_missing(
         except Exception as error:  # a user's model can fail in any way, and its scores still count
             say(f"No speed for {name}: {error}")
             continue
-        origin = {"name": name, "network": key, "machine": machine, "commit": provenance.commit()}
+        origin = {"name": name, "network": key, "commit": provenance.commit()}
         path = results / "profiles" / f"{slug(name)}-{identity.key_of(key, machine)}.json"
         write_record(path, "profile", origin | profile)

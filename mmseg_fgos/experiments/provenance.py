@@ -1,12 +1,12 @@
 """The code and the machine that a figure came from."""
 
 import os
-import platform
-import re
 import subprocess
 from pathlib import Path
 
 import torch
+
+from ..deploy import cost
 
 _CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -26,10 +26,4 @@ def commit() -> str | None:
 
 
 def hardware() -> str:
-    if torch.cuda.is_available():
-        return torch.cuda.get_device_name()
-    info = Path("/proc/cpuinfo")
-    model = info.is_file() and re.search(r"model name\s*: (.+)", info.read_text(encoding="utf-8"))
-    threads = torch.get_num_threads()
-    name = model[1] if model else platform.processor() or platform.machine()
-    return f"{name}, {threads} thread{'s' * (threads > 1)}"
+    return cost.hardware(torch.device("cuda" if torch.cuda.is_available() else "cpu"))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..engine.config import CONFIGS
 from ..errors import FGOSError
 from ..files import write_text
 from .claims import claims_table
@@ -42,6 +43,8 @@ class Report:
             tables = [
                 score_table(each, profiles_for(each, self.profiles), each.find(self.against))
                 for each in group
+                # Validation scores are worth a table where they are all that some run has.
+                if each.scoring != "val" or each.has_untested_runs
             ]
             # The paper's claims are about the test split at 256×256, which comes first if scored.
             if claims := claims_table(group[0]):
@@ -78,8 +81,11 @@ class Report:
         except UnicodeDecodeError as error:
             raise FGOSError(f"{notes} is not UTF-8. Save it as UTF-8.") from error
         banner = f"<!-- Written by fgos compare --page, from the runs and their {NOTES}. -->"
-        parts = [banner, prose.strip(), tables.strip(), "## Runs", to_markdown(_origins(self.runs))]
-        return "\n\n".join(parts)
+        parts = [banner, prose, tables, "## Runs", to_markdown(_origins(self.runs))]
+        packaged = [*CONFIGS.glob("baselines/[!_]*.py"), *CONFIGS.glob("fgos/ablations/[!_]*.py")]
+        if not_run := {path.stem for path in packaged} - {run["name"] for run in self.runs}:
+            parts.append(f"Baselines and ablations with no run: {', '.join(sorted(not_run))}.")
+        return "\n\n".join(part.strip() for part in parts) + "\n"
 
 
 def _origins(runs: Sequence[Record]) -> Table:

@@ -28,6 +28,7 @@ def profiles_for(comparison: Comparison, profiles: Sequence[Record]) -> dict[str
 
 
 def score_table(comparison: Comparison, profiles: dict[str, Record], against: Row | None) -> Table:
+    against = against if len(comparison.rows) > 1 else None
     native = comparison.setting["resolution"] == "native"
     rows = []
     for row in comparison.rows:
