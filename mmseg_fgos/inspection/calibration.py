@@ -15,7 +15,7 @@ DELIMITERS = ",;\t"
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
+    return unicodedata.normalize("NFKC", name).replace("\\", "/").removeprefix("./").casefold()
 
 
 def _number(text: str, delimiter: str = ",") -> float:
@@ -49,7 +49,7 @@ def _rows(path: Path) -> list[tuple[int, str, float | None]]:
             if any(header.count(column) > 1 for column in COLUMNS):
                 raise ValueError("a column appears twice. Remove one")
             for row in reader:
-                cells = [cell.strip() for cell in row] + [""] * len(header)
+                cells = [cell.strip() for cell in row] + [""] * (len(header) + 1)
                 image, value = (cells[header.index(column)] for column in COLUMNS)
                 following = header.index("mm_per_px") + 1
                 unnamed = not any(header[following : following + 1])

@@ -30,7 +30,7 @@ def _cast(
     while rays.size:
         at = start[rays] + travelled * direction[rays]
         value = ndimage.map_coordinates(mask, at.T[::-1], np.float32, order=1)
-        next_crack = (before < 0.5) & (value > before)
+        next_crack = (before < 0.5) & (value >= before)
         distance[rays] += RAY_STEP_PX * value * ~next_crack
         travelled += RAY_STEP_PX
         going = (value > 0) & ~next_crack & (travelled < limit[rays])
@@ -150,6 +150,6 @@ def refine(mask: np.ndarray, skeleton: Branches) -> tuple[Branches, np.ndarray]:
         tip = end[lines.degree[end] == 1]
         inner = (tip[:, None] - sign * np.arange(10)).T
         inner = inner.clip(lines.first[path[tip]], lines.last[path[tip]])
-        radius = np.median(lines.radius[inner], axis=0)
+        radius = lines.radius[tip] = np.median(lines.radius[inner], axis=0)
         lines.xy[tip] = _true_ends(mask, lines.xy[tip], sign * tangent[tip], radius)
     return lines, gauged

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 
@@ -19,6 +20,9 @@ from .tiling import Runner, predict_tiled
 DEFAULT_TILE = 256
 OVERLAP_SHARE = 1 / 8
 MAX_SCALE = 4
+# A reduced copy draws a hairline several of its own large pixels wide, and would inflate its
+# width. So it adds only what is at least this wide in it, and leaves the rest to the finest scale.
+REDUCED_MIN_WIDTH_PX = 5
 BATCH = {"cpu": 4, "cuda": 32}
 
 
@@ -56,7 +60,7 @@ class Detector:
         if self.model.decode_head.num_classes > 2:
             raise FGOSError(f"{path} has several classes. Give a model of crack and background.")
         self.scales = scales and sorted(set(map(float, scales)), reverse=True)
-        self.threshold = threshold or description.get("threshold", 0.5)
+        self.threshold = float(threshold or description.get("threshold", 0.5))
         self.tile = _pair(description.get("tile") or description.get("input_size") or DEFAULT_TILE)
         digest = file_digest(path)
         shipped = SHIPPED_WEIGHTS.is_file() and digest == file_digest(SHIPPED_WEIGHTS)
@@ -76,7 +80,7 @@ class Detector:
         return make_runner(self.model.to(self.device), *self.tile)
 
     def sizes(self, size: Size) -> list[Size]:
-        """The sizes at which the network sees a photograph: by default, as in its training."""
+        """The sizes at which the network sees a photograph, largest first."""
         if self.saw_whole_pictures and not self.scales:
             return [self.tile]
         scales = self.scales or ((1.0,) if self.native else auto_scales(size))
@@ -102,6 +106,9 @@ class Detector:
                 batch=BATCH[self.device],
                 on_pixels=lambda done: on_progress(done / sum(pixels)),
             )
+            if size != sizes[0]:
+                disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (REDUCED_MIN_WIDTH_PX,) * 2)
+                probability = cv2.morphologyEx(probability, cv2.MORPH_OPEN, disc)
             np.maximum(fused, resize_image(probability, source.size), out=fused)
         source.clear_missing(fused)
         return fused

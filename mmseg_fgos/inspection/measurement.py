@@ -89,11 +89,25 @@ def _sums(
     return sums
 
 
-def _quantiles(values: np.ndarray, group: np.ndarray, shares: tuple[float, ...]) -> np.ndarray:
-    """(shares, groups present): the index of the value at each quantile of each group."""
+def _largest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
+    """The index of the largest value in each group that is present."""
     order = np.lexsort((values, group))
-    _, start, count = np.unique(group[order], return_index=True, return_counts=True)
-    return order[start + np.outer(shares, count - 1).round().astype(int)]
+    return order[np.flatnonzero(np.diff(group[order], append=-1))]
+
+
+def _width_statistics(lines: Branches, label: np.ndarray, gauged: np.ndarray) -> np.ndarray:
+    """(3, cracks): the median, 95th percentile and maximum of the width along the length."""
+    steps = lines.steps()
+    # A point stands for the stretch around it. A diagonal has fewer points for its length.
+    stretch = (steps + np.roll(steps, -1)) / 2 + 1e-3
+    only_junctions = np.bincount(label, gauged) == 0
+    points = np.flatnonzero(gauged | only_junctions[label])
+    points = points[np.lexsort((lines.radius[points], label[points]))]
+    last = np.flatnonzero(np.diff(label[points], append=-1))
+    reached = np.cumsum(stretch[points])
+    total = np.diff(reached[last], prepend=0)
+    ranks = np.searchsorted(reached, reached[last] - np.outer((0.5, 0.05, 0), total))
+    return 2 * lines.radius[points[ranks]]
 
 
 def _longest_paths(lines: Branches, label: np.ndarray) -> np.ndarray:
@@ -103,9 +117,9 @@ def _longest_paths(lines: Branches, label: np.ndarray) -> np.ndarray:
     network = graph(edges, lines.node.max() + 1, lines.steps()[inner + 1] + 1e-9)
     distance = np.zeros(label.size)
     for _ in range(2):
-        starts = lines.node[_quantiles(distance, label, (1,))[0]]
+        starts = lines.node[_largest(distance, label)]
         distance = csgraph.dijkstra(network, False, starts, min_only=True)[lines.node]
-    return distance[_quantiles(distance, label, (1,))[0]]
+    return distance[_largest(distance, label)]
 
 
 def _count_branches(lines: Branches, label: np.ndarray, count: int) -> np.ndarray:
@@ -158,11 +172,9 @@ def measure_mask(mask: np.ndarray, probability: np.ndarray | None = None) -> lis
         length[traced] = np.bincount(label, lines.steps())[traced]
         longest[traced] = _longest_paths(lines, label)
         branches = _count_branches(lines, label, count)
-        gauged |= (np.bincount(label, gauged) == 0)[label]
-        width = 2 * lines.radius[gauged]
-        widths[:, traced] = width[_quantiles(width, label[gauged], (0.5, 0.95, 1))]
+        widths[:, traced] = _width_statistics(lines, label, gauged)
         off_centre = np.hypot(*(lines.xy - centres[label]).T)
-        position[traced] = lines.xy[_quantiles(off_centre, label, (0,))[0]]
+        position[traced] = lines.xy[_largest(-off_centre, label)]
         points = lines.xy.clip(0, corner).astype(np.float32)
         for first, last in zip(lines.first, lines.last, strict=True):
             line = cv2.approxPolyDP(points[first : last + 1], POLYLINE_TOLERANCE_PX, False)[:, 0]

@@ -143,7 +143,7 @@ class _Inspector:
 
     def __init__(self, store: Store, finder: Finder, min_area: int) -> None:
         self.store, self.finder, self.min_area = store, finder, min_area
-        self.settings = {**finder.settings, "min_area": min_area, "method": METHOD}
+        self.settings = {**finder.settings, "min_area": int(min_area), "method": METHOD}
 
     def update(
         self, before: Result, mm_per_px: float | None, on_progress: Callable[[float], None]
