@@ -83,11 +83,14 @@ class CrackAugment(BaseTransform):
 
     def transform(self, results: dict) -> dict:
         zoom = _log_uniform(*self.scale_range)
-        native, levels = results.pop("levels", None) or (results["img"].shape[:2], {})
-        size = self._level_size(native, _half_octave(zoom))
-        level = levels.get(size) or _shrink(
-            results["img"], to_coverage(results["gt_seg_map"]), size
+        native, levels = (
+            results.pop("levels") if "levels" in results else (results["img"].shape[:2], None)
         )
+        size = self._level_size(native, _half_octave(zoom))
+        if levels:
+            level = levels[size]
+        else:
+            level = _shrink(results["img"], to_coverage(results["gt_seg_map"]), size)
         matrix = self._draw_matrix(size, np.multiply(native if self.crop else self.size, zoom))
 
         whole_pixels = (matrix == matrix.round()).all()  # as for half the samples, by default

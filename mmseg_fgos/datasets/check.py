@@ -197,9 +197,6 @@ def _judge_resizing(size: Size, options: dict[str, Any], found: _Findings) -> li
 
 def _judge_counts(contents: Contents, found: _Findings) -> None:
     source, total = contents.source, sum(map(len, contents.splits.values()))
-    if not total and not found.errors:
-        message = f"{contents.root} has no pairs in any split. Add names to its split lists."
-        found.errors.append(Problem("missing_split", message))
     for split in ("train", "val"):
         if total and split not in contents.splits:
             message = f"There is no {split} split, which training needs. Add photographs."

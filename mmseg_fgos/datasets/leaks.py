@@ -28,8 +28,7 @@ def fingerprint(image: np.ndarray) -> np.ndarray:
 
 def find_leaks(splits: Splits, fingerprints: dict[Pair, np.ndarray]) -> Iterator[Problem]:
     for (first, ours), (second, theirs) in combinations(splits.items(), 2):
-        readable = ([pair for pair in pairs if pair in fingerprints] for pairs in (ours, theirs))
-        for a, b in _look_alike(*readable, fingerprints=fingerprints):
+        for a, b in _look_alike(ours, theirs, fingerprints):
             message = (
                 f"{first} {a.image} and {second} {b.image} look like one photograph, which "
                 f"flatters {second} scores. Unless the split is an official one, remove one."
@@ -53,6 +52,7 @@ def find_leaks(splits: Splits, fingerprints: dict[Pair, np.ndarray]) -> Iterator
 def _look_alike(
     ours: list[Pair], theirs: list[Pair], fingerprints: dict[Pair, np.ndarray]
 ) -> Iterator[tuple[Pair, Pair]]:
+    ours, theirs = ([pair for pair in pairs if pair in fingerprints] for pairs in (ours, theirs))
     if not ours:
         return
     known = np.stack([fingerprints[pair].ravel() for pair in ours])

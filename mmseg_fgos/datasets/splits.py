@@ -116,6 +116,8 @@ def apply_lists(root: Path, splits: Splits, lists: dict[str, Path]) -> Splits:
                     f"{path}, line {number}: {line!r} is in {lists[taken[pair]].name} too. "
                     "Keep it in one list."
                 )
+        if split not in taken.values():
+            raise FGOSError(f"{path} names no photograph. Fill it, or remove it.")
 
     result: Splits = {split: [] for split in lists}
     for split, pairs in splits.items():

@@ -73,6 +73,7 @@ def test_lists_as_people_write_them(write_pairs, text, name):
     [
         (b"b\n\nzz\n", "val.txt, line 3: .*'zz'"),
         (b"a\n", "val.txt, line 1: 'a' is in train.txt too"),
+        (b"\r\n", "val.txt names no photograph"),
         ("b".encode("utf-16"), "val.txt is not UTF-8"),
     ],
 )
