@@ -1,0 +1,54 @@
+"""``fgos demo``: the whole route, from generated cracks to a report, with nothing to download."""
+
+import argparse
+from pathlib import Path
+
+from ..datasets.synthetic import write_dataset
+from ..engine.config import load_config, set_epochs
+from ..engine.run import result_path, test, train
+from ..engine.runner import make_folder
+from ..errors import FGOSError
+from ..inspection import predict
+
+PAIRS = {"train": 240, "val": 12, "test": 24}
+SIZE = (256, 256)
+MARKER = ".fgos-demo"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=Path("work_dirs", "demo"),
+        metavar="DIR",
+        help="a new folder, or that of an earlier demo (default: work_dirs/demo)",
+    )
+    parser.add_argument("--epochs", type=int, metavar="N", help="train for more or less time")
+
+
+def run(args: argparse.Namespace) -> int:
+    out = make_folder(args.out)
+    # It writes data/ and train/, which in a project's folder may well hold someone's work.
+    if any(out.iterdir()) and not (out / MARKER).exists():
+        raise FGOSError(f"{out} holds other files. Give --out a new or empty folder.")
+    data = out / "data"
+    cfg = load_config("fgos_demo", data_root=data)
+    if args.epochs is not None:
+        set_epochs(cfg, args.epochs)
+    (out / MARKER).touch()
+
+    print(f"1/4 Generating {sum(PAIRS.values())} pictures of cracked surfaces", flush=True)
+    write_dataset(data, PAIRS["train"], PAIRS["val"], PAIRS["test"], SIZE)
+    print("2/4 Training FGOS-Net from scratch", flush=True)
+    best = train(cfg, out / "train")
+    print("3/4 Testing on generated pictures that it has not seen", flush=True)
+    result = test(cfg, best, out / "test", show_dir=out / "pictures")
+    for name, value in result["metrics"].items():
+        print(f"{name:<12}{value:8.2f}")
+    print("4/4 Measuring the cracks in the test pictures", flush=True)
+    inspection = predict(data / "test_img", out / "inspection", weights=best, progress=True)
+
+    print(f"Scores:   {result_path(out / 'test', result)}")
+    print(f"Pictures: {out / 'pictures'} (green found, red false, blue missed)")
+    print(f"Report:   {inspection.report}")
+    return 1 if inspection.failed else 0
