@@ -58,6 +58,8 @@ def _number(picture: np.ndarray, cracks: list[Crack], scale: float) -> None:
         aside = crack.width_median_px * scale / 2 + 2 * gap
         x = round(min(crack.x_px * scale + aside, picture.shape[1] - width - gap))
         y = round(max(crack.y_px * scale - aside, height + gap))
+        on_crack = round(crack.x_px * scale), round(crack.y_px * scale)
+        cv2.line(picture, on_crack, (x, y), (0,) * 3, 2 * stroke - 1, cv2.LINE_AA)
         cv2.rectangle(
             picture, (x - gap, y - height - gap), (x + width + gap, y + gap), (0,) * 3, -1
         )
