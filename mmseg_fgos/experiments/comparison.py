@@ -86,7 +86,8 @@ class Comparison:
         """Names the training protocol, which several comparisons may share."""
         recipes = sorted({row.first["dataset"] for row in self.rows} - {None})
         recipe = f", recipe {' = '.join(recipes)}" if recipes else ""
-        epochs = f", {self.first['epochs']} epochs" if self.first["epochs"] else ""
+        count = self.first["epochs"]
+        epochs = f", {count} epoch{'s' * (count > 1)}" if count else ""
         return f"{self.first['data']}{recipe}{epochs} (protocol {self.first['keys']['protocol']})"
 
     @property

@@ -1,7 +1,9 @@
 """From the settings of one run to its config, its data, its identity and its files."""
 
+import ast
 import copy
-from dataclasses import dataclass, field, fields
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -47,6 +49,10 @@ class RunSpec:
     results: str = "results"
     work_dir: str = "work_dirs/compare"
 
+    def to_json(self) -> Record:
+        # As Python text, because JSON would turn the tuples that some components need into lists.
+        return {"format_version": FORMAT_VERSION, **asdict(self), "options": repr(self.options)}
+
     @classmethod
     def from_json(cls, content: Any) -> "RunSpec":
         names = [each.name for each in fields(cls)]
@@ -55,6 +61,9 @@ class RunSpec:
         content = dict(content)
         if content.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
             raise FGOSError(f"This release reads runs of format version {FORMAT_VERSION} only.")
+        if isinstance(content.get("options"), str):
+            with suppress(ValueError, SyntaxError):  # what stays text is refused below
+                content["options"] = ast.literal_eval(content["options"])
         for key, value in content.items():
             if key not in names:
                 raise FGOSError(f"A run has no setting {key!r}. It has: {', '.join(names)}.")
@@ -86,7 +95,7 @@ def load_run_config(spec: RunSpec) -> tuple[Config, str | None]:
     configs.set_seed(cfg, spec.seed)
     # Each of a run's four runners would otherwise spend seconds formatting it for the log.
     cfg = Config(cfg.to_dict(), filename=cfg.filename, format_python_code=False)
-    return cfg, recipe and recipe.stem.removeprefix("fgos_")
+    return cfg, recipe.stem.removeprefix("fgos_") if recipe else None
 
 
 def build_dataset(cfg: Config, split: str) -> Any:

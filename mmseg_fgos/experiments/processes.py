@@ -1,6 +1,5 @@
 """Giving each run a process of its own, so that a crash or a kill spares the others."""
 
-import dataclasses
 import os
 import subprocess
 import sys
@@ -13,7 +12,6 @@ import torch
 from ..engine.runner import make_folder
 from ..files import write_json
 from .plan import Plan
-from .records import FORMAT_VERSION
 
 LOG = "output.log"
 
@@ -50,7 +48,7 @@ def run_all(plans: Sequence[Plan], jobs: int, say: Callable[[str], None]) -> lis
 
 def _start(plan: Plan, threads: int) -> subprocess.Popen:
     spec = make_folder(plan.work_dir) / "spec.json"
-    write_json(spec, {"format_version": FORMAT_VERSION, **dataclasses.asdict(plan.spec)})
+    write_json(spec, plan.spec.to_json())
     limits = dict.fromkeys(
         ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads)
     )

@@ -65,7 +65,7 @@ def _train(plan: Plan) -> Record:
 
 def _score(plan: Plan, training: Record) -> Record:
     spec, start = plan.spec, time.monotonic()
-    scorings = {"val": ("val", None)}
+    scorings: dict[str, tuple[str, str | None]] = {"val": ("val", None)}
     if not spec.val_only:
         scorings |= {f"test_{size}": ("test", size) for size in ("256", "native")}
     scores, per_image, curves, images = {}, {}, {}, {}

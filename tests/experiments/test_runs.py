@@ -1,7 +1,7 @@
 import csv
 import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -72,7 +72,7 @@ def test_a_run_resumes_and_is_tested_later_without_training_again(spec, monkeypa
     assert list(json.loads(path.read_text())["scores"]) == ["val"]
 
     test_label.write_bytes(intact)
-    assert worker.main([json.dumps(asdict(spec))]) == 0
+    assert worker.main([json.dumps(spec.to_json())]) == 0
     assert epochs == [0, 1, 1]
     run = json.loads(path.read_text())
     assert (run["commit"], run["note"], run["time"]["resumed"]) == ("abc123", "first try", True)
@@ -111,7 +111,9 @@ def test_a_search_tests_its_validation_winner_alone(spec, monkeypatch):
     assert "tiny@" not in test_tables and f"tiny@{loser:g}" in validation_table
 
 
-def test_failures_spare_the_other_runs_and_done_runs_are_skipped(spec, tiny_model, capsys):
+def test_failures_spare_the_other_runs_and_done_runs_are_skipped(
+    spec, tiny_model, capsys, monkeypatch
+):
     models = [tiny_model("broken", channels=5), "no_such_model", spec.model]
     assert compare(spec, "--jobs", "2", models=models) == 1
     errors = capsys.readouterr().err
@@ -123,9 +125,15 @@ def test_failures_spare_the_other_runs_and_done_runs_are_skipped(spec, tiny_mode
     assert len(list(out.glob("plots/*-predictions-1.png"))) == 2
 
     shutil.rmtree(spec.work_dir)
+    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
     assert compare(spec) == 0
     assert "Skipping 1 of 1" in capsys.readouterr().out
     assert not list(Path(spec.work_dir).rglob("*.pth"))
+
+
+def test_a_spec_reaches_its_process_with_its_tuples():
+    spec = RunSpec("unet", lr=1e-3, options={"a.size": (8, 8), "b": [None, "x"]})
+    assert RunSpec.from_json(json.loads(json.dumps(spec.to_json()))) == spec
 
 
 @pytest.mark.parametrize(
@@ -134,6 +142,7 @@ def test_failures_spare_the_other_runs_and_done_runs_are_skipped(spec, tiny_mode
         ([], "JSON object"),
         ({"model": "unet", "epoch": 3}, "no setting 'epoch'"),
         ({"model": "unet", "seed": "3"}, "seed is int"),
+        ({"model": "unet", "options": "a=1"}, "options is dict"),
         ({"model": "unet", "format_version": 2}, "version 1"),
     ],
 )
