@@ -7,6 +7,7 @@ import types
 import warnings
 from typing import Any, NoReturn
 
+import mmengine.config.config
 import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
@@ -46,6 +47,13 @@ def _build_losses_from_the_registry() -> None:
     heads.build_loss = importlib.import_module("mmseg.registry").MODELS.build
 
 
+def _open_config(path: str, mode: str = "r", **options: Any) -> Any:
+    """MMEngine parses configs as plain UTF-8, and fails on the mark that Windows editors add."""
+    if mode == "r":
+        options["encoding"] = "utf-8-sig"
+    return open(path, mode, **options)
+
+
 def _history_statistic(owner: object, name: str) -> object:
     """Stand in for the ``getattr`` by which a pickled ``HistoryBuffer`` names its methods."""
     if owner is not HistoryBuffer or name not in ("min", "max", "mean", "current"):
@@ -73,4 +81,5 @@ def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> A
 
 _stand_in_for_compiled_ops()
 _build_losses_from_the_registry()
+mmengine.config.config.open = _open_config
 CheckpointLoader.register_scheme("", load_from_local, force=True)

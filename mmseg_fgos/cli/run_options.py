@@ -14,8 +14,9 @@ from ..errors import FGOSError
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, metavar="DIR", help="your own dataset folder; needs no config")
-    add("--invert-masks", action="store_true", help="the masks are black cracks on white")
+    add("--invert", action="store_true", help="the masks are black cracks on white")
     add("--ignore-255", action="store_true", help="255 in a mask means ignore, and 1 crack")
+    add("--mask-suffix", metavar="S", help="what follows the stem in a mask's name, if unusual")
     add(
         "--dataset",
         metavar="NAME",
@@ -60,8 +61,8 @@ def build_config(args: argparse.Namespace, weights: Path | None, *, testing: boo
         config.set_network(cfg, network)
         if testing:
             config.set_input(cfg, description.get("input_size"), network.get("test_cfg"))
-    masks = {"invert": args.invert_masks, "ignore_255": args.ignore_255}
-    config.set_data(cfg, args.data_root, **{name: True for name, on in masks.items() if on})
+    masks = {name: vars(args)[name] for name in ("invert", "ignore_255", "mask_suffix")}
+    config.set_data(cfg, args.data_root, **{name: value for name, value in masks.items() if value})
     if args.data is not None:
         config.set_data(cfg, args.data, type="CrackFolderDataset")
     config.set_options(cfg, args.cfg_options)

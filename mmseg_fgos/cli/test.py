@@ -29,7 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     *configs, checkpoint = args.files
-    if len(configs) > 1 or not (configs or args.data or args.dataset):
+    named_data = configs or args.data or args.dataset
+    if len(configs) > 1 or not named_data or checkpoint.endswith(".py"):
         raise FGOSError("Give CONFIG CHECKPOINT, or CHECKPOINT with --data DIR or --dataset NAME.")
     args.config = configs[0] if configs else None
     cfg = build_config(args, None if configs else Path(checkpoint), testing=True)

@@ -87,17 +87,16 @@ def load_config(
 
 def set_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
     """Merge dotted keys into ``cfg``, refusing one that nothing would read."""
-    for key, value in (options or {}).items():
-        if key == "data_root":  # MMSegmentation's configs have one, which nothing reads again
-            set_data(cfg, str(value))
-            continue
-        section = key.partition(".")[0]
+    options = dict(options or {})
+    if "data_root" in options:  # MMSegmentation's configs have one, which nothing reads again
+        set_data(cfg, str(options.pop("data_root")))
+    for section in (key.partition(".")[0] for key in options):
         if section not in cfg and section not in _OPTIONAL_KEYS:
             raise FGOSError(f"The config has no `{section}`. It has: {', '.join(sorted(cfg))}.")
-        try:
-            cfg.merge_from_dict({key: value})
-        except (KeyError, TypeError) as error:
-            raise FGOSError(f"{key}={value} does not fit the config: {error}") from error
+    try:
+        cfg.merge_from_dict(options)
+    except (KeyError, TypeError) as error:
+        raise FGOSError(f"The options {options} do not fit the config: {error}") from error
 
 
 def dicts_in(node: Any) -> Iterator[dict]:

@@ -4,6 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmengine.config import Config
 from mmengine.dist import barrier, broadcast_object_list, is_main_process
 
@@ -100,12 +101,19 @@ def train(
             runner.logger.warning(warning)
         with config_mistakes():
             loops = [loop for loop in (runner.train_loop, runner.val_loop) if loop is not None]
-            runner.optim_wrapper = runner.build_optim_wrapper(runner.optim_wrapper)
         for loop in loops:
             quick_check(loop.dataloader.dataset)
         if not len(runner.train_dataloader):
             raise FGOSError("The training split fills no batch. Lower train_dataloader.batch_size.")
-        runner.train()
+        try:
+            runner.train()
+        except (AssertionError, RuntimeError, ValueError) as error:
+            if runner.iter or isinstance(error, torch.cuda.OutOfMemoryError):
+                raise
+            raise FGOSError(
+                f"The first training step failed ({type(error).__name__}: {error}). Check the "
+                "config's channels and sizes; FGOS_DEBUG=1 shows where it failed."
+            ) from error
         barrier()  # the main process writes the file that every process is about to name
         return Path(runner.work_dir, BEST)
 
@@ -119,18 +127,22 @@ def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> 
         )
     if not cfg.get("test_dataloader") or (tta and "tta_pipeline" not in cfg):
         raise FGOSError(f"The config has no {'tta_pipeline' if tta else 'test_dataloader'}.")
-    dataset = cfg.test_dataloader.dataset
-    if split != "test":
-        pipeline = dataset.pipeline
-        dataset = cfg.test_dataloader.dataset = copy.deepcopy(cfg[f"{split}_dataloader"].dataset)
-        dataset.pipeline = pipeline
-    steps = resize_steps(dataset.pipeline)
+    pipeline = next(n["pipeline"] for n in dicts_in(cfg.test_dataloader) if "pipeline" in n)
+    steps = resize_steps(pipeline)
     if tta:
-        dataset.pipeline = copy.deepcopy(cfg.tta_pipeline)
+        pipeline = cfg.tta_pipeline
         # Sizes changed on the test pipeline hold for the augmented views as well.
-        for step in resize_steps(dataset.pipeline) if steps else []:
+        for step in resize_steps(pipeline) if steps else []:
             step.update(steps[0])
-        steps = resize_steps(dataset.pipeline)
+    if split != "test" or tta:
+        dataset = copy.deepcopy((cfg.get(f"{split}_dataloader") or {}).get("dataset"))
+        parts = [node for node in dicts_in(dataset) if "pipeline" in node]
+        if not parts or (split == "train" and not all("split" in part for part in parts)):
+            raise FGOSError(f"The config has no fixed {split} split to score. Choose another.")
+        for part in parts:
+            part["pipeline"] = copy.deepcopy(pipeline)
+        cfg.test_dataloader.dataset = dataset
+    steps = resize_steps(cfg.test_dataloader)
     if resolution is not None:
         if not steps and resolution != "native":
             raise FGOSError("To score at 256, the test pipeline needs a ResizeForTest step.")

@@ -1,5 +1,6 @@
 """MMEngine's runner as our commands use it: quiet, distributed on CPUs too, with plain errors."""
 
+import atexit
 import errno
 import itertools
 import logging
@@ -15,7 +16,7 @@ from mmengine.device import get_device
 from mmengine.dist import is_distributed
 from mmengine.logging import MMLogger
 from mmengine.model import revert_sync_batchnorm
-from mmengine.runner import Runner
+from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch import nn
 
 from ..errors import FGOSError
@@ -43,6 +44,24 @@ class _QuietRunner(Runner):
             model_wrapper_cfg = {**wrapper, **(model_wrapper_cfg or {})}
             model = revert_sync_batchnorm(model)
         return super().wrap_model(model_wrapper_cfg, model)
+
+    def build_train_loop(self, loop: Any) -> Any:
+        loop = super().build_train_loop(loop)
+        if isinstance(loop, EpochBasedTrainLoop) and (size := loop.dataloader.batch_size):
+            samples = len(loop.dataloader.sampler)
+            # Batch norm after a global pooling, as in UPerNet, cannot train on a single sample.
+            if samples > size and samples % size == 1:
+                loop.dataloader.batch_sampler.drop_last = True
+                loop._max_iters = loop.max_epochs * len(loop.dataloader)
+        return loop
+
+    def build_optim_wrapper(self, optim_wrapper: Any) -> Any:
+        with config_mistakes():
+            return super().build_optim_wrapper(optim_wrapper)
+
+    def build_param_scheduler(self, scheduler: Any) -> Any:
+        with config_mistakes():
+            return super().build_param_scheduler(scheduler)
 
     def dump_config(self) -> None:
         """Leave it to the copy in the log folder: this one could overwrite the user's file."""
@@ -98,6 +117,13 @@ def _plain_errors(work_dir: str) -> Iterator[None]:
             f"Cannot write to {error.filename or work_dir}: {error.strerror}. Free some space or "
             "choose another folder; what was saved before is intact."
         ) from error
+
+
+@atexit.register
+def _leave_process_group() -> None:
+    """NCCL warns of a leak if a process ends inside its group."""
+    if is_distributed():
+        torch.distributed.destroy_process_group()
 
 
 def _release(runner: Runner) -> None:

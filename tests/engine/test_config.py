@@ -31,6 +31,11 @@ def test_the_checkouts_path_to_a_config_works_from_anywhere(tmp_path, monkeypatc
     assert load_config("configs/fgos/fgos_tut.py").test_dataloader.dataset.type == "TUTDataset"
 
 
+def test_a_config_saved_with_a_bom_and_crlf_reads_the_same(cfg, tiny_config, tmp_path):
+    (tmp_path / "saved.py").write_text(tiny_config.read_text(), "utf-8-sig", newline="\r\n")
+    assert load_config(tmp_path / "saved.py").to_dict() == cfg.to_dict()
+
+
 def test_a_pair_takes_only_the_network_from_the_first_config():
     cfg = load_config("segformer_b0", dataset="mass_roads_crops")
     assert cfg.model.backbone.type == "MixVisionTransformer"

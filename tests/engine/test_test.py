@@ -43,6 +43,12 @@ def test_a_checkpoint_alone_repeats_its_validation_scores(trained, tiny_data, tm
     assert {name: metrics[name] for name in validation} == pytest.approx(validation)
 
 
+def test_validation_on_several_sets_is_scored_whole(cfg, trained, tmp_path):
+    parts = [cfg.val_dataloader.dataset, cfg.test_dataloader.dataset]
+    cfg.val_dataloader.dataset = dict(type="ConcatDataset", datasets=parts)
+    assert run.test(cfg, trained / "best.pth", tmp_path, split="val")["images"] == 2 + 3
+
+
 def test_a_config_for_another_architecture_is_an_error(cfg, trained, tmp_path):
     cfg.model.backbone.depths = (1, 1, 1, 2)
     with pytest.raises(FGOSError, match="best.pth is for another architecture"):

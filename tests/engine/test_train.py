@@ -148,8 +148,14 @@ def test_inverted_masks_are_refused_unless_declared(
     command = ["train", str(tiny_config), "--data", str(data), "--work-dir", str(tmp_path)]
     assert main(command) == 1
     assert "--invert" in capsys.readouterr().err
-    assert main([*command, "--invert-masks"]) == 0
+    assert main([*command, "--invert"]) == 0
     assert same_weights(tmp_path / "last.pth", trained / "last.pth")
+
+
+def test_a_last_batch_of_one_is_left_out(cfg, tmp_path):
+    cfg.train_dataloader.batch_size = 7  # of 8 samples
+    set_epochs(cfg, 1)
+    assert read_checkpoint(run.train(cfg, tmp_path))["meta"]["iter"] == 1
 
 
 def test_the_log_records_the_losses(trained):
@@ -167,6 +173,8 @@ def test_the_log_records_the_losses(trained):
         (["fgos_tut", "--data-root", "."], "github.com/Karl1109/TUT"),
         (["TINY", "--work-dir", "file/run"], "Cannot write to"),
         (["TINY", "--cfg-options", "model.neck.colour=red"], "colour"),
+        (["TINY", "--cfg-options", "param_scheduler.0.speed=1"], "speed"),
+        (["TINY", "--cfg-options", "model.neck.out_channels=8"], "first training step failed"),
         (["TINY", "--from-weights", "file"], "not a checkpoint"),
     ],
 )
