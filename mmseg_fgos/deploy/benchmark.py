@@ -61,7 +61,7 @@ def _training_step(model: Any, batch: int, size: int, device: torch.device) -> W
     return step
 
 
-def _size(model: Any, size: int, device: torch.device) -> Row:
+def model_size(model: Any, size: int = 256, device: torch.device = CPU) -> Row:
     return dict(
         parameters=sum(parameter.numel() for parameter in model.parameters()),
         gflops=gflops(lambda: model.decode_head(model.extract_feat(_images(1, size, device)))),
@@ -73,7 +73,7 @@ def profile_model(cfg: Config, size: int = 256) -> Row:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     model = build(cfg, device)
     latency = median_ms(dict(latency_ms=_inference(model, 1, size, device)), device, 20)
-    return _size(model, size, device) | latency | dict(hardware=hardware(device))
+    return model_size(model, size, device) | latency | dict(hardware=hardware(device))
 
 
 def compare_models(
@@ -95,7 +95,7 @@ def compare_models(
         for path in paths:
             forward = accelerate(model, path, (size, size))
             own[f"{path}_latency_ms"] = partial(forward, _images(1, size, device))
-        rows[name] = dict(model=name) | _size(model, size, device)
+        rows[name] = dict(model=name) | model_size(model, size, device)
         rows[name] |= dict(
             inference_mb=peak_mb(own["latency_ms"]), train_mb=peak_mb(own["train_step_ms"])
         )

@@ -6,15 +6,6 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
-
-
-def _fold_batch_norms(model: nn.Module) -> None:
-    for parent in list(model.modules()):
-        for i in range(len(parent) - 1) if type(parent) is nn.Sequential else ():
-            conv, norm = parent[i : i + 2]  # type: ignore[index]
-            if type(conv) is nn.Conv2d and type(norm) is nn.BatchNorm2d:
-                parent[i], parent[i + 1] = fuse_conv_bn_eval(conv, norm), nn.Identity()  # type: ignore[operator]
 
 
 class ProbabilityNetwork(nn.Module):
@@ -30,7 +21,6 @@ class ProbabilityNetwork(nn.Module):
     def __init__(self, model: nn.Module) -> None:
         super().__init__()
         segmentor = copy.deepcopy(model).eval().requires_grad_(False)
-        _fold_batch_norms(segmentor)
         self.model: Any = segmentor.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         settings = self.model.data_preprocessor
         device = next(model.parameters()).device

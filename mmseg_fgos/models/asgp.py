@@ -61,9 +61,7 @@ class ASGP(nn.Module):
         self.value = nn.Linear(channels, 1)
         if steps:
             hidden = max(channels // 4, 8)
-            self.move = nn.Sequential(
-                nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, 2), nn.Tanh()
-            )
+            self.move = nn.Sequential(nn.Linear(channels, hidden), nn.ReLU(), nn.Linear(hidden, 2))
 
     def coarse_logits(self, pixels: Tensor) -> Tensor:
         """m0, (batch, pixels), from (batch, pixels, channels)."""
@@ -73,16 +71,21 @@ class ASGP(nn.Module):
         return torch.addcmul(self.coarse_shift, self.coarse_scale, evidence)
 
     def evolve(self, low: Tensor, field: Tensor) -> list[Tensor]:
-        """Move the probes over fp32 ``low`` (batch, channels, H, W) and M0 (batch, 1, H, W).
+        """Move the probes over LL (batch, H, W, channels) and M0 (batch, 1, H, W).
 
         Returns their (batch, 2, probes) positions, at the start and after each step.
         """
         points = self.position[None].float().clamp(-1, 1)  # shared until the first step
         track = [points.expand(low.shape[0], -1, -1)]
-        uphill = slope(field) if self.steps else field
+        if not self.steps:
+            return track
+        # The MLP's first layer commutes with bilinear sampling, and leaves less to sample.
+        hidden = self.move[0](low).permute(0, 3, 1, 2).float()
+        maps = torch.cat([hidden, slope(field) * self.climb], 1)
         for _ in range(self.steps):
-            step = self.move(_at(low, track[-1]).transpose(1, 2)).transpose(1, 2).float()
-            step = torch.add(step * SEMANTIC_STEP, _at(uphill, track[-1]), alpha=self.climb)
+            hidden, uphill = _at(maps, track[-1]).split([maps.shape[1] - 2, 2], 1)
+            semantic = self.move[2](self.move[1](hidden).transpose(1, 2)).tanh().transpose(1, 2)
+            step = torch.add(uphill, semantic.float(), alpha=SEMANTIC_STEP)
             if self.spread:
                 step = torch.add(step, repulsion(points, self.radius), alpha=self.spread)
             points = (points + step.clamp(-MAX_STEP, MAX_STEP)).clamp(-1, 1)
@@ -90,11 +93,11 @@ class ASGP(nn.Module):
         return track
 
     def forward(self, low: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Return the gate (batch, H, W, 1) for LL (batch, H, W, channels), and the probes' track."""
+        """Return the gate (batch, H, W, 1) for LL (batch, H, W, channels), and the track."""
         batch, height, width, channels = low.shape
         pixels, maps = low.flatten(1, 2), low.permute(0, 3, 1, 2).float()
         coarse = self.coarse_logits(pixels)
-        track = self.evolve(maps, coarse.sigmoid().view(batch, 1, height, width))
+        track = self.evolve(low, coarse.sigmoid().view(batch, 1, height, width))
         found = _at(maps, track[-1]).transpose(1, 2).to(low.dtype)
         keys = (self.key(found) + self.query) * channels**-0.5
         attention = torch.bmm(pixels, keys.transpose(1, 2)).softmax(-1)

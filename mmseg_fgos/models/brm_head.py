@@ -9,7 +9,7 @@ from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
-from .layers import conv_norm
+from .layers import ConvNorm, pointwise
 
 
 class FullResolution(nn.Module):
@@ -19,7 +19,7 @@ class FullResolution(nn.Module):
         super().__init__()
         self.reduce = nn.Conv2d(channels, hidden, 1)
         self.skip = nn.Conv2d(skip_channels, hidden, 1, bias=False)
-        self.mix = nn.Sequential(nn.ReLU(inplace=True), conv_norm(hidden, hidden, 3))
+        self.mix = nn.Sequential(nn.ReLU(inplace=True), ConvNorm(hidden, hidden, 3))
         self.logits = nn.Conv2d(hidden, 4 * classes, 3, padding=1)
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
@@ -59,15 +59,15 @@ class BRMHead(BaseDecodeHead):
         )
         super().__init__(in_channels, channels, num_classes=num_classes, **defaults | kwargs)
         same = self.in_channels == channels
-        self.entry = nn.Identity() if same else conv_norm(self.in_channels, channels, 1)
+        self.entry = nn.Identity() if same else ConvNorm(self.in_channels, channels, 1)
         self.context = nn.Sequential(
             nn.Conv2d(channels, channels, 3, padding=1, groups=channels, bias=False),
-            conv_norm(channels, channels, 1),
+            ConvNorm(channels, channels, 1),
         )
-        self.edge = conv_norm(channels, channels, 3, groups=channels)
-        self.project = conv_norm(2 * channels, channels, 1)
+        self.edge = ConvNorm(channels, channels, 3, groups=channels)
+        self.project = ConvNorm(2 * channels, channels, 1)
         self.full_resolution = bool(skip_channels)
-        self.conv_seg: nn.Module
+        self.conv_seg: Any
         if skip_channels:
             self.conv_seg = FullResolution(
                 channels, skip_channels, detail_channels, self.out_channels
@@ -81,7 +81,9 @@ class BRMHead(BaseDecodeHead):
         x = x + self.project(torch.cat([self.context(x), self.edge(x)], 1))
         if self.dropout is not None:
             x = self.dropout(x)
-        return self.conv_seg(x, inputs[-1]) if self.full_resolution else self.conv_seg(x)
+        if self.full_resolution:
+            return self.conv_seg(x, inputs[-1])
+        return pointwise(x, self.conv_seg.weight, self.conv_seg.bias)
 
     def loss_by_feat(self, seg_logits: Tensor, batch_data_samples: list) -> dict[str, Tensor]:
         """The stock losses, without ``acc_seg``: with one channel it is the background share."""

@@ -14,7 +14,7 @@ from ..ops.orders import SCANS
 from .align import Align
 from .asgp import ASGP
 from .fa_block import FABlock
-from .layers import conv_norm
+from .layers import ConvNorm
 from .lgb import GATES
 from .mamba import MambaMixer
 
@@ -99,9 +99,9 @@ class FGOSNet(BaseModule):
 
         self.out_stem = out_stem
         inputs = [widths[0] // 2, *widths[:-1]]
-        self.stem = conv_norm(in_channels, inputs[0], 3, stride=2)
+        self.stem = ConvNorm(in_channels, inputs[0], 3, stride=2)
         self.downsamples = nn.ModuleList(
-            conv_norm(inputs[i], width, 3, stride=2 if i else stem_stride // 2, relu=False)
+            ConvNorm(inputs[i], width, 3, stride=2 if i else stem_stride // 2, relu=False)
             for i, width in enumerate(widths)
         )
         self.stages = nn.ModuleList(

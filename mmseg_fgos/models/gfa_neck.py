@@ -7,7 +7,7 @@ from mmengine.model import BaseModule
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
-from .layers import conv_norm
+from .layers import ConvNorm
 
 
 def _resize(x: Tensor, like: Tensor) -> Tensor:
@@ -25,7 +25,9 @@ class ScaleGate(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * self.weigh(x.mean((2, 3)))[:, :, None, None]
+        # Taken channels-last, the mean has a gradient in the layout of the map.
+        x = x.permute(0, 2, 3, 1)
+        return (x * self.weigh(x.mean((1, 2)))[:, None, None]).permute(0, 3, 1, 2)
 
 
 @MODELS.register_module()
@@ -47,7 +49,7 @@ class GFANeck(BaseModule):
     ) -> None:
         super().__init__(init_cfg)
         self.top_down = top_down
-        self.projections = nn.ModuleList(conv_norm(n, out_channels, 1) for n in in_channels)
+        self.projections = nn.ModuleList(ConvNorm(n, out_channels, 1) for n in in_channels)
         self.gates = nn.ModuleList(ScaleGate(out_channels) for _ in in_channels)
 
     def forward(self, inputs: Sequence[Tensor]) -> tuple[Tensor, ...]:

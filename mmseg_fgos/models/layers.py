@@ -1,18 +1,52 @@
 """Small pieces that several parts share."""
 
 from collections.abc import Callable
+from typing import Any
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
-
-
-def conv_norm(
-    inputs: int, outputs: int, kernel: int, stride: int = 1, groups: int = 1, relu: bool = True
-) -> nn.Sequential:
-    """Convolution, batch norm and, by default, ReLU."""
-    conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm2d(outputs), *([nn.ReLU(inplace=True)] if relu else []))
 
 
 def channels_last(layer: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     """Apply a convolutional layer to (batch, height, width, channels), without a copy."""
     return layer(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+def pointwise(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """A 1×1 convolution as a matrix product, which keeps maps and gradients channels-last."""
+    return F.linear(x.permute(0, 2, 3, 1), weight.flatten(1), bias).permute(0, 3, 1, 2)
+
+
+class ConvNorm(nn.Sequential):
+    """Convolution, batch norm and, by default, ReLU. Outside training the first two are one."""
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        kernel: int,
+        stride: int = 1,
+        groups: int = 1,
+        relu: bool = True,
+    ) -> None:
+        conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+        super().__init__(conv, nn.BatchNorm2d(outputs))
+        self.relu = relu
+
+    def forward(self, x: Tensor) -> Tensor:
+        conv: Any = self[0]
+        norm: Any = self[1]
+        weight, bias = conv.weight, None
+        if not norm.training:
+            scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
+            weight, bias = (
+                weight * scale[:, None, None, None],
+                norm.bias - norm.running_mean * scale,
+            )
+        if conv.kernel_size == (1, 1):
+            x = pointwise(x, weight, bias)
+        else:
+            x = F.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups)
+        x = norm(x) if norm.training else x
+        return F.relu(x, inplace=True) if self.relu else x

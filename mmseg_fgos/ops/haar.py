@@ -5,6 +5,7 @@ The bands are LL, LH, HL and HH: PyWavelets' cA, cH, cV and cD. A horizontal lin
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from .constants import constant, table
@@ -22,7 +23,7 @@ def _mix(cells: Tensor) -> Tensor:
     return constant(_signs, cells.device).to(cells.dtype) @ cells
 
 
-def pad_to_even(x: Tensor) -> Tensor:
+def _pad_to_even(x: Tensor) -> Tensor:
     """Repeat the last row or column of (batch, height, width, channels) where that is odd."""
     if x.shape[1] % 2:
         x = torch.cat([x, x[:, -1:]], 1)
@@ -31,17 +32,12 @@ def pad_to_even(x: Tensor) -> Tensor:
     return x
 
 
-def _cells(x: Tensor) -> Tensor:
-    """View an even map as (batch, height / 2, 2, width / 2, 2, channels)."""
-    batch, height, width, channels = x.shape
-    return x.reshape(batch, height // 2, 2, width // 2, 2, channels)
-
-
 def dwt(x: Tensor) -> Tensor:
     """Split (batch, H, W, channels) into bands (batch, 4, ⌈H/2⌉, ⌈W/2⌉, channels)."""
-    cells = _cells(pad_to_even(x))
-    batch, height, _, width, _, channels = cells.shape
-    cells = cells.permute(0, 2, 4, 1, 3, 5).reshape(batch, 4, height * width * channels)
+    x = _pad_to_even(x)
+    batch, height, width, channels = x.shape[0], x.shape[1] // 2, x.shape[2] // 2, x.shape[3]
+    cells = x.reshape(batch, height, 2, width, 2, channels).permute(0, 2, 4, 1, 3, 5)
+    cells = cells.reshape(batch, 4, height * width * channels)
     return _mix(cells).view(batch, 4, height, width, channels)
 
 
@@ -60,22 +56,23 @@ def _crop(x: Tensor, height: int, width: int) -> Tensor:
 
 def low_and_detail(x: Tensor) -> tuple[Tensor, Tensor]:
     """Return LL and LH + HL + HH without forming the three detail bands."""
-    top, bottom = _cells(pad_to_even(x)).unbind(2)
-    (a, b), (c, d) = top.unbind(3), bottom.unbind(3)
-    low = (a + b + c + d) * 0.5
-    return low, 2 * a - low
+    maps = _pad_to_even(x).permute(0, 3, 1, 2)
+    low, corner = (F.avg_pool2d(maps, side, 2).permute(0, 2, 3, 1) * 2 for side in (2, 1))
+    return low, corner - low
+
+
+def _repeat(x: Tensor, like: Tensor) -> Tensor:
+    """Give each pixel of ``like`` the value of its cell in ``x``."""
+    doubled = F.interpolate(x.permute(0, 3, 1, 2), scale_factor=2.0).permute(0, 2, 3, 1)
+    return _crop(doubled, like.shape[1], like.shape[2])
 
 
 def merge_residual(x: Tensor, low: Tensor, new_low: Tensor, gate: Tensor | None) -> Tensor:
     """Return ``x + idwt(new_low, gate * HF)``, where ``low`` and HF are the bands of ``x``.
 
-    The detail in a cell is ``x - low / 2``, so the whole merge is one pass over ``x``.
+    The detail in a cell is ``x - low / 2``, so the detail bands are never needed.
     ``gate`` is (batch, ⌈H/2⌉, ⌈W/2⌉, 1); None leaves the detail as it is.
     """
-    cells = _cells(pad_to_even(x))
     if gate is None:
-        merged = torch.add(((new_low - low) * 0.5)[:, :, None, :, None], cells, alpha=2)
-    else:
-        shift = (new_low - gate * low) * 0.5
-        merged = torch.addcmul(shift[:, :, None, :, None], cells, 1 + gate[:, :, None, :, None])
-    return _crop(merged.flatten(3, 4).flatten(1, 2), x.shape[1], x.shape[2])
+        return torch.add(_repeat((new_low - low) * 0.5, x), x, alpha=2)
+    return torch.addcmul(_repeat((new_low - gate * low) * 0.5, x), x, _repeat(1 + gate, x))

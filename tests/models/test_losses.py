@@ -1,0 +1,68 @@
+import math
+
+import pytest
+import torch
+
+from mmseg_fgos.models import BCEDiceLoss, SoftClDiceLoss
+
+LOSSES = [BCEDiceLoss(), BCEDiceLoss(per_image=True), SoftClDiceLoss()]
+
+
+def line():
+    label = torch.zeros(2, 24, 24, dtype=torch.long)
+    label[:, 10:13] = 1
+    return label
+
+
+def certain(label):
+    return (label[:, None] == 1) * 40.0 - 20
+
+
+def test_a_value_worked_by_hand():
+    label = torch.tensor([[[1, 0], [0, 255]]])
+    expected = 2 * math.log(2) + 3 * (1 - (2 * 0.5 + 1) / (1.5 + 1 + 1))
+    loss = BCEDiceLoss(bce_weight=2, dice_weight=3)(torch.zeros(1, 1, 2, 2), label)
+    assert float(loss) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_right_is_zero_and_inverted_is_not(loss):
+    assert loss(certain(line()), line()) < 1e-4
+    assert loss(-certain(line()), line()) > 0.9
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("channels", [1, 2, 3])
+@pytest.mark.parametrize("fill", [0, 255])
+def test_empty_and_all_ignored_batches_stay_finite(loss, channels, fill):
+    logits = (torch.randn(2, channels, 8, 8) * 50).requires_grad_()
+    value = loss(logits, torch.full((2, 8, 8), fill))
+    value.backward()
+    assert value.isfinite()
+    assert logits.grad.isfinite().all()
+    assert fill == 0 or value == 0
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("ignore_index", [255, 7])
+def test_ignored_pixels_get_no_gradient(loss, ignore_index):
+    label, logits = line(), torch.randn(2, 1, 24, 24, requires_grad=True)
+    label[..., :9] = ignore_index
+    loss(logits, label, ignore_index=ignore_index).backward()
+    assert not logits.grad[..., :9].any()
+    assert logits.grad[..., 9:].any()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_two_channels_equal_one_on_their_difference(loss):
+    logits = torch.randn(2, 2, 24, 24)
+    torch.testing.assert_close(loss(logits, line()), loss(logits.diff(dim=1), line()))
+
+
+def test_cldice_minds_a_gap_more_than_a_ragged_edge():
+    broken, ragged = line(), line()
+    broken[:, :, 8:12] = 0
+    ragged[:, 10, :12] = 0
+    assert broken.sum() == ragged.sum()
+    loss = SoftClDiceLoss()
+    assert loss(certain(broken), line()) > loss(certain(ragged), line()) + 0.03
