@@ -24,7 +24,7 @@ from .synthetic.transplant import crack_free_box, lift_cracks
 T = TypeVar("T")
 
 #: Photographs without cracks that scikit-image installs, all CC0 or in the public domain.
-EVERYDAY = {
+EVERYDAY: dict[str, float] = {
     "brick": 4, "gravel": 3, "grass": 3, "text": 1, "rocket": 1, "camera": 1, "coffee": 1,
     "astronaut": 1, "chelsea": 1,
 }  # fmt: skip
@@ -176,7 +176,7 @@ class Mixer:
         else:
             source = self.sources[index]
             scale = _scale(rng, *source.scales, source.native)
-            scene = source.scenes[rng.integers(len(source.scenes))]
+            scene = source.scenes[int(rng.integers(len(source.scenes)))]
             (scene,) = crop(rng, self.side, scale, scene, focused=rng.random() < 0.5)
             clutter, strength = (0.15, rng.uniform(0, 0.8)) if scale is None else (0.45, 1.0)
         for _ in range(min(rng.poisson(clutter), 3)):

@@ -102,11 +102,11 @@ def test_the_crack_free_box_is_the_largest_that_keeps_its_distance():
 
 
 def test_a_written_set_loads_and_its_splits_do_not_depend_on_each_other(tmp_path):
-    write_dataset(tmp_path / "a", 8, 2, 3, (48, 64), seed=5)
-    write_dataset(tmp_path / "b", 1, 1, 3, (48, 64), seed=5)
+    write_dataset(tmp_path / "a", 3, 2, 8, (48, 64), seed=5)
+    write_dataset(tmp_path / "b", 1, 1, 8, (48, 64), seed=5)
     train, test = (CrackFolderDataset(tmp_path / "a", split) for split in ("train", "test"))
     quick_check(train)
-    assert [read_mask(pair.mask).any() for pair in train.pairs] == [True] * 7 + [False]
+    assert [read_mask(pair.mask).any() for pair in test.pairs] == [True] * 7 + [False]
     assert len({pair.image.read_bytes() for pair in train.pairs + test.pairs}) == 11
     for pair, twin in zip(
         test.pairs, CrackFolderDataset(tmp_path / "b", "test").pairs, strict=True

@@ -12,6 +12,8 @@ from . import materials
 from .fields import Size
 from .layers import Layer, painting, shading
 
+Clutter = Callable[[Generator, Size], Layer]
+
 INKS = np.array(
     [
         [0.06, 0.06, 0.07], [0.06, 0.06, 0.07], [0.25, 0.25, 0.27], [0.95, 0.95, 0.92],
@@ -69,7 +71,7 @@ def stains(rng: Generator, size: Size) -> Layer:
     """Damp, oil, moss or salts, in blots."""
     field = f.fractal(rng, size, f.log_uniform(rng, 15, 160), rng.uniform(0.45, 0.9))
     cover = f.ramp(field, rng.uniform(0.2, 1.5), f.log_uniform(rng, 0.08, 1.5))
-    tint = rng.choice([[1, 1, 1], [1, 1, 1], [0.95, 0.85, 1.25], [0.6, 1, 1.3], [-0.5] * 3])
+    tint = rng.choice(np.array([[1] * 3, [1] * 3, [0.95, 0.85, 1.25], [0.6, 1, 1.3], [-0.5] * 3]))
     return Layer(shading(1 - f.tinted(cover, tint * rng.uniform(0.15, 0.7))))
 
 
@@ -79,7 +81,7 @@ def streaks(rng: Generator, size: Size) -> Layer:
     field = f.grain(rng, size, across, 300, angle) + 0.4 * f.grain(rng, size, across / 3, 50, angle)
     field += 0.6 * f.fractal(rng, size, 120, 0.7)
     cover = f.blur(f.ramp(field, rng.uniform(0.3, 1.6), rng.uniform(0.7, 2)), 1)
-    tint = rng.choice([[1, 1, 1], [1, 1, 1], [0.5, 0.95, 1.3], [-0.6] * 3])
+    tint = rng.choice(np.array([[1] * 3, [1] * 3, [0.5, 0.95, 1.3], [-0.6] * 3]))
     return Layer(shading(1 - f.tinted(cover, tint * rng.uniform(0.2, 0.65))))
 
 
@@ -116,7 +118,7 @@ def _lettering(rng: Generator, size: Size) -> np.ndarray:
     for _ in range(rng.integers(1, 4)):
         text = "".join(rng.choice(list(string.ascii_letters + 3 * string.digits + "+-=/#"), 7))
         x, y = (f.point(rng, size) * (0.6, 1)).astype(int).tolist()
-        font, weight = int(rng.choice([0, 2, 3, 6])), int(rng.integers(1, 2 + 2 * scale))
+        font, weight = int(rng.choice([0, 2, 3, 6])), int(rng.uniform(1, 2 + 2 * scale))
         cv2.putText(canvas, text, (x, y), font, scale, 255, weight, cv2.LINE_AA)
     return canvas.astype(np.float32) / 255
 
@@ -186,7 +188,7 @@ def edges(rng: Generator, size: Size) -> Layer:
     return _standing(rng, cover, picture, f.log_uniform(rng, 1, 10))
 
 
-CLUTTER: dict[Callable[[Generator, Size], Layer], float] = {
+CLUTTER: dict[Clutter, float] = {
     joints: 3, stains: 3, streaks: 2, shadows: 3, cables: 3, marks: 3, scratches: 1, debris: 1.5,
     edges: 3,
 }  # fmt: skip

@@ -106,11 +106,11 @@ def _rasterise(rng: Generator, size: Size, strokes: list[Stroke]) -> tuple[np.nd
 
 
 def crack_layer(
-    rng: Generator, size: Size, route: np.ndarray | None = None, faint: bool = True
+    rng: Generator, size: Size, route: np.ndarray | None = None, hard: bool = True
 ) -> Layer:
-    """One or two cracks, 1 to 40 pixels wide. With ``faint``, hairlines and shallow ones too."""
-    widest = min(MAX_WIDTH * 0.8, max(min(size) / 10, 3))
-    width = f.log_uniform(rng, 0.7 if faint else 2, widest if rng.random() < 0.4 else 6)
+    """One or two cracks, 1 to 40 pixels wide. Unless ``hard``, no hairline and no wide gap."""
+    widest = min(MAX_WIDTH * 0.8 if hard else 12, max(min(size) / 10, 3))
+    width = f.log_uniform(rng, 0.7 if hard else 2, widest if rng.random() < 0.4 else 6)
     width = min(width, widest if route is None else 9)
     strokes = grow(rng, size, width, route)
     if rng.random() < 0.15:
@@ -118,7 +118,7 @@ def crack_layer(
     opening, label = _rasterise(rng, size, strokes)
 
     # A wide gap is always deep: were it faint, it would be a stain.
-    shallowest = min(0.2 + 0.06 * width, 0.6) if faint and route is None else 0.6
+    shallowest = min(0.2 + 0.06 * width, 0.6) if hard and route is None else 0.6
     depth = rng.uniform(shallowest, 0.95)
     dark = depth * np.clip(1 + rng.uniform(0.05, 0.3) * f.fractal(rng, size, 30, 0.8), 0.45, 1.2)
     light = f.heading(rng.uniform(0, 2 * np.pi)) * (0.8 + width * rng.uniform(0.1, 0.4))

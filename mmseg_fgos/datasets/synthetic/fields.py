@@ -54,7 +54,8 @@ def noise(rng: Generator, size: Size, cell: float, cell_y: float | None = None) 
 
 def fractal(rng: Generator, size: Size, cell: float, keep: float = 0.6) -> np.ndarray:
     """Noise from ``cell`` pixels down to two, each octave ``keep`` times as strong as the last."""
-    field, weight, variance = np.zeros((2, 2), np.float32), 1.0, 0.0
+    field: np.ndarray = np.zeros((2, 2), np.float32)
+    weight, variance = 1.0, 0.0
     while cell >= 1.5 or not variance:
         height, width = int(size[0] / cell) + 2, int(size[1] / cell) + 2
         field = cv2.resize(field, (width, height), interpolation=cv2.INTER_CUBIC)

@@ -10,10 +10,12 @@ from ...files import atomic_path
 from . import fields as f
 from . import masonry, materials
 from .camera import photograph
-from .clutter import clutter_layer, stains, streaks
+from .clutter import CLUTTER, Clutter, marks, shadows, stains, streaks
 from .cracks import crack_layer
 from .fields import Size
 from .layers import as_scene, lay
+
+MILD_CLUTTER: dict[Clutter, float] = {stains: 3, streaks: 2, shadows: 1, marks: 1}
 
 
 def wall(
@@ -39,14 +41,14 @@ def make_sample(
         rng: The only source of randomness.
         size: ``(H, W)`` in pixels.
         cracks: Whether it shows any; None leaves that to chance, at 85%.
-        hard: Add faint hairlines, more masonry and clutter, and a worse camera.
+        hard: Add faint hairlines, wide gaps, masonry, cables, joints, objects and a worse camera.
 
     Returns:
         The uint8 (H, W, 3) RGB picture and its uint8 (H, W) mask of 0 and 1.
     """
     if cracks is None:
         cracks = rng.random() < 0.85
-    if rng.random() < (0.4 if hard else 0.15):
+    if hard and rng.random() < 0.4:
         surface, route = wall(rng, size)
     else:
         surface, route = as_scene(f.to_bytes(materials.solid(rng, size))), None
@@ -55,7 +57,7 @@ def make_sample(
         if cracks:
             scene = lay(scene, crack_layer(rng, size, route if rng.random() < 0.6 else None, hard))
         for _ in range(rng.poisson(1.3 if hard else 0.6)):
-            scene = lay(scene, clutter_layer(rng, size))
+            scene = lay(scene, f.pick(rng, CLUTTER if hard else MILD_CLUTTER)(rng, size))
         mask = (scene[..., 3] > 127).astype(np.uint8)
         if mask.any() or not cracks:  # else clutter has hidden the crack
             return photograph(rng, scene[..., :3].copy(), 1 if hard else 0.4), mask
@@ -71,14 +73,14 @@ def write_dataset(
 ) -> Path:
     """Write that many pairs as ``{split}_img/*.jpg`` and 0/255 ``{split}_lab/*.png``.
 
-    One picture in eight has no crack. Each depends only on its seed, split and number.
+    Every eighth test picture has no crack. A picture depends only on its seed, split and number.
     """
     folder = Path(folder)
     size = (size, size) if isinstance(size, int) else size
     for stream, (split, count) in enumerate({"train": train, "val": val, "test": test}.items()):
         for index in range(count):
             rng = np.random.default_rng([seed, stream, index])
-            picture, mask = make_sample(rng, size, cracks=index % 8 != 7)
+            picture, mask = make_sample(rng, size, cracks=split != "test" or index % 8 != 7)
             stem = f"{split}{index:04d}"
             with atomic_path(folder / f"{split}_img" / f"{stem}.jpg") as path:
                 Image.fromarray(picture).save(path, quality=95)

@@ -16,9 +16,8 @@ def crack_free_box(mask: np.ndarray, margin: int, min_side: int) -> tuple[slice,
     """
     near = cv2.dilate((mask != 0).astype(np.uint8), np.ones((2 * margin + 1,) * 2, np.uint8))
     rows, columns = mask.shape[0] // GRID, mask.shape[1] // GRID
-    free = ~near[: rows * GRID, : columns * GRID].reshape(rows, GRID, columns, GRID).any(
-        axis=(1, 3)
-    )
+    cells = near[: rows * GRID, : columns * GRID].reshape(rows, GRID, columns, GRID)
+    free = cells.max(axis=(1, 3)) == 0
     best, box, position = 0, None, np.arange(1, columns + 1)
     for height in range(1, rows + 1):
         # free[y, x] now says that `height` cells from (y, x) downwards are free.
