@@ -33,7 +33,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, metavar="N", help="the random seed")
     add("--resume", action="store_true", help="continue from last.pth in the work folder")
     add("--amp", action="store_true", help="train in mixed precision")
-    add("--compile", action="store_true", help="run the network through torch.compile")
+    faster = parser.add_mutually_exclusive_group().add_argument
+    faster("--compile", action="store_true", help="run the network through torch.compile")
+    faster(
+        "--cuda-graph", action="store_true", help="replay the network as CUDA graphs, on one GPU"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -43,6 +47,8 @@ def run(args: argparse.Namespace) -> None:
     for value, setter in ((args.epochs, set_epochs), (args.lr, set_lr), (args.seed, set_seed)):
         if value is not None:
             setter(cfg, value)
+    if args.cuda_graph:
+        cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), dict(type="CUDAGraphHook")]
     best = train(cfg, work_dir(args, cfg), resume=args.resume, amp=args.amp, compile=args.compile)
     if is_main_process():
         print(f"Best checkpoint: {best}")

@@ -98,8 +98,8 @@ def test_amp_computes_in_bfloat16_without_validation(cfg, add_hook, tmp_path):
     seen = set()
 
     def watch(hook, runner):
-        first = next(m for m in runner.model.modules() if isinstance(m, torch.nn.Conv2d))
-        first.register_forward_hook(lambda module, inputs, output: seen.add(output.dtype))
+        neck = runner.model.neck
+        neck.register_forward_hook(lambda module, inputs, maps: seen.add(maps[-1].dtype))
 
     add_hook(before_train=watch)
     set_epochs(cfg, 1)
@@ -129,12 +129,13 @@ def test_fine_tuning_needs_no_config_and_keeps_the_licence(trained, tiny_data, t
     shutil.copytree(tiny_data / "train_img", flat / "images")
     shutil.copytree(tiny_data / "train_lab", flat / "masks")
     command = ["train", "--data", flat, "--from-weights", weights, "--work-dir", tmp_path / "run"]
-    assert main([*map(str, command), "--epochs", "1", "--lr", "1e-7"]) == 0
+    options = ["--dataset", "folder_crops", "--epochs", "1", "--lr", "1e-7", "--cuda-graph"]
+    assert main([*map(str, command), *options]) == 0
     assert "non-commercial" in capsys.readouterr().out
 
     before, after = load_model(weights), load_model(tmp_path / "run" / "best.pth")
     assert after.description["licence"] == "non-commercial"
-    assert "threshold" not in after.description
+    assert "threshold" not in after.description and after.description["input_size"] is None
     for old, new in zip(before.parameters(), after.parameters(), strict=True):
         torch.testing.assert_close(new, old, atol=1e-4, rtol=0)
 

@@ -39,6 +39,7 @@ class CompileHook(Hook):
             getattr(segmentor_of(runner), n, None) for n in ("backbone", "neck", "decode_head")
         )
         self._parts = [part for part in parts if part is not None]
+        runner.logger.warning("Compiling the network: the first step will take minutes.")
         for part in self._parts:
             part.forward = self._compiled_in_training(part)
 

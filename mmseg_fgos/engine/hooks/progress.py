@@ -101,7 +101,10 @@ class ProgressHook(Hook):
             self._bar.start()
 
     def _left(self, runner: Runner, done: int) -> str:
-        pace = (time.monotonic() - self._started) / max(done - self._first_iter - 1, 1)
+        timed = done - self._first_iter - 1
+        if not timed:
+            return ""
+        pace = (time.monotonic() - self._started) / timed
         return f"{timedelta(seconds=round(pace * (runner.max_iters - done)))} left"
 
     def _print_epoch(self, runner: Runner, score: str = "") -> None:
