@@ -4,19 +4,28 @@ _base_ = "./fgos_plus_deepcrack.py"
 
 custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.datasets.general"])
 
+crop = 192
+description = dict(licence="non-commercial", tile=crop)
+# One block a stage: a photograph is hundreds of tiles, and users run them on a CPU.
+model = dict(
+    backbone=dict(depths=(1, 1, 1, 1)), decode_head=dict(loss_decode=[dict(type="BCEDiceLoss")])
+)
+
 native = dict(type="ResizeForTest", input_size=None, score_size=None)
 val_pipeline = [dict(type="LoadPhoto"), dict(type="LoadMask"), native, dict(type="PackSegInputs")]
 test_pipeline = [dict(type="LoadPhoto"), native, dict(type="PackSegInputs")]
 train_pipeline = [dict(type="PackSegInputs")]
+tta_pipeline = [*val_pipeline[:-1], _base_.tta_pipeline[-1]]
 
 train_dataloader = dict(
     _delete_=True,
-    batch_size=32,
-    num_workers=8,
-    persistent_workers=True,  # they keep their pools of generated surfaces
+    batch_size=8,
+    num_workers=0,  # with workers, set persistent_workers: they keep pools of generated surfaces
     sampler=dict(type="DefaultSampler", shuffle=False),
     collate_fn=dict(type="block_collate"),
-    dataset=dict(type="GeneralCrackDataset", data_root=None, length=16000, pipeline=train_pipeline),
+    dataset=dict(
+        type="GeneralCrackDataset", data_root=None, length=1600, size=crop, pipeline=train_pipeline
+    ),
 )
 val_dataloader = dict(
     dataset=dict(
@@ -30,7 +39,7 @@ val_dataloader = dict(
 )
 test_dataloader = dict(dataset=dict(pipeline=val_pipeline))
 
-train_cfg = dict(max_epochs=30, val_interval=3)
+train_cfg = dict(max_epochs=20, val_interval=4)
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=1, convert_to_iter_based=True),
     dict(type="CosineAnnealingLR", eta_min=0.0, begin=1, convert_to_iter_based=True),

@@ -14,6 +14,7 @@ from ..deploy.runtime import PATHS
 from ..engine.config import load_config
 from ..errors import FGOSError
 from ..files import write_json
+from .arguments import positive
 
 NOTES = {
     "models": "A multiply-add is two FLOPs, and scans are counted. A training step has 4 images.",
@@ -33,12 +34,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=positive, help="CPU threads (default: torch's)")
     add("--device", choices=["cpu", "cuda"], help="default: cuda if there is one")
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise ValueError(text)
-    return int(text)
 
 
 def run(args: argparse.Namespace) -> None:

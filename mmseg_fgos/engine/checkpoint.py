@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import safetensors
 import safetensors.torch
 import torch
+from mmengine.config import Config
 from mmengine.runner import CheckpointLoader
 from mmseg.models.segmentors import BaseSegmentor
 from torch import nn
@@ -16,7 +18,7 @@ from torch import nn
 from ..compat import load_from_local
 from ..errors import FGOSError
 from ..files import atomic_path
-from .description import build_network, parse_description
+from .description import build_configured, build_network, describe, parse_description
 
 __all__ = ["SHIPPED_WEIGHTS", "load_model", "read_description", "save_weights"]
 
@@ -109,18 +111,45 @@ def check_fit(model: nn.Module, state: Mapping[str, torch.Tensor], source: objec
         raise FGOSError(f"{source} holds weights that are not finite. Use an earlier checkpoint.")
 
 
+def _network_settings(description: dict[str, Any]) -> dict[str, Any]:
+    model = description.get("model") or {}
+    parts = {name: model.get(name) or {} for name in ("backbone", "neck")}
+    return {f"{name}.{key}": value for name, part in parts.items() for key, value in part.items()}
+
+
+def changed_settings(cfg: Config, checkpoint: dict[str, Any], path: str | Path) -> str:
+    """Name the settings, such as the scan order, in which tensors that fit may still differ."""
+    description = stored_description(checkpoint, path)
+    if description is None:
+        return ""
+    then, now = _network_settings(description), _network_settings(describe(cfg))
+    changed = "; ".join(
+        f"{key} was {then.get(key, 'the default')} and is {now.get(key, 'the default')}"
+        for key in sorted({*then, *now})
+        if then.get(key) != now.get(key)
+    )
+    return changed and f"{path} was trained with other settings than the config's: {changed}."
+
+
 def all_finite(state: Mapping[str, torch.Tensor]) -> bool:
     values = [tensor.flatten() for tensor in state.values() if tensor.is_floating_point()]
     return bool(torch.cat(values).isfinite().all())
 
 
-def load_model(path: str | Path) -> BaseSegmentor:
+def load_model(path: str | Path, cfg: Config | None = None) -> BaseSegmentor:
     """Load a .pth or .safetensors file as a model on the CPU, in evaluation mode.
 
     ``model.description`` holds ``format_version``, ``model``, ``input_size`` and any extra keys.
+    With ``cfg``, the weights go into that config's model instead of the one the file describes.
     """
-    checkpoint, description = _described(path)
-    model = build_network(description, path)
+    if cfg is None:
+        checkpoint, description = _described(path)
+        model = build_network(description, path)
+    else:
+        checkpoint, description = read_checkpoint(path), describe(cfg)
+        if changed := changed_settings(cfg, checkpoint, path):
+            warnings.warn(changed, stacklevel=2)
+        model = build_configured(cfg)
     check_fit(model, checkpoint["state_dict"], path)
     model.load_state_dict(checkpoint["state_dict"])
     model.description = description

@@ -5,6 +5,7 @@ import difflib
 import inspect
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,18 @@ def set_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
         cfg.merge_from_dict(options)
     except (KeyError, TypeError) as error:
         raise FGOSError(f"The options {options} do not fit the config: {error}") from error
+
+
+@contextmanager
+def config_mistakes() -> Iterator[None]:
+    """Report what a component's constructor rejects as a mistake in the config."""
+    try:
+        yield
+    except (AssertionError, KeyError, TypeError, ValueError) as error:
+        raise FGOSError(
+            f"The config cannot be built ({type(error).__name__}: {error}). "
+            "Check it and any --cfg-options."
+        ) from error
 
 
 def dicts_in(node: Any) -> Iterator[dict]:

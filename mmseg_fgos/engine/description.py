@@ -13,7 +13,7 @@ from mmseg.models.segmentors import BaseSegmentor
 from mmseg.registry import MODELS
 
 from ..errors import FGOSError
-from .config import dicts_in, resize_steps
+from .config import config_mistakes, dicts_in, resize_steps
 
 FORMAT_VERSION = 1
 # These matter only to training from scratch, and can name files or URLs to be read.
@@ -31,9 +31,13 @@ def _without_training_keys(model: dict) -> dict:
 
 
 def describe(cfg: Config) -> dict[str, Any]:
-    """Describe ``cfg.model`` and the (height, width) it is run at; None means native size."""
+    """Describe ``cfg.model`` and the (height, width) it is run at; None means native size.
+
+    A config's own ``description`` dict, such as a licence, is carried along.
+    """
     steps = resize_steps(cfg.get("test_dataloader") or cfg.get("val_dataloader"))
     description = {
+        **cfg.get("description", {}),
         "format_version": FORMAT_VERSION,
         "model": _without_training_keys(cfg.model),
         "input_size": steps[0].get("input_size", (256, 256)) if steps else None,
@@ -96,15 +100,24 @@ def network_config(description: dict[str, Any], source: object) -> ConfigDict:
     return ConfigDict(model)
 
 
+def _build(model: ConfigDict) -> BaseSegmentor:
+    with DefaultScope.overwrite_default_scope("mmseg"):
+        return revert_sync_batchnorm(MODELS.build(model))
+
+
+def build_configured(cfg: Config) -> BaseSegmentor:
+    """Build a config's model on the CPU, without its weights. A config is trusted code."""
+    with config_mistakes():
+        return _build(cfg.model)
+
+
 def build_network(description: dict[str, Any], source: object) -> BaseSegmentor:
     """Build the described model on the CPU, without its weights."""
     config = network_config(description, source)
     try:
-        with DefaultScope.overwrite_default_scope("mmseg"):
-            model = MODELS.build(config)
+        return _build(config)
     except Exception as error:  # the constructors check their arguments in every possible way
         raise FGOSError(
             f"The model that {source} describes cannot be built ({type(error).__name__}: {error}). "
             "It may come from another release of mmseg-fgos."
         ) from error
-    return revert_sync_batchnorm(model)

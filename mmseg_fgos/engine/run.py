@@ -13,11 +13,10 @@ from ..errors import FGOSError
 from ..evaluation.metrics import CrackScores
 from ..files import write_json
 from .amp import enable_amp
-from .checkpoint import read_checkpoint, stored_description
-from .config import SPLITS, dicts_in, resize_steps
-from .description import describe
+from .checkpoint import changed_settings, read_checkpoint
+from .config import SPLITS, config_mistakes, dicts_in, resize_steps
 from .hooks.checkpoint import BEST, LAST
-from .runner import config_mistakes, make_folder, open_runner
+from .runner import make_folder, open_runner
 
 __all__ = ["test", "train"]
 
@@ -34,25 +33,6 @@ def _require_our_runtime(cfg: Config) -> None:
         )
 
 
-def _network_settings(description: dict[str, Any]) -> dict[str, Any]:
-    model = description.get("model") or {}
-    parts = {name: model.get(name) or {} for name in ("backbone", "neck")}
-    return {f"{name}.{key}": value for name, part in parts.items() for key, value in part.items()}
-
-
-def _changed_settings(cfg: Config, checkpoint: dict[str, Any], path: Path) -> str:
-    """Name the settings, such as the scan order, in which tensors that fit may still differ."""
-    description = stored_description(checkpoint, path)
-    if description is None:
-        return ""
-    then, now = _network_settings(description), _network_settings(describe(cfg))
-    return "; ".join(
-        f"{key} was {then.get(key, 'the default')} and is {now.get(key, 'the default')}"
-        for key in sorted({*then, *now})
-        if then.get(key) != now.get(key)
-    )
-
-
 def _load_from(cfg: Config, path: str | Path, *, resume: bool = False) -> str:
     """Have the runner load ``path``, which is read first so that a bad file fails at once.
 
@@ -64,8 +44,7 @@ def _load_from(cfg: Config, path: str | Path, *, resume: bool = False) -> str:
     # An absolute path cannot be taken for a URL, which MMEngine would load unchecked.
     path = Path(path).expanduser().absolute()
     cfg.load_from, cfg.resume = str(path), resume
-    changed = _changed_settings(cfg, checkpoint, path)
-    return changed and f"{path} was trained with other settings than the config's: {changed}."
+    return changed_settings(cfg, checkpoint, path)
 
 
 def train(

@@ -20,6 +20,7 @@ from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch import nn
 
 from ..errors import FGOSError
+from .config import config_mistakes
 from .hooks.progress import ProgressHook, console_handlers
 
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
@@ -82,18 +83,6 @@ def make_folder(folder: str | Path) -> Path:
             f"Cannot write to {folder}: {error.strerror}. Choose another folder."
         ) from error
     return folder
-
-
-@contextmanager
-def config_mistakes() -> Iterator[None]:
-    """Report what a component's constructor rejects as a mistake in the config."""
-    try:
-        yield
-    except (AssertionError, KeyError, TypeError, ValueError) as error:
-        raise FGOSError(
-            f"The config cannot be built ({type(error).__name__}: {error}). "
-            "Check it and any --cfg-options."
-        ) from error
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from mmseg.registry import DATASETS
 from ..datasets.layouts import Pair
 from ..datasets.splits import split_hash
 from ..engine import config as configs
-from ..engine.runner import config_mistakes
+from ..engine.config import config_mistakes
 from ..errors import FGOSError
 from . import identity
 from .records import FORMAT_VERSION, Record, read_record, slug

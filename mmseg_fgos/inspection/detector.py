@@ -62,14 +62,12 @@ class Detector:
         self.scales = scales and sorted(set(map(float, scales)), reverse=True)
         self.threshold = float(threshold or description.get("threshold", 0.5))
         self.tile = _pair(description.get("tile") or description.get("input_size") or DEFAULT_TILE)
-        digest = file_digest(path)
-        shipped = SHIPPED_WEIGHTS.is_file() and digest == file_digest(SHIPPED_WEIGHTS)
-        on_crops = shipped or "tile" in description
+        on_crops = "tile" in description
         self.saw_whole_pictures = not on_crops and description.get("input_size") is not None
         self.native = not on_crops and not self.saw_whole_pictures
         self.settings: dict[str, Any] = {
             "weights": path.name,
-            "weights_sha256": digest,
+            "weights_sha256": file_digest(path),
             "licence": description.get("licence"),
             "scale": self.scales or "auto",
             "threshold": self.threshold,

@@ -63,12 +63,15 @@ def _dilate(x: Tensor) -> Tensor:
 
 def soft_skeleton(x: Tensor, iterations: int) -> Tensor:
     """Collect what an opening removes from each of ``x``'s successive erosions."""
+    shape = x.shape
+    # As the channels of one channels-last image, the maps are pooled together, in vectors.
+    x = x.reshape(1, -1, *shape[2:]).contiguous(memory_format=torch.channels_last)
     skeleton = torch.zeros_like(x)
     for _ in range(iterations + 1):
         eroded = -_dilate(-x)
         ridge = F.relu(x - _dilate(eroded))
         skeleton, x = skeleton + ridge * (1 - skeleton), eroded
-    return skeleton
+    return skeleton.reshape(shape)
 
 
 @MODELS.register_module()

@@ -1,0 +1,36 @@
+import json
+
+import pytest
+import torch
+
+from mmseg_fgos.deploy.benchmark import build
+from mmseg_fgos.engine.checkpoint import write_checkpoint
+from mmseg_fgos.engine.config import load_config
+from mmseg_fgos.engine.description import describe
+
+SMALL = {"model.backbone.depths": (1, 0, 0, 1)}
+
+
+@pytest.fixture
+def small():
+    """Return a function that builds a shallow model whose output varies over an image."""
+
+    def make(name="fgos_plus_deepcrack"):
+        torch.manual_seed(0)
+        cfg = load_config(name, options=SMALL if name.startswith("fgos") else None)
+        model = build(cfg)
+        model.description = describe(cfg)
+        for key, parameter in model.named_parameters():
+            if "conv_seg" in key or "offset" in key:
+                torch.nn.init.normal_(parameter, std=0.2)
+        return model
+
+    return make
+
+
+@pytest.fixture
+def checkpoint(small, tmp_path):
+    model = small()
+    meta = {"description": json.dumps(model.description)}
+    write_checkpoint({"meta": meta, "state_dict": model.state_dict()}, tmp_path / "model.pth")
+    return tmp_path / "model.pth"
