@@ -49,14 +49,15 @@ def build_config(args: argparse.Namespace, weights: Path | None, *, testing: boo
         raise FGOSError(f"{args.data} is not a folder. --data takes a folder of images and masks.")
     if args.data is not None and args.data_root is not None:
         raise FGOSError("Give --data (one dataset) or --data-root (a folder of them), not both.")
+    description = {} if weights is None else read_description(weights)
     if args.config is not None:
         cfg = config.load_config(args.config, dataset=args.dataset)
     elif args.dataset is not None or args.data is not None:
-        cfg = config.load_recipe(args.dataset or config.folder_recipe())
+        crops = weights is not None and description.get("input_size") is None
+        cfg = config.load_recipe(args.dataset or config.folder_recipe(crops))
     else:
         raise FGOSError("Name the data: give a config such as fgos_deepcrack, or --data DIR.")
     if weights is not None:
-        description = read_description(weights)
         network = network_config(description, weights)
         config.set_network(cfg, network)
         if testing:

@@ -189,7 +189,7 @@ def _judge_resizing(size: Size, options: dict[str, Any], found: _Findings) -> li
     worst = min(kept, key=kept.__getitem__)
     message = (
         f"Resizing to {size[1]}x{size[0]} erases most cracks: {worst} keeps {kept[worst]:.0%} of "
-        "its own. Train on crops instead, with a config built on _base_/datasets/folder_crops.py, "
+        "its own. Train on crops instead, with --dataset plus_folder_crops, "
         "or cut the photographs and masks into tiles."
     )
     return [Problem("too_thin", message, (worst,))]

@@ -151,10 +151,9 @@ def set_network(cfg: Config, network: Mapping[str, Any]) -> None:
     cfg.model = model
 
 
-def folder_recipe() -> Path:
-    """Return the config that trains on a user's own folder."""
-    improved = CONFIGS / "fgos" / "fgos_plus_folder.py"
-    return improved if improved.is_file() else improved.with_name("fgos_folder.py")
+def folder_recipe(crops: bool = False) -> Path:
+    """Return the config that trains on a user's own folder, resized or in native crops."""
+    return CONFIGS / "fgos" / ("fgos_plus_folder_crops.py" if crops else "fgos_plus_folder.py")
 
 
 def set_input(cfg: Config, size: Sequence[int] | None, test_cfg: dict | None) -> None:
