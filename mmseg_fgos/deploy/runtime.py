@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import FGOSError
+from ..models import FGOSNet
 from .network import ProbabilityNetwork
 
 __all__ = ["PATHS", "accelerate", "make_runner"]
@@ -73,13 +74,14 @@ def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (25
 
     Args:
         model: an ``EncoderDecoder``, on the device that is to run it. It is copied.
-        path: one of ``PATHS``. "auto" is the fastest that starts at once: "graph" on a GPU and
-            "eager" elsewhere. The compiled paths take a minute or more for each input shape.
+        path: one of ``PATHS``. "auto" is the fastest that starts at once: "graph" for FGOS-Net
+            on a GPU, else "eager". The compiled paths take minutes for each input shape.
         size: (H, W) of the input, which only "onnx" must know beforehand.
     """
     on_gpu = next(model.parameters()).is_cuda
     if path == "auto":
-        path = "graph" if on_gpu else "eager"
+        # Other networks may read values back or draw on the host, which a graph cannot hold.
+        path = "graph" if on_gpu and isinstance(model.backbone, FGOSNet) else "eager"
     if path not in PATHS:
         raise FGOSError(f"There is no path {path!r}: choose auto, {', '.join(PATHS)}.")
     if ("graph" in path and not on_gpu) or (path == "onnx" and on_gpu):
@@ -91,10 +93,10 @@ def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (25
     return torch.no_grad()(_Graphed(forward) if "graph" in path else forward)
 
 
-def make_runner(model: nn.Module, height: int, width: int) -> Callable[[np.ndarray], np.ndarray]:
+def make_runner(model: nn.Module) -> Callable[[np.ndarray], np.ndarray]:
     """Return a function from uint8 RGB (batch, H, W, 3) to crack probabilities (batch, H, W)."""
     device = next(model.parameters()).device
-    forward = accelerate(model, size=(height, width))
+    forward = accelerate(model)
 
     def run(images: np.ndarray) -> np.ndarray:
         probability = forward(torch.tensor(images, device=device).permute(0, 3, 1, 2))

@@ -75,7 +75,7 @@ class Detector:
 
     @cached_property
     def runner(self) -> Runner:
-        return make_runner(self.model.to(self.device), *self.tile)
+        return make_runner(self.model.to(self.device))
 
     def sizes(self, size: Size) -> list[Size]:
         """The sizes at which the network sees a photograph, largest first."""

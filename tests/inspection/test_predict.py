@@ -44,7 +44,7 @@ def test_a_folder_becomes_masks_tables_and_centrelines(tmp_path, network, photog
 def test_the_real_network_gives_the_mask(tmp_path, weights):
     pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     Image.fromarray(pixels).save(tmp_path / "a.png")
-    levels = np.rint(make_runner(load_model(weights), 64, 64)(pixels[None])[0] * 255)
+    levels = np.rint(make_runner(load_model(weights))(pixels[None])[0] * 255)
     middle = np.median(levels) - 0.5
     options = dict(weights=weights, threshold=middle / 255, min_area=1)
     (result,) = predict(tmp_path / "a.png", tmp_path / "out", **options).results

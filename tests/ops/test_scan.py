@@ -1,4 +1,3 @@
-import logging
 import runpy
 import sys
 import types
@@ -6,6 +5,7 @@ import types
 import pytest
 import torch
 from mambapy.mamba import MambaBlock
+from mmengine.logging import MMLogger
 
 from mmseg_fgos import FGOSError
 from mmseg_fgos.ops import selective_scan
@@ -72,11 +72,10 @@ def test_wrong_shapes_never_reach_a_kernel():
         selective_scan(u, delta, A, B[:, 1:], C, D)
 
 
-def test_the_default_is_logged(fresh_choice, caplog, monkeypatch):
-    monkeypatch.setattr(backends.logger, "propagate", True)
-    with caplog.at_level(logging.INFO, "mmseg_fgos"):
-        selective_scan(*backends.example_inputs((1, 2, 4, 2), CPU))
-    assert "cpu: numba" in caplog.text
+def test_the_default_is_named_in_the_run_s_log(fresh_choice, tmp_path):
+    MMLogger.get_instance("scan_choice", log_file=str(tmp_path / "run.log"))
+    selective_scan(*backends.example_inputs((1, 2, 4, 2), CPU))
+    assert "Selective scan on cpu: numba" in (tmp_path / "run.log").read_text()
 
 
 @pytest.mark.parametrize(

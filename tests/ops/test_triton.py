@@ -3,8 +3,12 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
+import torch
+
+from mmseg_fgos.ops.scan.backends import example_inputs
 
 triton = pytest.importorskip("triton")
 
@@ -24,20 +28,32 @@ def test_outputs_and_gradients_in_the_interpreter():
     assert done.returncode == 0, done.stderr.decode()
 
 
-@pytest.mark.parametrize("capability", [86, 90])
-@pytest.mark.parametrize("name", ["_forward", "_backward"])
-def test_it_compiles_for_real_gpus(name, capability):
+@pytest.mark.parametrize(
+    ("capability", "shape", "dtype"),
+    [(86, (4, 256, 64, 16), torch.bfloat16), (90, (4, 256, 64, 16), torch.float32),
+     (90, (1, 1, 5, 1), torch.float16)],  # Triton turns an argument of 1 into a constant
+)  # fmt: skip
+def test_it_compiles_for_real_gpus(capability, shape, dtype, monkeypatch):
+    """Everything of a real launch runs, but for the launch itself."""
     from triton.backends.compiler import GPUTarget
-    from triton.compiler import ASTSource
 
     from mmseg_fgos.ops.scan import triton_kernel
 
-    kernel = getattr(triton_kernel, name)
-    tile = dict(T=triton_kernel.CHUNK, W=triton_kernel.CHANNELS, N=16, STARTS=False)
-    constants = {key: value for key, value in tile.items() if key in kernel.arg_names}
-    signature = dict.fromkeys(kernel.arg_names, "*fp32") | dict.fromkeys(constants, "constexpr")
-    signature |= dict(u="*bf16", length="i32", dim="i32", states="i32")
-    source = ASTSource(kernel, signature, constants)
-    compiled = triton.compile(source, target=GPUTarget("cuda", capability, 32))
-    assert f"sm_{capability}" in compiled.asm["ptx"]
-    assert compiled.asm["cubin"]
+    chip = SimpleNamespace(
+        get_current_device=lambda: f"sm_{capability}",
+        get_current_stream=lambda device: None,
+        get_current_target=lambda: GPUTarget("cuda", capability, 32),
+    )
+    compiled, run = [], triton.JITFunction.run
+    monkeypatch.setattr(triton.runtime.driver, "_active", chip)
+    monkeypatch.setattr(
+        triton.JITFunction,
+        "run",
+        lambda *args, warmup, **kwargs: compiled.append(run(*args, warmup=True, **kwargs)),
+    )
+    inputs = [x.detach() for x in example_inputs(shape, "cpu", dtype)]
+    triton_kernel.backward(triton_kernel.forward(*inputs), *inputs)
+    assert [kernel.name for kernel in compiled] == ["_forward", "_forward", "_backward"]
+    for kernel in compiled:
+        assert f"sm_{capability}" in kernel.asm["ptx"]
+        assert kernel.asm["cubin"]

@@ -1,0 +1,17 @@
+"""Copying this package's log records, such as the choice of scan, into the current run's log."""
+
+import logging
+
+from mmengine.logging import MMLogger
+
+
+class _IntoRunLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Asking for the current logger outside a run would create one, which prints.
+        if MMLogger._instance_dict:
+            MMLogger.get_current_instance().log(record.levelno, record.getMessage())
+
+
+_logger = logging.getLogger("mmseg_fgos")
+_logger.setLevel(logging.INFO)
+_logger.addHandler(_IntoRunLog())
