@@ -55,8 +55,9 @@ def run(args: argparse.Namespace) -> None:
         rows = benchmark.measure_loading(configs, device, args.repeats)
 
     table = Table(show_header=False, title=hardware(device))
-    for key in rows[0]:
-        cells = [f"{r[key]:,.2f}" if isinstance(r[key], float) else str(r[key]) for r in rows]
+    for key in dict.fromkeys(key for row in rows for key in row):
+        values = [row.get(key, "") for row in rows]
+        cells = [f"{value:,.2f}" if isinstance(value, float) else str(value) for value in values]
         table.add_row(key, *(Text(cell, justify="right", overflow="fold") for cell in cells))
     Console().print(table, NOTES[args.mode], sep="\n")
     if args.json:

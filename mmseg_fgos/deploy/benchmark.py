@@ -19,6 +19,7 @@ from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 
 from ..ops.scan import backends
+from . import native
 from .cost import Work, gflops, hardware, median_ms, peak_mb
 from .runtime import accelerate
 
@@ -92,7 +93,7 @@ def compare_models(
             batch8_ms=_inference(model, 8, size, device),
             train_step_ms=_training_step(model, TRAIN_BATCH, size, device),
         )
-        for path in paths:
+        for path in [path for path in paths if path != "numba" or native.supports(model)]:
             forward = accelerate(model, path, (size, size))
             own[f"{path}_latency_ms"] = partial(forward, _images(1, size, device))
         rows[name] = dict(model=name) | model_size(model, size, device)
@@ -100,9 +101,10 @@ def compare_models(
             inference_mb=peak_mb(own["latency_ms"]), train_mb=peak_mb(own["train_step_ms"])
         )
         works[name] = own
-    for column in own:
-        times = median_ms({name: works[name][column] for name in configs}, device, repeats)
-        for name, time in times.items():
+    # Every latency is timed in the same rounds, so that any two of them make a fair ratio.
+    for kind in ("latency_ms", "batch8_ms", "train_step_ms"):
+        rivals = {(n, c): work for n in works for c, work in works[n].items() if c.endswith(kind)}
+        for (name, column), time in median_ms(rivals, device, repeats).items():
             rows[name][column] = time
     return [row | dict(images_per_s=8000 / row["batch8_ms"]) for row in rows.values()]
 

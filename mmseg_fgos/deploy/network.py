@@ -30,16 +30,25 @@ class ProbabilityNetwork(nn.Module):
         self.wants_bgr = not getattr(settings, "channel_conversion", False)
         self.divisor = (getattr(settings, "test_cfg", None) or {}).get("size_divisor") or 1
 
-    def forward(self, image: Tensor) -> Tensor:
+    def prepare(self, image: Tensor) -> Tensor:
+        """Normalise, and pad to the sizes that the network needs."""
         height, width = image.shape[2:]
         x = ((image.flip(1) if self.wants_bgr else image).float() - self.mean) * self.scale
         if height % self.divisor or width % self.divisor:
             x = F.pad(x, (0, -width % self.divisor, 0, -height % self.divisor))
-        head = self.model.decode_head
+        return x
+
+    @staticmethod
+    def finish(logits: Tensor, image: Tensor) -> Tensor:
+        """Crop the padding, and turn logits into probabilities."""
+        logits = logits[:, :, : image.shape[2], : image.shape[3]]
+        return logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)
+
+    def forward(self, image: Tensor) -> Tensor:
+        x, head = self.prepare(image), self.model.decode_head
         logits = head(self.model.extract_feat(x)).float()
         if logits.shape[2:] != x.shape[2:]:
             logits = F.interpolate(
                 logits, x.shape[2:], mode="bilinear", align_corners=head.align_corners
             )
-        logits = logits[:, :, :height, :width]
-        return logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)
+        return self.finish(logits, image)

@@ -1,4 +1,4 @@
-"""The ways to run a model: eager, compiled, as a CUDA graph, or in ONNX Runtime."""
+"""The ways to run a model: eager, in Numba, compiled, as a CUDA graph, or in ONNX Runtime."""
 
 import tempfile
 from collections.abc import Callable, Hashable
@@ -10,11 +10,12 @@ from torch import Tensor, nn
 
 from ..errors import FGOSError
 from ..models import FGOSNet
+from . import native
 from .network import ProbabilityNetwork
 
 __all__ = ["PATHS", "accelerate", "make_runner"]
 
-PATHS = ("eager", "compiled", "graph", "compiled_graph", "onnx")
+PATHS = ("eager", "numba", "compiled", "graph", "compiled_graph", "onnx")
 Forward = Callable[[Tensor], Tensor]
 
 
@@ -74,19 +75,23 @@ def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (25
 
     Args:
         model: an ``EncoderDecoder``, on the device that is to run it. It is copied.
-        path: one of ``PATHS``. "auto" is the fastest that starts at once: "graph" for FGOS-Net
-            on a GPU, else "eager". The compiled paths take minutes for each input shape.
+        path: one of ``PATHS``. "auto" gives FGOS-Net "graph" on a GPU and "numba" on a CPU, and
+            other networks "eager". The compiled paths take minutes for each input shape.
         size: (H, W) of the input, which only "onnx" must know beforehand.
     """
     on_gpu = next(model.parameters()).is_cuda
-    if path == "auto":
+    if path == "auto" and on_gpu:
         # Other networks may read values back or draw on the host, which a graph cannot hold.
-        path = "graph" if on_gpu and isinstance(model.backbone, FGOSNet) else "eager"
+        path = "graph" if isinstance(model.backbone, FGOSNet) else "eager"
+    elif path == "auto":
+        path = "numba" if native.supports(model) else "eager"
     if path not in PATHS:
         raise FGOSError(f"There is no path {path!r}: choose auto, {', '.join(PATHS)}.")
-    if ("graph" in path and not on_gpu) or (path == "onnx" and on_gpu):
+    if ("graph" in path and not on_gpu) or (path in ("onnx", "numba") and on_gpu):
         raise FGOSError(f"The {path} path needs the model on {'the CPU' if on_gpu else 'a GPU'}.")
     network = ProbabilityNetwork(model)
+    if path == "numba":
+        return native.translate(network)
     if path == "onnx":
         return _onnx(network, size)
     forward = _compiled(network) if "compiled" in path else network

@@ -12,7 +12,7 @@ from .layers import channels_last
 
 
 @table
-def _pixel_centres(height: int, width: int) -> np.ndarray:
+def pixel_centres(height: int, width: int) -> np.ndarray:
     x, y = ((2 * np.arange(n, dtype=np.float32) + 1) / n - 1 for n in (width, height))
     return np.stack(np.meshgrid(x, y), -1)
 
@@ -44,7 +44,7 @@ class Align(nn.Module):
         """Both inputs and the result are (batch, height, width, channels)."""
         size = operator.index(low.shape[1]), operator.index(low.shape[2])
         points = torch.addcmul(
-            constant(_pixel_centres, low.device, *size),
+            constant(pixel_centres, low.device, *size),
             channels_last(self.offset, detail).float(),
             constant(_pixel_size, low.device, *size),
         )

@@ -34,16 +34,16 @@ class ConvNorm(nn.Sequential):
         super().__init__(conv, nn.BatchNorm2d(outputs))
         self.relu = relu
 
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The weight and bias of the one convolution that equals the two layers in inference."""
+        norm: Any = self[1]
+        scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
+        return self[0].weight * scale[:, None, None, None], norm.bias - norm.running_mean * scale
+
     def forward(self, x: Tensor) -> Tensor:
         conv: Any = self[0]
-        norm: Any = self[1]
-        weight, bias = conv.weight, None
-        if not norm.training:
-            scale = norm.weight * torch.rsqrt(norm.running_var + norm.eps)
-            weight, bias = (
-                weight * scale[:, None, None, None],
-                norm.bias - norm.running_mean * scale,
-            )
+        norm = self[1]
+        weight, bias = (conv.weight, None) if norm.training else self.folded()
         if conv.kernel_size == (1, 1):
             x = pointwise(x, weight, bias)
         else:

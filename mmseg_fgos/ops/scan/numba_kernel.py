@@ -6,13 +6,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .simd import LANES, exp, load, splat, store, total
+from ..simd import LANES, exp, load, splat, store, total
 
 Array = np.ndarray
 
 
 @numba.njit(parallel=True, cache=True)
-def _forward(u: Array, delta: Array, A: Array, B: Array, C: Array, D: Array, y: Array) -> None:
+def forward_kernel(
+    u: Array, delta: Array, A: Array, B: Array, C: Array, D: Array, y: Array
+) -> None:
     batch, length, dim = u.shape
     states, blocks = A.shape[0], dim // LANES
     for task in numba.prange(batch * blocks):
@@ -85,7 +87,7 @@ def _inputs(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor
     return [*map(_whole_vectors, (u, delta, A.t())), _dense(B), _dense(C), _whole_vectors(D)]
 
 
-def _follow_torch_threads() -> None:
+def follow_torch_threads() -> None:
     threads = torch.get_num_threads()
     numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
     if torch.get_num_threads() != threads:  # starting Numba's pool resets OpenMP's count
@@ -95,8 +97,8 @@ def _follow_torch_threads() -> None:
 def forward(u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor) -> Tensor:
     inputs = _inputs(u, delta, A, B, C, D)
     y = torch.empty_like(inputs[0])
-    _follow_torch_threads()
-    _forward(*(x.numpy() for x in (*inputs, y)))
+    follow_torch_threads()
+    forward_kernel(*(x.numpy() for x in (*inputs, y)))
     return y[..., : u.shape[-1]]
 
 
@@ -108,7 +110,7 @@ def backward(
     du, ddelta = new(inputs[0].shape), new(inputs[0].shape)
     dA, dD = new(batch, A.shape[1], padded), new(batch, padded)
     dB, dC = new(2, padded // LANES, *B.shape)
-    _follow_torch_threads()
+    follow_torch_threads()
     _backward(*(x.numpy() for x in (_whole_vectors(dy), *inputs, du, ddelta, dA, dB, dC, dD)))
     dA, dB, dC, dD = (partial.sum(0) for partial in (dA, dB, dC, dD))
     return [du[..., :dim], ddelta[..., :dim], dA.t()[:dim], dB, dC, dD[:dim]]

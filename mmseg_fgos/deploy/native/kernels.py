@@ -1,0 +1,167 @@
+"""Numba kernels on dense float32 maps (H, W, channels), with channels in whole vectors."""
+
+import numba
+import numpy as np
+
+from ...ops.simd import LANES, exp, load, maximum, splat, store, total
+
+Array = np.ndarray
+kernel = numba.njit(cache=True, error_model="numpy")
+# Six vectors of sums, a vector of weights and a pixel just fit AVX2's sixteen registers.
+PIXELS = 6
+
+
+@numba.njit(cache=True, parallel=True, error_model="numpy")
+def convolve(
+    x: Array, starts: Array, line: int, weight: Array, bias: Array, floor: float, out: Array
+) -> None:
+    """Fill ``out`` (pixels, outputs) with ``max(convolution, floor)``.
+
+    Args:
+        x: the padded input, flat. A pixel's window starts at ``starts[pixel]``, and its rows
+            lie ``line`` apart.
+        weight: (outputs / 16, window rows, values in a window's row, 16).
+    """
+    last = len(starts) - 1
+    for group in numba.prange(last // PIXELS + 1):
+        p0 = np.int64(group) * PIXELS
+        p1, p2, p3 = min(p0 + 1, last), min(p0 + 2, last), min(p0 + 3, last)
+        p4, p5 = min(p0 + 4, last), min(p0 + 5, last)
+        # Unsigned, an index needs no check for counting from the end.
+        i0, i1, i2 = np.uint64(starts[p0]), np.uint64(starts[p1]), np.uint64(starts[p2])
+        i3, i4, i5 = np.uint64(starts[p3]), np.uint64(starts[p4]), np.uint64(starts[p5])
+        for block in range(weight.shape[0]):
+            c = block * LANES
+            s0 = s1 = s2 = s3 = s4 = s5 = load(bias, (c,))
+            for row in range(weight.shape[1]):
+                for k in range(weight.shape[2]):
+                    w, at = load(weight, (block, row, k, 0)), np.uint64(row * line + k)
+                    s0, s1 = s0 + w * splat(x[i0 + at]), s1 + w * splat(x[i1 + at])
+                    s2, s3 = s2 + w * splat(x[i2 + at]), s3 + w * splat(x[i3 + at])
+                    s4, s5 = s4 + w * splat(x[i4 + at]), s5 + w * splat(x[i5 + at])
+            low = splat(floor)
+            store(out, (p0, c), maximum(s0, low))
+            store(out, (p1, c), maximum(s1, low))
+            store(out, (p2, c), maximum(s2, low))
+            store(out, (p3, c), maximum(s3, low))
+            store(out, (p4, c), maximum(s4, low))
+            store(out, (p5, c), maximum(s5, low))
+
+
+@kernel
+def depthwise(
+    x: Array, weight: Array, bias: Array, top: int, left: int, floor: float, out: Array
+) -> None:
+    """``weight`` is (rows, columns, channels); ``top`` and ``left`` are the zero padding."""
+    height, width, channels = x.shape
+    for i in range(height):
+        for j in range(width):
+            for c in range(0, channels, LANES):
+                s = load(bias, (c,))
+                for a in range(max(top - i, 0), min(weight.shape[0], height + top - i)):
+                    for b in range(max(left - j, 0), min(weight.shape[1], width + left - j)):
+                        s = s + load(weight, (a, b, c)) * load(x, (i + a - top, j + b - left, c))
+                store(out, (i, j, c), maximum(s, splat(floor)))
+
+
+@kernel
+def layer_norm(x: Array, weight: Array, bias: Array, eps: float, out: Array) -> None:
+    height, width, channels = x.shape
+    for i in range(height):
+        for j in range(width):
+            sums = squares = splat(0)
+            for c in range(0, channels, LANES):
+                sums = sums + load(x, (i, j, c))
+            mean = splat(total(sums) / np.float32(channels))
+            for c in range(0, channels, LANES):
+                deviation = load(x, (i, j, c)) - mean
+                squares = squares + deviation * deviation
+            variance = total(squares) / np.float32(channels) + np.float32(eps)
+            scale = splat(np.float32(1) / np.sqrt(variance))
+            for c in range(0, channels, LANES):
+                normal = (load(x, (i, j, c)) - mean) * scale
+                store(out, (i, j, c), normal * load(weight, (c,)) + load(bias, (c,)))
+
+
+@kernel
+def silu(x: Array) -> None:
+    """In place, on a flat array."""
+    for i in range(0, len(x), LANES):
+        value = load(x, (i,))
+        store(x, (i,), value / (splat(1) + exp(splat(0) - value)))
+
+
+@kernel
+def softplus(x: Array) -> None:
+    """In place, on a flat array: max(x, 0) + log(1 + z), where z = exp(-|x|)."""
+    for i in range(0, len(x), LANES):
+        value = load(x, (i,))
+        positive = maximum(value, splat(0))
+        z = exp(value - positive - positive)
+        s = z / (z + splat(2))  # log(1 + z) = 2 atanh(s), whose series is short for s <= 1/3
+        series = splat(0)
+        for power in range(13, 0, -2):
+            series = series * s * s + splat(2 / power)
+        store(x, (i,), positive + s * series)
+
+
+@kernel
+def haar(x: Array, bands: Array, inverse: bool) -> None:
+    """Fill ``bands`` (4, H / 2, W / 2, channels) from ``x``, or the reverse."""
+    half = splat(0.5)
+    for i in range(bands.shape[1]):
+        for j in range(bands.shape[2]):
+            for n in range(0, bands.shape[3], LANES):
+                y, z = 2 * i, 2 * j
+                if inverse:
+                    a, b = load(bands, (0, i, j, n)), load(bands, (2, i, j, n))
+                    c, d = load(bands, (1, i, j, n)), load(bands, (3, i, j, n))
+                else:
+                    a, b = load(x, (y, z, n)), load(x, (y, z + 1, n))
+                    c, d = load(x, (y + 1, z, n)), load(x, (y + 1, z + 1, n))
+                a, b, c, d = (a + b) * half, (a - b) * half, (c + d) * half, (c - d) * half
+                if inverse:
+                    store(x, (y, z, n), a + c)
+                    store(x, (y, z + 1, n), b + d)
+                    store(x, (y + 1, z, n), a - c)
+                    store(x, (y + 1, z + 1, n), b - d)
+                else:
+                    store(bands, (0, i, j, n), a + c)
+                    store(bands, (1, i, j, n), a - c)
+                    store(bands, (2, i, j, n), b + d)
+                    store(bands, (3, i, j, n), b - d)
+
+
+@kernel
+def add_samples(x: Array, points: Array, out: Array) -> None:
+    """Add to ``out`` (h, w, channels) ``x`` read bilinearly at (h, w, 2) points in [-1, 1]."""
+    height, width, channels = x.shape
+    for i in range(points.shape[0]):
+        for j in range(points.shape[1]):
+            u = ((points[i, j, 0] + 1.0) * width - 1) / 2
+            v = ((points[i, j, 1] + 1.0) * height - 1) / 2
+            # Written so that a NaN, too, lands inside the map.
+            u, v = min(u, width - 1.0) if u > 0 else 0.0, min(v, height - 1.0) if v > 0 else 0.0
+            left, top = int(u), int(v)
+            right, bottom = min(left + 1, width - 1), min(top + 1, height - 1)
+            across, down = splat(u - left), splat(v - top)
+            for c in range(0, channels, LANES):
+                upper, lower = load(x, (top, left, c)), load(x, (bottom, left, c))
+                upper = upper + (load(x, (top, right, c)) - upper) * across
+                lower = lower + (load(x, (bottom, right, c)) - lower) * across
+                store(out, (i, j, c), load(out, (i, j, c)) + upper + (lower - upper) * down)
+
+
+@numba.njit(cache=True, error_model="numpy", fastmath=True)
+def repel(x: Array, y: Array, radius: float, strength: float, step: Array) -> None:
+    """Add to ``step`` (probes, 2) the repulsion among probes at ``x``, ``y``."""
+    reach = np.float32(1 / radius)
+    for i in range(len(x)):
+        along = down = np.float32(0)
+        for j in range(len(x)):
+            dx, dy = x[i] - x[j], y[i] - y[j]
+            nearness = np.float32(1) / np.sqrt(dx * dx + dy * dy + np.float32(1e-6))
+            push = max(nearness - reach, np.float32(0))
+            along, down = along + dx * push, down + dy * push
+        step[i, 0] += strength * along
+        step[i, 1] += strength * down
