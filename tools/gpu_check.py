@@ -52,7 +52,7 @@ def check_paths(folder: Path) -> dict[str, Any]:
     torch.nn.init.zeros_(model.decode_head.conv_seg.bias)
     torch.nn.init.normal_(model.decode_head.conv_seg.weight, std=0.5)
     # Compiling takes minutes, so on a GPU it is checked once, inside a graph.
-    names = ["eager", "graph", "compiled_graph"] if GPU else ["eager", "compiled"]
+    names = ["eager", "graph", "compiled_graph"] if GPU else ["eager", "numba"]
     paths = {name: accelerate(model, name) for name in names}
     images = torch.rand(3, 1, 3, 256, 256, device=DEVICE) * 255
     outputs = {name: torch.stack([path(x) for x in images]) for name, path in paths.items()}

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from ...errors import FGOSError
 from ...models import BRMHead, FGOSNet, GFANeck
+from ...models.asgp import ASGP
 from ...models.fgos_net import FGOSBlock
 from ...models.mamba import MambaMixer
 from ...ops.scan.numba_kernel import follow_torch_threads
@@ -21,7 +22,7 @@ from ...ops.simd import LANES
 from ..network import ProbabilityNetwork
 from . import kernels
 from .blocks import centres, fgos_block
-from .layers import Array, array, chain, layer, mean_pixel
+from .layers import Array, array, chain, layer
 
 
 def supports(model: Any) -> bool:
@@ -33,6 +34,7 @@ def supports(model: Any) -> bool:
     return (
         all(type(block) is FGOSBlock for stage in backbone.stages for block in stage)
         and all(side % LANES == 0 for mixer in mixers for side in mixer.in_proj.weight.shape)
+        and all(len(part.query) % LANES == 0 for part in backbone.modules() if type(part) is ASGP)
         and all(mixer.backend in ("auto", "numba") for mixer in mixers)
         and len(neck.projections) == len(backbone.stages)
         and not neck.top_down
@@ -50,7 +52,7 @@ def _neck(neck: Any) -> Callable[[list[Array]], Array]:
             project(x) for project, x in zip(projections, levels, strict=True)
         ]
         for x, gate in zip(maps, gates, strict=True):
-            x *= expit(gate(mean_pixel(x)[None, None]))
+            x *= expit(gate(kernels.mean_pixel(x)))
         for x in coarser:
             kernels.add_samples(x, centres(fused), fused)
         return fused
@@ -93,8 +95,8 @@ def translate(network: ProbabilityNetwork) -> Callable[[Tensor], Tensor]:
     """Return a function that equals ``network``. It takes one image at a time, to stay in cache."""
     if not supports(network.model):
         raise FGOSError(
-            "The numba path runs FGOSNet with wavelet blocks and widths in multiples of 16, "
-            "under GFANeck without top_down and BRMHead. Use the eager path."
+            "The numba path runs FGOSNet with wavelet blocks, widths and probes in multiples of "
+            "16, under GFANeck without top_down and BRMHead. Use the eager path."
         )
     backbone = network.model.backbone
     stem, neck, head = (

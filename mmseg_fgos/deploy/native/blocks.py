@@ -1,5 +1,6 @@
 """The parts of an FGOS block. Each function mirrors the ``forward`` of the module it takes."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,25 +8,13 @@ import torch
 from scipy.special import expit, ndtr
 
 from ...models.align import pixel_centres
-from ...models.asgp import MAX_STEP, SEMANTIC_STEP
+from ...models.lgb import ECA
 from ...ops.constants import constant
 from ...ops.orders import inverse_order, scan_order
 from ...ops.scan.numba_kernel import forward_kernel
-from . import kernels
-from .layers import (
-    Array,
-    Layer,
-    array,
-    chain,
-    dense,
-    dwt,
-    empty,
-    idwt,
-    layer,
-    layer_norm,
-    mean_pixel,
-    sample,
-)
+from . import probes
+from .kernels import empty, mean_pixel, sample, silu, softplus
+from .layers import Array, Layer, array, chain, dense, dwt, idwt, layer, layer_norm
 
 CPU = torch.device("cpu")
 
@@ -35,32 +24,41 @@ def centres(like: Array) -> Array:
 
 
 def _mixer(mixer: Any) -> Layer:
-    project, gate, conv = layer(mixer.in_proj), layer(mixer.gate_proj), layer(mixer.conv)
+    drive = chain(layer(mixer.in_proj), layer(mixer.conv), silu)
+    gate, finish = chain(layer(mixer.gate_proj), silu), layer(mixer.out_proj)
     low_rank, into, out_of = (dense(array(w).T) for w in mixer.x_proj.weight.split(mixer.sizes))
-    step, finish = chain(low_rank, layer(mixer.dt_proj)), layer(mixer.out_proj)
+    step = chain(low_rank, layer(mixer.dt_proj), softplus)
     A, D = array(-mixer.A_log.exp().t()), array(mixer.D)
 
     def run(x: Array) -> Array:
-        u, z = conv(project(x)), gate(x)
-        kernels.silu(u.ravel())
-        kernels.silu(z.ravel())
-        delta, y = step(u), empty(*u.shape)
-        kernels.softplus(delta.ravel())
-        forward_kernel(u, delta, A, into(u), out_of(u), D, y)
-        y *= z
+        u = drive(x)
+        y = empty(*u.shape)
+        forward_kernel(u, step(u), A, into(u), out_of(u), D, y)
+        y *= gate(x)
         return finish(y)
 
     return run
 
 
+def _channel_gate(gate: Any, channels: int) -> Layer:
+    """Both kinds of gate are products with sparse matrices, here written out."""
+    if isinstance(gate, ECA):
+        return dense(array(gate(torch.eye(channels))))
+    reduce, expand = (array(torch.block_diag(*groups)).T for groups in (gate.reduce, gate.expand))
+    return chain(dense(reduce, relu=True), dense(expand, array(gate.bias)))
+
+
 def _lgb(lgb: Any) -> Layer:
     narrow = chain(layer_norm(lgb.norm), layer(lgb.reduce), layer(lgb.conv))
     expand = layer(lgb.expand)
+    gate = chain(mean_pixel, _channel_gate(lgb.gate, lgb.expand.out_features), expit)
 
     def run(y: Array) -> Array:
         hidden = narrow(y)
-        mixed = expand(hidden * ndtr(hidden))
-        mixed *= lgb.gate(torch.from_numpy(mean_pixel(y)[None])).sigmoid().numpy()
+        used = hidden[..., : lgb.expand.in_features]
+        used *= ndtr(used)  # GELU
+        mixed = expand(hidden)
+        mixed *= gate(y)
         return np.add(mixed, y, out=mixed)
 
     return run
@@ -83,45 +81,25 @@ def _fa_block(block: Any) -> Layer:
     return run
 
 
-def _slope(field: Array) -> tuple[Array, Array]:
-    height, width = field.shape
-    across = np.concatenate([field[:, :1], field, field[:, -1:]], 1)
-    down = np.concatenate([field[:1], field, field[-1:]])
-    return (across[:, 2:] - across[:, :-2]) * (width / 4), (down[2:] - down[:-2]) * (height / 4)
-
-
 def _asgp(asgp: Any) -> Layer:
-    query, start = array(asgp.query), array(asgp.position.clamp(-1, 1).t())
-    probes, scale = len(query), query.shape[1] ** -0.5
-    attend, key, value = dense(query.T * scale), layer(asgp.key), layer(asgp.value)
+    scale = asgp.query.shape[1] ** -0.5
+    query, start = array(asgp.query * scale), array(asgp.position.clamp(-1, 1).t()[None])
+    look, key, value = dense(query.T), dense(array(asgp.key.weight * scale).T), layer(asgp.value)
     a, b = float(asgp.coarse_scale), float(asgp.coarse_shift)
     if asgp.steps:
-        # Two more channels, left empty, take the slope, so that a step samples once.
-        first, hidden = asgp.move[0], asgp.move[0].out_features
+        first, last = asgp.move[0], asgp.move[2]
         weight, bias = np.pad(array(first.weight).T, ((0, 0), (0, 2))), array(first.bias)
-        embed, move = dense(weight, np.pad(bias, (0, 2))), layer(asgp.move[2])
-
-    def evolve(low: Array, field: Array) -> Array:
-        maps, points = embed(low), start
-        maps[..., hidden], maps[..., hidden + 1] = _slope(field)
-        for _ in range(asgp.steps):
-            found = sample(maps, points[None])
-            step = SEMANTIC_STEP * np.tanh(move(np.maximum(found, 0))[0, :, :2])
-            step += asgp.climb * found[0, :, hidden : hidden + 2]
-            kernels.repel(*points.T.copy(), float(asgp.radius), float(asgp.spread), step)
-            points = (points + step.clip(-MAX_STEP, MAX_STEP)).clip(-1, 1)
-        return points
+        embed = dense(weight, np.pad(bias, (0, 2)))
+        forces = map(float, (asgp.radius, asgp.climb, asgp.spread))
+        evolve = partial(
+            probes.evolve, start, array(last.weight), array(last.bias), asgp.steps, *forces
+        )
 
     def run(low: Array) -> Array:
-        logits = attend(low)[..., :probes]
-        weights = np.exp(logits - logits.max(0).max(0))
-        coarse = np.einsum("hwn,n->hw", weights, 1 / (probes * mean_pixel(weights)))
-        coarse = a * np.log(coarse + 1e-6) + b
-        found = sample(low, (evolve(low, expit(coarse)) if asgp.steps else start)[None])
-        logits = dense((key(found)[0] + query).T * scale)(low)[..., :probes]
-        weights = np.exp(logits - logits.max(2, keepdims=True))
-        fine = np.einsum("hwn,n->hw", weights, value(found)[0, :, 0].copy())
-        fine /= np.einsum("hwn->hw", weights)
+        coarse = a * np.log(probes.mean_attention(look(low)) + 1e-6) + b
+        found = sample(low, evolve(embed(low), expit(coarse)) if asgp.steps else start)
+        logits = dense((key(found)[0] + query).T)(low)
+        fine = probes.attend(logits, value(found)[0, :, 0].copy())
         return expit(coarse + asgp.fine_weight * (fine - coarse))[..., None]
 
     return run

@@ -7,29 +7,64 @@ from ...ops.simd import LANES, exp, load, maximum, splat, store, total
 
 Array = np.ndarray
 kernel = numba.njit(cache=True, error_model="numpy")
+threaded = numba.njit(cache=True, error_model="numpy", parallel=True)
 # Six vectors of sums, a vector of weights and a pixel just fit AVX2's sixteen registers.
 PIXELS = 6
 
 
-@numba.njit(cache=True, parallel=True, error_model="numpy")
-def convolve(
+@kernel
+def empty(height: int, width: int, channels: int) -> Array:
+    """A map that starts on a cache line; a vector across two lines loads at half speed."""
+    size = height * width * channels
+    spare = np.empty(size + LANES, np.float32)
+    start = LANES - np.int64(spare.ctypes.data) // 4 % LANES
+    return spare[start : start + size].reshape(height, width, channels)
+
+
+@kernel
+def convolve(weight: Array, bias: Array, stride: int, floor: float, x: Array) -> Array:
+    """Return ``max(convolution, floor)``, with zero padding.
+
+    ``weight`` is (outputs / 16, side, side * inputs, 16). Further channels of ``x`` are unused.
+    """
+    height, width, _ = x.shape
+    margin, inputs = weight.shape[1] // 2, weight.shape[2] // weight.shape[1]
+    if margin:
+        padded = np.zeros((height + 2 * margin, width + 2 * margin, inputs), np.float32)
+        for i in range(height):
+            for j in range(width):
+                for c in range(inputs):
+                    padded[np.uint64(i + margin), np.uint64(j + margin), c] = x[i, j, c]
+        x = padded
+    rows, columns = (height - 1) // stride + 1, (width - 1) // stride + 1
+    line = x.shape[1] * x.shape[2]
+    starts = np.empty(rows * columns, np.uint64)  # unsigned: no check for counting from the end
+    for i in range(rows):
+        for j in range(columns):
+            starts[i * columns + j] = stride * (i * line + j * x.shape[2])
+    out = empty(rows, columns, len(bias))
+    _multiply(x.reshape(-1), starts, line, weight, bias, floor, out.reshape(-1, len(bias)))
+    return out
+
+
+@threaded
+def _multiply(
     x: Array, starts: Array, line: int, weight: Array, bias: Array, floor: float, out: Array
 ) -> None:
-    """Fill ``out`` (pixels, outputs) with ``max(convolution, floor)``.
-
-    Args:
-        x: the padded input, flat. A pixel's window starts at ``starts[pixel]``, and its rows
-            lie ``line`` apart.
-        weight: (outputs / 16, window rows, values in a window's row, 16).
-    """
+    """Each pixel's window begins at ``x[starts[pixel]]``, and its rows lie ``line`` apart."""
     last = len(starts) - 1
     for group in numba.prange(last // PIXELS + 1):
         p0 = np.int64(group) * PIXELS
         p1, p2, p3 = min(p0 + 1, last), min(p0 + 2, last), min(p0 + 3, last)
         p4, p5 = min(p0 + 4, last), min(p0 + 5, last)
-        # Unsigned, an index needs no check for counting from the end.
-        i0, i1, i2 = np.uint64(starts[p0]), np.uint64(starts[p1]), np.uint64(starts[p2])
-        i3, i4, i5 = np.uint64(starts[p3]), np.uint64(starts[p4]), np.uint64(starts[p5])
+        i0, i1, i2, i3, i4, i5 = (
+            starts[p0],
+            starts[p1],
+            starts[p2],
+            starts[p3],
+            starts[p4],
+            starts[p5],
+        )
         for block in range(weight.shape[0]):
             c = block * LANES
             s0 = s1 = s2 = s3 = s4 = s5 = load(bias, (c,))
@@ -48,13 +83,13 @@ def convolve(
             store(out, (p5, c), maximum(s5, low))
 
 
-@kernel
-def depthwise(
-    x: Array, weight: Array, bias: Array, top: int, left: int, floor: float, out: Array
-) -> None:
+@threaded
+def depthwise(weight: Array, bias: Array, top: int, left: int, floor: float, x: Array) -> Array:
     """``weight`` is (rows, columns, channels); ``top`` and ``left`` are the zero padding."""
     height, width, channels = x.shape
-    for i in range(height):
+    out = empty(height, width, channels)
+    for row in numba.prange(height):
+        i = np.int64(row)
         for j in range(width):
             for c in range(0, channels, LANES):
                 s = load(bias, (c,))
@@ -62,12 +97,15 @@ def depthwise(
                     for b in range(max(left - j, 0), min(weight.shape[1], width + left - j)):
                         s = s + load(weight, (a, b, c)) * load(x, (i + a - top, j + b - left, c))
                 store(out, (i, j, c), maximum(s, splat(floor)))
+    return out
 
 
-@kernel
-def layer_norm(x: Array, weight: Array, bias: Array, eps: float, out: Array) -> None:
+@threaded
+def layer_norm(weight: Array, bias: Array, eps: float, x: Array) -> Array:
     height, width, channels = x.shape
-    for i in range(height):
+    out = empty(height, width, channels)
+    for row in numba.prange(height):
+        i = np.int64(row)
         for j in range(width):
             sums = squares = splat(0)
             for c in range(0, channels, LANES):
@@ -81,19 +119,23 @@ def layer_norm(x: Array, weight: Array, bias: Array, eps: float, out: Array) -> 
             for c in range(0, channels, LANES):
                 normal = (load(x, (i, j, c)) - mean) * scale
                 store(out, (i, j, c), normal * load(weight, (c,)) + load(bias, (c,)))
+    return out
 
 
 @kernel
-def silu(x: Array) -> None:
-    """In place, on a flat array."""
+def silu(maps: Array) -> Array:
+    """In place."""
+    x = maps.reshape(-1)
     for i in range(0, len(x), LANES):
         value = load(x, (i,))
         store(x, (i,), value / (splat(1) + exp(splat(0) - value)))
+    return maps
 
 
 @kernel
-def softplus(x: Array) -> None:
-    """In place, on a flat array: max(x, 0) + log(1 + z), where z = exp(-|x|)."""
+def softplus(maps: Array) -> Array:
+    """In place: max(x, 0) + log(1 + z), where z = exp(-|x|)."""
+    x = maps.reshape(-1)
     for i in range(0, len(x), LANES):
         value = load(x, (i,))
         positive = maximum(value, splat(0))
@@ -103,6 +145,7 @@ def softplus(x: Array) -> None:
         for power in range(13, 0, -2):
             series = series * s * s + splat(2 / power)
         store(x, (i,), positive + s * series)
+    return maps
 
 
 @kernel
@@ -152,16 +195,22 @@ def add_samples(x: Array, points: Array, out: Array) -> None:
                 store(out, (i, j, c), load(out, (i, j, c)) + upper + (lower - upper) * down)
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath=True)
-def repel(x: Array, y: Array, radius: float, strength: float, step: Array) -> None:
-    """Add to ``step`` (probes, 2) the repulsion among probes at ``x``, ``y``."""
-    reach = np.float32(1 / radius)
-    for i in range(len(x)):
-        along = down = np.float32(0)
-        for j in range(len(x)):
-            dx, dy = x[i] - x[j], y[i] - y[j]
-            nearness = np.float32(1) / np.sqrt(dx * dx + dy * dy + np.float32(1e-6))
-            push = max(nearness - reach, np.float32(0))
-            along, down = along + dx * push, down + dy * push
-        step[i, 0] += strength * along
-        step[i, 1] += strength * down
+@kernel
+def sample(x: Array, points: Array) -> Array:
+    out = np.zeros((points.shape[0], points.shape[1], x.shape[2]), np.float32)
+    add_samples(x, points, out)
+    return out
+
+
+@kernel
+def mean_pixel(x: Array) -> Array:
+    """(1, 1, channels)."""
+    height, width, channels = x.shape
+    out = empty(1, 1, channels)
+    for c in range(0, channels, LANES):
+        sums = splat(0)
+        for i in range(height):
+            for j in range(width):
+                sums = sums + load(x, (i, j, c))
+        store(out, (0, 0, c), sums / splat(height * width))
+    return out
