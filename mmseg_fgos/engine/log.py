@@ -7,8 +7,8 @@ from mmengine.logging import MMLogger
 
 class _IntoRunLog(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Asking for the current logger outside a run would create one, which prints.
-        if MMLogger._instance_dict:
+        # Only a run's logger has a file. Asking for a logger where none exists would create one.
+        if MMLogger._instance_dict and MMLogger.get_current_instance().log_file:
             MMLogger.get_current_instance().log(record.levelno, record.getMessage())
 
 
