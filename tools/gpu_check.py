@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,7 @@ from mmseg_fgos.ops.scan import backends
 
 GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if GPU else "cpu")
-SHAPES = [(2, 1, 8, 16), (3, 63, 20, 5), (4, 4, 384, 16), (4, 256, 64, 16)]
+SHAPES = [(3, 63, 20, 5), (4, 4, 384, 16), (4, 16, 256, 16), (4, 256, 64, 16)]
 
 
 def check_backends(folder: Path) -> dict[str, Any]:
@@ -44,20 +46,19 @@ def check_backends(folder: Path) -> dict[str, Any]:
     return report
 
 
-def check_paths(folder: Path) -> dict[str, Any]:
-    """Each deployed path against eager on fresh inputs, and its speed at batch 1."""
+def check_path(path: str, folder: Path) -> dict[str, Any]:
+    """A deployed path against eager on fresh inputs, and its speed at batch 1."""
     torch.manual_seed(0)
     model = benchmark.build(config.load_config("fgos_deepcrack"), DEVICE)
     # An untrained head says "background" everywhere, which would hide any difference.
     torch.nn.init.zeros_(model.decode_head.conv_seg.bias)
     torch.nn.init.normal_(model.decode_head.conv_seg.weight, std=0.5)
-    # Compiling takes minutes, so on a GPU it is checked once, inside a graph.
-    names = ["eager", "graph", "compiled_graph"] if GPU else ["eager", "numba"]
+    names = ["eager", path]
     paths = {name: accelerate(model, name) for name in names}
     images = torch.rand(3, 1, 3, 256, 256, device=DEVICE) * 255
-    outputs = {name: torch.stack([path(x) for x in images]) for name, path in paths.items()}
+    outputs = {name: torch.stack([f(x) for x in images]) for name, f in paths.items()}
     errors = {name: float((outputs[name] - outputs["eager"]).abs().max()) for name in names[1:]}
-    works: Any = {name: lambda path=path: path(images[0]) for name, path in paths.items()}
+    works = {name: partial(forward, images[0]) for name, forward in paths.items()}
     fps = {name: 1000 / ms for name, ms in median_ms(works, DEVICE, 100).items()}
     # cuDNN convolves in TF32, which keeps three digits.
     return dict(passed=all(error < 5e-3 for error in errors.values()), errors=errors, fps=fps)
@@ -67,7 +68,7 @@ def check_training(folder: Path) -> dict[str, Any]:
     """Short runs through the Runner, in mixed precision and as CUDA graphs, must learn."""
     data = write_dataset(folder / "data", train=32, val=8, test=1, size=64)
     report: dict[str, Any] = dict(passed=True)
-    for name in ["amp", "cuda_graph"] if GPU else ["amp"]:
+    for name in ["amp", "cuda_graph", "amp_cuda_graph"] if GPU else ["amp"]:
         cfg = config.load_config("fgos_folder", options={"default_hooks.logger.interval": 8})
         for step in config.dicts_in([cfg.train_dataloader, cfg.val_dataloader]):
             if step.get("type") == "CrackAugment":
@@ -77,8 +78,8 @@ def check_training(folder: Path) -> dict[str, Any]:
         config.set_data(cfg, data)
         config.set_epochs(cfg, 6 if GPU else 2)
         config.set_lr(cfg, 2e-3)
-        cfg.custom_hooks = [dict(type="CUDAGraphHook")] if name == "cuda_graph" else []
-        run.train(cfg, folder / name, amp=name == "amp")
+        cfg.custom_hooks = [dict(type="CUDAGraphHook")] if "cuda_graph" in name else []
+        run.train(cfg, folder / name, amp="amp" in name)
         log = next((folder / name).rglob("scalars.json")).read_text(encoding="utf-8")
         losses = [row["loss"] for row in map(json.loads, log.splitlines()) if "loss" in row]
         report[name] = dict(losses=losses)
@@ -93,11 +94,12 @@ def check_benchmark(folder: Path) -> dict[str, Any]:
 
 
 # Each part with its time limit in seconds. Together they stay under eight minutes.
-PARTS = {
-    "backends": (check_backends, 90),
-    "paths": (check_paths, 220),
-    "training": (check_training, 90),
-    "benchmark": (check_benchmark, 70),
+PARTS: dict[str, tuple[Callable[[Path], dict[str, Any]], int]] = {
+    "backends": (check_backends, 80),
+    "deployed": (partial(check_path, "graph" if GPU else "numba"), 40),
+    "training": (check_training, 70),
+    "benchmark": (check_benchmark, 50),
+    "compiled": (partial(check_path, "compiled_graph" if GPU else "compiled"), 230),
 }
 
 
@@ -118,7 +120,9 @@ def run_apart(part: str) -> dict[str, Any]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, default=Path("work_dirs/gpu_check.json"))
-    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=list(PARTS))
+    # Compiling takes ten minutes on a small CPU, so there it runs only when named.
+    usual = [part for part in PARTS if GPU or part != "compiled"]
+    parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=usual)
     parser.add_argument("--worker", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.worker:

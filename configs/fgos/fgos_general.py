@@ -39,7 +39,7 @@ val_dataloader = dict(
 )
 test_dataloader = dict(dataset=dict(pipeline=val_pipeline))
 
-train_cfg = dict(max_epochs=20, val_interval=4)
+train_cfg = dict(max_epochs=12, val_interval=4)
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=1, convert_to_iter_based=True),
     dict(type="CosineAnnealingLR", eta_min=0.0, begin=1, convert_to_iter_based=True),

@@ -4,8 +4,22 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from mmengine.config import DictAction
+
 from ..engine.checkpoint import load_model
 from ..engine.config import load_config
+
+
+class ConfigOptions(DictAction):
+    """``--cfg-options``, with a usage error in place of MMEngine's traceback."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: Any, values: Any, *rest: Any
+    ) -> None:
+        try:
+            super().__call__(parser, namespace, values, *rest)
+        except (AssertionError, IndexError, ValueError):
+            parser.error(f"--cfg-options takes KEY=VALUE pairs, not: {' '.join(values)}")
 
 
 def positive(text: str) -> int:

@@ -6,14 +6,13 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from mmengine.config import DictAction
-
 from ..engine.runner import make_folder
 from ..errors import FGOSError
 from ..experiments.campaign import Campaign
 from ..experiments.plan import RunSpec
 from ..experiments.profiles import measure_missing, stored_networks
 from ..experiments.report import Report
+from .arguments import ConfigOptions
 
 say = partial(print, flush=True)
 
@@ -35,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--val-only", action="store_true", help="leave the test split alone")
     add("--amp", action="store_true", help="train in mixed precision")
     add("--compile", action="store_true", help="train through torch.compile")
-    add("--cfg-options", nargs="+", action=DictAction, metavar="KEY=VALUE", help="for every run")
+    add("--cfg-options", nargs="+", action=ConfigOptions, metavar="KEY=VALUE", help="for every run")
     add("--data-root", metavar="DIR", help="holds DeepCrack/ and so on (default: $FGOS_DATA)")
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default 1)")
     add("--results", type=Path, default=RunSpec.results, metavar="DIR", help="default: %(default)s")

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..engine.checkpoint import save_weights
+from ..engine.config import load_config
 from ..errors import FGOSError
 from .arguments import add_model, load_chosen_model, positive
 
@@ -28,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise FGOSError("--size takes a height and a width, or one side.")
     model = load_chosen_model(args)
     if args.out.suffix == ".safetensors":
-        save_weights(args.checkpoint, args.out)
+        save_weights(args.checkpoint, args.out, cfg=args.config and load_config(args.config))
         print(f"Wrote {args.out}.")
         return
     from ..deploy.onnx_export import export_onnx

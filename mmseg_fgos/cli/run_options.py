@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-from mmengine.config import Config, DictAction
+from mmengine.config import Config
 
 from ..engine import config
 from ..engine.checkpoint import read_description
 from ..engine.description import network_config
 from ..errors import FGOSError
+from .arguments import ConfigOptions
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +38,7 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--cfg-options",
         nargs="+",
-        action=DictAction,
+        action=ConfigOptions,
         metavar="KEY=VALUE",
         help="override config entries, such as train_dataloader.batch_size=8",
     )
@@ -49,14 +50,13 @@ def build_config(args: argparse.Namespace, weights: Path | None, *, testing: boo
         raise FGOSError(f"{args.data} is not a folder. --data takes a folder of images and masks.")
     if args.data is not None and args.data_root is not None:
         raise FGOSError("Give --data (one dataset) or --data-root (a folder of them), not both.")
-    description = {} if weights is None else read_description(weights)
-    if args.config is not None:
-        cfg = config.load_config(args.config, dataset=args.dataset)
-    elif args.dataset is not None or args.data is not None:
+    cfg = None if args.config is None else config.load_config(args.config, dataset=args.dataset)
+    description = {} if weights is None else read_description(weights, cfg)
+    if cfg is None:
+        if args.dataset is None and args.data is None:
+            raise FGOSError("Name the data: give a config such as fgos_deepcrack, or --data DIR.")
         crops = weights is not None and description.get("input_size") is None
         cfg = config.load_recipe(args.dataset or config.folder_recipe(crops))
-    else:
-        raise FGOSError("Name the data: give a config such as fgos_deepcrack, or --data DIR.")
     if weights is not None:
         network = network_config(description, weights)
         config.set_network(cfg, network)

@@ -102,6 +102,7 @@ class Contents:
     origins: dict[str, str]  # for each split: "folder", "list" or "derived"
     problems: list[Problem]
     unlisted: int  # pairs that the split lists leave out
+    unpaired: list[Problem]  # files without a partner, which the split lists do not need
 
 
 def locate(source: Source, data_root: str | Path | None) -> Path:
@@ -142,12 +143,14 @@ def read_contents(root: Path, source: Source = OWN, mask_suffix: str | None = No
     splits = _complete(splits, source)
     origins = {split: origins.get(split, "derived") for split in splits}
 
-    # Where lists name every pair, a file without its partner is simply not in use.
-    unused = {"image_without_mask"} if source.partly_labelled else set()
+    expected = {"image_without_mask"} if source.partly_labelled else set()
+    problems = [problem for problem in layout.problems if problem.kind not in expected]
+    unpaired = []
+    # Where lists name every pair, a file without its partner is not in use, and stops nothing.
     if lists and set(lists) >= {split or "train" for split in layout.pairs}:
-        unused = {"image_without_mask", "mask_without_image"}
-    problems = [problem for problem in layout.problems if problem.kind not in unused]
-    return Contents(root, source, layout.name, splits, origins, problems, unlisted)
+        unpaired = [p for p in problems if p.kind in ("image_without_mask", "mask_without_image")]
+        problems = [problem for problem in problems if problem not in unpaired]
+    return Contents(root, source, layout.name, splits, origins, problems, unlisted, unpaired)
 
 
 def _complete(given: Splits, source: Source) -> Splits:

@@ -48,16 +48,17 @@ class _Findings:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def quick_check(dataset: Any) -> None:
+def quick_check(dataset: Any, training: bool = True) -> None:
     """Raise FGOSError if training on this dataset would fail or learn nothing.
 
     Reads every header, and every mask unless there are very many. Looks inside MMEngine's
-    wrappers, and passes datasets that are not this package's.
+    wrappers, and passes datasets that are not this package's. Without ``training`` the set is
+    only to be scored, so it may be free of cracks, and one odd mask does not stop it.
     """
     if not isinstance(dataset, CrackFolderDataset):
         for inner in getattr(dataset, "datasets", None) or [getattr(dataset, "dataset", None)]:
             if inner is not None:
-                quick_check(inner)
+                quick_check(inner, training)
         return
     found = _Findings()
     pairs, pixels = dataset.pairs, 0
@@ -68,6 +69,11 @@ def quick_check(dataset: Any) -> None:
     for step in dataset.pipeline.transforms:
         if isinstance(step, CrackAugment) and not step.crop:
             found.errors += _judge_resizing(step.size, dataset.mask_options, found)
+    for problem in [] if training else list(found.errors):
+        odd_one = problem.kind == "inverted" and len(problem.files) <= len(found.masks) / 2
+        if odd_one or problem.kind == "all_empty":
+            found.errors.remove(problem)
+            found.warnings.append(problem)
     raise_problems(dataset.data_root, found.errors)
     if dataset.split == "train":
         _judge_counts(dataset.contents, found)
@@ -201,6 +207,7 @@ def _judge_counts(contents: Contents, found: _Findings) -> None:
         if total and split not in contents.splits:
             message = f"There is no {split} split, which training needs. Add photographs."
             found.warnings.append(Problem("missing_split", message))
+    found.warnings += contents.unpaired
     if contents.unlisted:
         message = f"{contents.unlisted} pairs are in no split list, and are not used."
         found.warnings.append(Problem("unlisted", message))

@@ -11,13 +11,12 @@ from typing import Any
 
 import torch
 from mmengine.config import Config
-from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 from mmengine.structures import PixelData
-from mmseg.registry import MODELS
 from mmseg.structures import SegDataSample
 
+from ..engine.description import build_configured
 from ..ops.scan import backends
 from . import native
 from .cost import Work, gflops, hardware, median_ms, peak_mb
@@ -32,7 +31,7 @@ SCAN_SHAPE = (16, 256, 64, 16)
 def build(cfg: Config, device: torch.device = CPU) -> Any:
     """Build a config's model with fresh weights, downloading nothing."""
     init_default_scope(cfg.get("default_scope", "mmseg"))
-    return revert_sync_batchnorm(MODELS.build(cfg.model)).to(device).eval()
+    return build_configured(cfg).to(device).eval()
 
 
 def _images(batch: int, size: int, device: torch.device) -> torch.Tensor:
@@ -63,9 +62,10 @@ def _training_step(model: Any, batch: int, size: int, device: torch.device) -> W
 
 
 def model_size(model: Any, size: int = 256, device: torch.device = CPU) -> Row:
+    x, metas = _images(1, size, device), [dict(img_shape=(size, size))]
     return dict(
         parameters=sum(parameter.numel() for parameter in model.parameters()),
-        gflops=gflops(lambda: model.decode_head(model.extract_feat(_images(1, size, device)))),
+        gflops=gflops(lambda: model.encode_decode(x, metas)),
     )
 
 
@@ -85,7 +85,8 @@ def compare_models(
     paths: Sequence[str],
 ) -> list[Row]:
     """Size, speed and memory of each model, and its batch-1 latency on each deployed path."""
-    rows, works = {}, {}
+    rows: dict[str, Row] = {}
+    works = {}
     for name, cfg in configs.items():
         model = build(cfg, device)
         own = dict(
@@ -160,7 +161,7 @@ def measure_loading(configs: Mapping[str, Config], device: torch.device, repeats
         for _ in range(min(len(loader), 1000)):
             images = next(batches)["inputs"]
         step = _training_step(model, loader.batch_size, images[0].shape[-1], device)
-        works = dict(loading_ms=partial(next, batches), train_step_ms=step)
+        works: dict[str, Work] = dict(loading_ms=partial(next, batches), train_step_ms=step)
         times = median_ms(works, device, repeats)
         share = 100 * times["loading_ms"] / times["train_step_ms"]
         rows.append(dict(model=name, **times, loading_percent=share))

@@ -45,10 +45,6 @@ class ProbabilityNetwork(nn.Module):
         return logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)
 
     def forward(self, image: Tensor) -> Tensor:
-        x, head = self.prepare(image), self.model.decode_head
-        logits = head(self.model.extract_feat(x)).float()
-        if logits.shape[2:] != x.shape[2:]:
-            logits = F.interpolate(
-                logits, x.shape[2:], mode="bilinear", align_corners=head.align_corners
-            )
-        return self.finish(logits, image)
+        x = self.prepare(image)
+        logits = self.model.encode_decode(x, [dict(img_shape=x.shape[2:])])
+        return self.finish(logits.float(), image)

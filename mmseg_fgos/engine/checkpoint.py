@@ -77,10 +77,10 @@ def stored_description(checkpoint: Mapping[str, Any], source: object) -> dict[st
     return None if text is None else parse_description(text, source)
 
 
-def _described(path: str | Path) -> tuple[dict[str, Any], dict[str, Any]]:
+def _described(path: str | Path, cfg: Config | None) -> tuple[dict[str, Any], dict[str, Any]]:
     checkpoint = read_checkpoint(path)
-    description = stored_description(checkpoint, path)
-    if description is None:
+    description = stored_description(checkpoint, path) or (cfg and describe(cfg))
+    if not description:
         raise FGOSError(
             f"{path} does not describe its model, so it was not written by mmseg-fgos. "
             "Use it together with its config."
@@ -88,9 +88,9 @@ def _described(path: str | Path) -> tuple[dict[str, Any], dict[str, Any]]:
     return checkpoint, description
 
 
-def read_description(path: str | Path) -> dict[str, Any]:
-    """Return the JSON description in a checkpoint or weights file."""
-    return _described(path)[1]
+def read_description(path: str | Path, cfg: Config | None = None) -> dict[str, Any]:
+    """Return a file's JSON description; if other software wrote it, that of ``cfg``."""
+    return _described(path, cfg)[1]
 
 
 def check_fit(model: nn.Module, state: Mapping[str, torch.Tensor], source: object) -> None:
@@ -143,7 +143,7 @@ def load_model(path: str | Path, cfg: Config | None = None) -> BaseSegmentor:
     With ``cfg``, the weights go into that config's model instead of the one the file describes.
     """
     if cfg is None:
-        checkpoint, description = _described(path)
+        checkpoint, description = _described(path, None)
         model = build_network(description, path)
     else:
         checkpoint, description = read_checkpoint(path), describe(cfg)
@@ -180,15 +180,17 @@ def save_weights(
     *,
     half: bool = True,
     extra: Mapping[str, Any] | None = None,
+    cfg: Config | None = None,
 ) -> None:
     """Write a checkpoint's weights and description, with the ``extra`` keys, as safetensors.
 
     ``half`` stores kernels and matrices as float16. Vectors, such as the normalisation
-    statistics, are few and sensitive, and keep their precision.
+    statistics, are few and sensitive, and keep their precision. ``cfg`` describes a checkpoint
+    that other software wrote.
     """
     if Path(out_safetensors).suffix != ".safetensors":
         raise FGOSError(f"{out_safetensors} must end in .safetensors.")
-    content, description = _described(checkpoint)
+    content, description = _described(checkpoint, cfg)
     tensors = {}
     for name, tensor in content["state_dict"].items():
         if half and tensor.ndim > 1 and tensor.is_floating_point():

@@ -98,6 +98,12 @@ def set_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
         cfg.merge_from_dict(options)
     except (KeyError, TypeError) as error:
         raise FGOSError(f"The options {options} do not fit the config: {error}") from error
+    testing = cfg.model.get("test_cfg") or {}
+    if testing.get("mode") == "slide" and not {"crop_size", "stride"} <= testing.keys():
+        raise FGOSError(
+            "Sliding windows need model.test_cfg.crop_size and model.test_cfg.stride, such as "
+            '"(256,256)" and "(192,192)".'
+        )
 
 
 @contextmanager

@@ -135,7 +135,8 @@ def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> 
 
 def result_path(work_dir: str | Path, result: dict[str, Any]) -> Path:
     """Return where :func:`test` wrote ``result``; other settings get another file."""
-    suffix = "_tta" if result["tta"] else ""
+    weights = Path(result["checkpoint"])
+    suffix = "_tta" * result["tta"] + ("" if weights.name == BEST else f"_{weights.stem}")
     return Path(work_dir, f"{result['split']}_{result['resolution']}{suffix}.json").expanduser()
 
 
@@ -178,6 +179,7 @@ def test(
             runner.logger.warning(warning)
         with config_mistakes():
             dataset, evaluator = runner.test_loop.dataloader.dataset, runner.test_loop.evaluator
+        quick_check(dataset, training=False)
         metrics = runner.test()
         scores = next((m for m in evaluator.metrics if isinstance(m, CrackScores)), None)
         result = {

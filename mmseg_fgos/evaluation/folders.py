@@ -39,17 +39,25 @@ def score_folders(
     size = {"native": None, "256": (256, 256)}[resolution] if resolution else _implied_size(pairs)
     gain = 255 if _are_class_indices([prediction for prediction, _ in pairs.values()]) else 1
     console = Console(stderr=True)
-    counts = []
+    counts, mostly_crack = [], []
     for name in track(pairs, "Scoring", console=console, disable=not console.is_terminal):
         prediction, label_path = pairs[name]
         probability = (read_probability(prediction) * gain).clip(0, 1)
         label = read_mask(label_path, invert=invert, ignore_255=ignore_255)
+        if np.count_nonzero(label == 1) > np.count_nonzero(label == 0):
+            mostly_crack.append(label_path)
         if size and label.shape != size:
             label = resize_mask(label, size)
         if probability.shape != label.shape:
             probability = resize_image(probability, label.shape).clip(0, 1)
         counts.append(
             count_image(probability, label, name=name, threshold=threshold, tolerance=tolerance)
+        )
+    if len(mostly_crack) > len(pairs) / 2:
+        fix = "white on black, drop" if invert else "black on white, pass"
+        raise FGOSError(
+            f"{len(mostly_crack)} of {len(pairs)} labels look inverted: {mostly_crack[0]} is "
+            f"mostly crack. If cracks are {fix} --invert."
         )
     scores = summarise(counts)
     return {

@@ -93,14 +93,14 @@ def _offsets(axes: Axes, image: np.ndarray, seen: Seen) -> None:
     height, width = seen.offsets.shape[1:]
     dx, dy = seen.offsets[0] * 2 / width, seen.offsets[1] * 2 / height
     _show(axes, image, alpha=0.6)
-    true_length = dict(angles="xy", scale_units="xy", scale=1)
+    true_length: dict[str, Any] = dict(angles="xy", scale_units="xy", scale=1)
     axes.quiver(_centres(width), _centres(height), dx, dy, color="tab:red", **true_length)
 
 
 def _tracks(axes: Axes, image: np.ndarray, seen: Seen) -> None:
     _show(axes, image)
     axes.plot(seen.track[:, 0], seen.track[:, 1], color="cyan", linewidth=1)
-    axes.scatter(*seen.track[-1], color="red", s=8, zorder=3)
+    axes.scatter(seen.track[-1, 0], seen.track[-1, 1], color="red", s=8, zorder=3)
 
 
 def _sheet(path: Path, title: str, panels: Sequence[Panel], aspect: float) -> None:
@@ -122,7 +122,8 @@ def explain(model: Any, image: np.ndarray, folder: Path) -> list[Path]:
     shrink = min(1, MAX_SIDE / max(image.shape[:2]))
     # Sides that need no padding keep the maps in register with the picture.
     native = [max(round(side * shrink / 32), 1) * 32 for side in image.shape[:2]]
-    image = resize_image(image, tuple(model.description.get("input_size") or native))
+    height, width = model.description.get("input_size") or native
+    image = resize_image(image, (height, width))
     probability, blocks = observe(model, image)
     firsts = [seen for seen in blocks if seen.name.endswith("block 1")]
     gated = [seen for seen in blocks if seen.gate is not None]

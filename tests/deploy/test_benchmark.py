@@ -3,11 +3,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mmseg
 import pytest
 import torch
 
 from mmseg_fgos import cli
 from mmseg_fgos.deploy import cost
+from mmseg_fgos.deploy.benchmark import build, model_size
+from mmseg_fgos.engine.config import find_config, load_config
 from mmseg_fgos.ops import selective_scan
 from mmseg_fgos.ops.scan.backends import example_inputs
 
@@ -49,13 +52,23 @@ def benchmark(tmp_path, *arguments):
 
 
 def test_a_stock_config_is_measured(tmp_path):
-    import mmseg
-
     stock = Path(mmseg.__file__).parent / ".mim/configs/_base_/models/segformer_mit-b0.py"
     (row,) = benchmark(tmp_path, str(stock), "--size", "32", "--paths", "eager")
     assert row["parameters"] == pytest.approx(3.72e6, rel=0.01)
     assert row["train_mb"] > row["inference_mb"] > 0
     assert {"latency_ms", "images_per_s", "train_step_ms", "eager_latency_ms"} <= row.keys()
+
+
+def test_a_cascade_of_heads_is_counted():
+    stock = Path(mmseg.__file__).parent / ".mim/configs/_base_/models/ocrnet_r50-d8.py"
+    assert model_size(build(load_config(stock)), 32)["gflops"] > 1
+
+
+def test_a_misspelt_option_is_named(tmp_path, capsys):
+    base = str(find_config("fgos_tut"))
+    (tmp_path / "typo.py").write_text(f"_base_ = {base!r}\nmodel = dict(backbone=dict(gat=1))")
+    assert cli.main(["benchmark", str(tmp_path / "typo.py")]) == 1
+    assert "gat" in capsys.readouterr().err
 
 
 def test_memory_grows_linearly_with_pixels(tmp_path):

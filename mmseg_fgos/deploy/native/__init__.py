@@ -27,7 +27,7 @@ from .layers import Array, array, chain, layer
 
 def supports(model: Any) -> bool:
     """Whether this is FGOS-Net under its own neck and head, with widths in whole vectors."""
-    backbone, neck, head = model.backbone, getattr(model, "neck", None), model.decode_head
+    backbone, neck, head = model.backbone, model.with_neck and model.neck, model.decode_head
     if (type(backbone), type(neck), type(head)) != (FGOSNet, GFANeck, BRMHead):
         return False
     mixers = [part for part in backbone.modules() if isinstance(part, MambaMixer)]

@@ -1,5 +1,7 @@
 """Numba kernels on dense float32 maps (H, W, channels), with channels in whole vectors."""
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -54,7 +56,7 @@ def _multiply(
     """Each pixel's window begins at ``x[starts[pixel]]``, and its rows lie ``line`` apart."""
     last = len(starts) - 1
     for group in numba.prange(last // PIXELS + 1):
-        p0 = np.int64(group) * PIXELS
+        p0: Any = np.int64(group) * PIXELS  # a prange counts unsigned
         p1, p2, p3 = min(p0 + 1, last), min(p0 + 2, last), min(p0 + 3, last)
         p4, p5 = min(p0 + 4, last), min(p0 + 5, last)
         i0, i1, i2, i3, i4, i5 = (
@@ -89,7 +91,7 @@ def depthwise(weight: Array, bias: Array, top: int, left: int, floor: float, x: 
     height, width, channels = x.shape
     out = empty(height, width, channels)
     for row in numba.prange(height):
-        i = np.int64(row)
+        i: Any = np.int64(row)
         for j in range(width):
             for c in range(0, channels, LANES):
                 s = load(bias, (c,))
@@ -105,7 +107,7 @@ def layer_norm(weight: Array, bias: Array, eps: float, x: Array) -> Array:
     height, width, channels = x.shape
     out = empty(height, width, channels)
     for row in numba.prange(height):
-        i = np.int64(row)
+        i: Any = np.int64(row)
         for j in range(width):
             sums = squares = splat(0)
             for c in range(0, channels, LANES):

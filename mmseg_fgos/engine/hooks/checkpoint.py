@@ -34,6 +34,11 @@ def _schedule(runner: Runner) -> str:
     return json.dumps([runner.max_iters, *settings], sort_keys=True, default=str)
 
 
+def _splits(runner: Runner) -> list[str | None]:
+    loops = [loop for loop in (runner.train_loop, runner.val_loop) if loop is not None]
+    return [getattr(loop.dataloader.dataset, "split_hash", None) for loop in loops]
+
+
 @HOOKS.register_module()
 class AtomicCheckpointHook(Hook):
     """Write ``best.pth`` and ``last.pth`` atomically, and refuse to load weights that do not fit.
@@ -66,6 +71,12 @@ class AtomicCheckpointHook(Hook):
         if "licence" in description:
             self._inherited["licence"] = description["licence"]
         if runner._resume and "optimizer" in checkpoint:
+            # The best score would be another split's, and training photographs could be in val.
+            if checkpoint["meta"].get("splits") not in (None, _splits(runner)):
+                raise FGOSError(
+                    f"{source} was trained or validated on other photographs than these. Restore "
+                    "the data, or start a new run from it with --from-weights."
+                )
             # MMEngine loads onto the GPU, where reading each step counter would block.
             checkpoint["optimizer"] = _to_cpu(checkpoint["optimizer"])
             if checkpoint["meta"].get("schedule") not in (None, _schedule(runner)):
@@ -146,7 +157,7 @@ class AtomicCheckpointHook(Hook):
 
     def _save_last(self, runner: Runner, interval: int) -> None:
         if self._saved_iter not in (None, runner.iter) and runner.epoch % interval == 0:
-            self._save(runner, LAST, schedule=_schedule(runner))
+            self._save(runner, LAST, schedule=_schedule(runner), splits=_splits(runner))
             write_text(Path(runner.work_dir, POINTER), str(Path(runner.work_dir, LAST)))
             self._saved_iter = runner.iter
 

@@ -69,10 +69,12 @@ def _fault(backend: str, device: torch.device) -> str | None:
             torch.enable_grad(),
             torch.autocast(device.type, None, False),
         ):
-            errors = errors_against_loop(backend, example_inputs((2, 37, 16, 16), device))
+            # Kernels tile a short sequence otherwise than one of several chunks.
+            inputs = [example_inputs((2, length, 16, 16), device) for length in (4, 37)]
+            errors = [e for x in inputs for e in errors_against_loop(backend, x).values()]
     except Exception as error:  # compilers and drivers fail in ways of their own
         return f"it failed on a small input ({type(error).__name__}: {error})"
-    if all(error < TOLERANCE[torch.float32] for error in errors.values()):
+    if all(error < TOLERANCE[torch.float32] for error in errors):
         return None
     return f"it disagrees with the reference loop (relative errors {errors})"
 
