@@ -76,6 +76,8 @@ def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> A
         checkpoint = torch.load(os.path.expanduser(filename), map_location, weights_only=True)
     if isinstance(checkpoint, dict) and isinstance(checkpoint.get("meta"), dict):
         checkpoint["meta"].pop("config", None)  # Runner.resume would execute this text
+    elif isinstance(checkpoint, dict) and all(map(torch.is_tensor, checkpoint.values())):
+        checkpoint = {"state_dict": checkpoint}  # EMAHook cannot take bare weights
     return checkpoint
 
 
