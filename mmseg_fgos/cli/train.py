@@ -53,4 +53,4 @@ def run(args: argparse.Namespace) -> None:
     if is_main_process():
         print(f"Best checkpoint: {best}")
         if licence := read_description(best).get("licence"):
-            print(f"It keeps the licence of the weights that it started from: {licence}.")
+            print(f"Its licence, from its data or initial weights: {licence}.")
