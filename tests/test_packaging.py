@@ -26,3 +26,10 @@ def test_the_wheel_carries_every_file_of_the_package_and_the_configs(tmp_path):
         assert expected <= set(wheel.namelist())
         entry_points = next(name for name in wheel.namelist() if name.endswith("entry_points.txt"))
         assert "fgos = mmseg_fgos.cli:main" in wheel.read(entry_points).decode()
+
+
+def test_importing_leaves_the_compiler_unloaded_and_the_collector_on():
+    state = "gc.isenabled(), 'torch._dynamo' in sys.modules"
+    code = f"import gc, sys, mmseg_fgos.inspection; print({state})"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert printed.split() == ["True", "False"]

@@ -1,6 +1,7 @@
 """The ``fgos`` command. Each subcommand is a module with ``configure`` and ``run``."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -26,6 +27,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        gc.freeze()  # the process is ours: spare the collector what was imported, at exit too
     argv = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="fgos", description="Segment and measure cracks.")
     parser.add_argument("--version", action="version", version=__version__)

@@ -107,7 +107,10 @@ def _choose(requested: str, device: torch.device) -> str:
     raise FGOSError(f"The {requested} scan back end cannot run on {device}: {reason}.")
 
 
-@torch.compiler.assume_constant_result
 def choose(requested: str, device: torch.device) -> str:
     """Resolve "auto" or a back end's name to one that works on ``device``."""
     return _choose(requested, device)
+
+
+# What torch.compiler.assume_constant_result does, less a second spent importing the compiler.
+choose._dynamo_marked_constant = True  # type: ignore[attr-defined]
