@@ -10,7 +10,7 @@ from rich.text import Text
 
 from ..deploy import benchmark
 from ..deploy.cost import hardware
-from ..deploy.runtime import PATHS
+from ..deploy.runtime import PATHS, default_device
 from ..engine.config import load_config
 from ..errors import FGOSError
 from ..files import write_json
@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.device == "cuda" and not torch.cuda.is_available():
         raise FGOSError("--device cuda: torch sees no GPU.")
-    device = torch.device(args.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+    device = torch.device(args.device or default_device())
     if args.threads:
         torch.set_num_threads(args.threads)
     default = ["fgos_deepcrack", "segformer_b0"] if args.mode == "models" else ["fgos_deepcrack"]

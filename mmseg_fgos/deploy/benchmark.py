@@ -18,9 +18,8 @@ from mmseg.structures import SegDataSample
 
 from ..engine.description import build_configured
 from ..ops.scan import backends
-from . import native
 from .cost import Work, gflops, hardware, median_ms, peak_mb
-from .runtime import accelerate
+from .runtime import accelerate, default_device, suits
 
 Row = dict[str, Any]
 CPU = torch.device("cpu")
@@ -71,7 +70,7 @@ def model_size(model: Any, size: int = 256, device: torch.device = CPU) -> Row:
 
 def profile_model(cfg: Config, size: int = 256) -> Row:
     """Parameters, GFLOPs and eager latency at batch 1, on the GPU if there is one."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = default_device()
     model = build(cfg, device)
     latency = median_ms(dict(latency_ms=_inference(model, 1, size, device)), device, 20)
     return model_size(model, size, device) | latency | dict(hardware=hardware(device))
@@ -94,7 +93,7 @@ def compare_models(
             batch8_ms=_inference(model, 8, size, device),
             train_step_ms=_training_step(model, TRAIN_BATCH, size, device),
         )
-        for path in [path for path in paths if path != "numba" or native.supports(model)]:
+        for path in [path for path in paths if suits(path, model)]:
             forward = accelerate(model, path, (size, size))
             own[f"{path}_latency_ms"] = partial(forward, _images(1, size, device))
         rows[name] = dict(model=name) | model_size(model, size, device)

@@ -44,6 +44,11 @@ class ProbabilityNetwork(nn.Module):
         logits = logits[:, :, : image.shape[2], : image.shape[3]]
         return logits.sigmoid() if logits.shape[1] == 1 else logits.softmax(1)
 
+    @staticmethod
+    def foreground(probability: Tensor) -> Tensor:
+        """From this network's output, the probability (batch, H, W) of any class but the first."""
+        return probability[:, 0] if probability.shape[1] == 1 else 1 - probability[:, 0]
+
     def forward(self, image: Tensor) -> Tensor:
         x = self.prepare(image)
         logits = self.model.encode_decode(x, [dict(img_shape=x.shape[2:])])

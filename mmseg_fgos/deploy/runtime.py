@@ -70,6 +70,15 @@ def _onnx(network: ProbabilityNetwork, size: tuple[int, int]) -> Forward:
     return lambda image: torch.from_numpy(session.run(None, {"image": image.float().numpy()})[0])
 
 
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def suits(path: str, model: nn.Module) -> bool:
+    """Whether a path can hold this architecture, whatever the device."""
+    return path != "numba" or native.supports(model)
+
+
 def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (256, 256)) -> Forward:
     """Return a function from RGB values of 0 to 255, (batch, 3, H, W), to probabilities.
 
@@ -84,7 +93,7 @@ def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (25
         # Other networks may read values back or draw on the host, which a graph cannot hold.
         path = "graph" if isinstance(model.backbone, FGOSNet) else "eager"
     elif path == "auto":
-        path = "numba" if native.supports(model) else "eager"
+        path = "numba" if suits("numba", model) else "eager"
     if path not in PATHS:
         raise FGOSError(f"There is no path {path!r}: choose auto, {', '.join(PATHS)}.")
     if ("graph" in path and not on_gpu) or (path in ("onnx", "numba") and on_gpu):
@@ -105,7 +114,6 @@ def make_runner(model: nn.Module) -> Callable[[np.ndarray], np.ndarray]:
 
     def run(images: np.ndarray) -> np.ndarray:
         probability = forward(torch.tensor(images, device=device).permute(0, 3, 1, 2))
-        crack = probability[:, 0] if probability.shape[1] == 1 else 1 - probability[:, 0]
-        return crack.cpu().numpy()
+        return ProbabilityNetwork.foreground(probability).cpu().numpy()
 
     return run

@@ -66,8 +66,8 @@ def observe(model: nn.Module, image: np.ndarray) -> tuple[np.ndarray, list[Seen]
             _watch(block, blocks[-1])
     if not blocks:
         raise FGOSError("There is nothing to explain: this model has no FGOS-Net wavelet blocks.")
-    probability = network(torch.tensor(image).permute(2, 0, 1)[None])[0].numpy()
-    return probability[0] if len(probability) == 1 else 1 - probability[0], blocks
+    probability = network(torch.tensor(image).permute(2, 0, 1)[None])
+    return network.foreground(probability)[0].numpy(), blocks
 
 
 def _show(axes: Axes, values: np.ndarray, **style: Any) -> None:

@@ -4,9 +4,8 @@ import os
 import subprocess
 from pathlib import Path
 
-import torch
-
 from ..deploy import cost
+from ..deploy.runtime import default_device
 
 _CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -26,4 +25,4 @@ def commit() -> str | None:
 
 
 def hardware() -> str:
-    return cost.hardware(torch.device("cuda" if torch.cuda.is_available() else "cpu"))
+    return cost.hardware(default_device())

@@ -7,10 +7,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-import torch
 
 from ..datasets.images import Size, pixel_limit, resize_image
-from ..deploy.runtime import make_runner
+from ..deploy.runtime import default_device, make_runner
 from ..engine.checkpoint import SHIPPED_WEIGHTS, load_model
 from ..errors import FGOSError
 from .inputs import file_digest
@@ -55,7 +54,7 @@ class Detector:
             raise FGOSError(f"The threshold must lie between 0 and 1, and is {threshold}.")
         path = Path(weights or SHIPPED_WEIGHTS).expanduser()
         self.model = load_model(path)
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.device = default_device().type
         description = self.model.description
         if self.model.decode_head.num_classes > 2:
             raise FGOSError(f"{path} has several classes. Give a model of crack and background.")
