@@ -1,3 +1,3 @@
-"""Configs, checkpoints, training and testing. Importing this registers the hooks and wrappers."""
+"""Configs, checkpoints, training and testing. Importing this registers the training parts."""
 
-from . import amp, checkpoint, hooks, log, tta  # noqa: F401
+from . import amp, checkpoint, hooks, log, muon, tta  # noqa: F401
