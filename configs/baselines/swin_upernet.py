@@ -20,6 +20,6 @@ model = dict(
         num_classes=2,
         out_channels=1,
         threshold=0.5,
-        loss_decode=dict(type="BCEDiceLoss"),
+        loss_decode=dict(type="PerImageBCEDiceLoss"),
     ),
 )

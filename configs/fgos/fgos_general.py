@@ -8,7 +8,14 @@ crop = 192
 description = dict(licence="non-commercial", tile=crop)
 # One block a stage: a photograph is hundreds of tiles, and users run them on a CPU.
 model = dict(
-    backbone=dict(depths=(1, 1, 1, 1)), decode_head=dict(loss_decode=[dict(type="BCEDiceLoss")])
+    backbone=dict(depths=(1, 1, 1, 1), residual_stages=3),
+    decode_head=dict(
+        loss_decode=[
+            # Pooled Dice weighs false alarms on crack-free crops; Dice by image weighs hairlines.
+            dict(type="BCEDiceLoss", dice_weight=0.6),
+            dict(type="PerImageBCEDiceLoss", bce_weight=0.0, dice_weight=0.5),
+        ]
+    ),
 )
 
 native = dict(type="ResizeForTest", input_size=None, score_size=None)
@@ -39,7 +46,10 @@ val_dataloader = dict(
 )
 test_dataloader = dict(dataset=dict(pipeline=val_pipeline))
 
-train_cfg = dict(max_epochs=12, val_interval=4)
+train_cfg = dict(max_epochs=33, val_interval=11)
+optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=3e-3))
+# Averaging the buffers too steadies the norms, whose statistics follow the last few batches.
+custom_hooks = [dict(type="EMAHook", momentum=0.03, interval=4, update_buffers=True)]
 param_scheduler = [
     dict(type="LinearLR", start_factor=0.05, end=1, convert_to_iter_based=True),
     dict(type="CosineAnnealingLR", eta_min=0.0, begin=1, convert_to_iter_based=True),

@@ -18,6 +18,7 @@ from torch import nn
 from ..compat import load_from_local
 from ..errors import FGOSError
 from ..files import atomic_path
+from ..models.layers import Residual
 from .description import build_configured, build_network, describe, parse_description
 
 __all__ = ["SHIPPED_WEIGHTS", "load_model", "read_description", "save_weights"]
@@ -93,11 +94,17 @@ def read_description(path: str | Path, cfg: Config | None = None) -> dict[str, A
     return _described(path, cfg)[1]
 
 
+def _absent_residuals(model: nn.Module, state: Mapping[str, torch.Tensor]) -> tuple[str, ...]:
+    """The name prefixes of the residual blocks that ``state`` was saved without."""
+    blocks = [f"{name}." for name, part in model.named_modules() if isinstance(part, Residual)]
+    return tuple(block for block in blocks if not any(name.startswith(block) for name in state))
+
+
 def check_fit(model: nn.Module, state: Mapping[str, torch.Tensor], source: object) -> None:
     """Refuse weights that would leave any part of ``model`` unloaded or not finite."""
-    wanted = model.state_dict()
+    wanted, optional = model.state_dict(), _absent_residuals(model, state)
     faults = {
-        "missing": [name for name in wanted if name not in state],
+        "missing": [name for name in wanted if name not in state and not name.startswith(optional)],
         "unexpected": [name for name in state if name not in wanted],
         "of another shape": [n for n in wanted if n in state and state[n].shape != wanted[n].shape],
     }

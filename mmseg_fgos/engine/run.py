@@ -13,7 +13,7 @@ from ..errors import FGOSError
 from ..evaluation.metrics import CrackScores
 from ..files import write_json
 from .amp import enable_amp
-from .checkpoint import changed_settings, read_checkpoint
+from .checkpoint import changed_settings, read_checkpoint, stored_description
 from .config import SPLITS, config_mistakes, dicts_in, resize_steps
 from .hooks.checkpoint import BEST, LAST
 from .runner import make_folder, open_runner
@@ -41,6 +41,11 @@ def _load_from(cfg: Config, path: str | Path, *, resume: bool = False) -> str:
     checkpoint = read_checkpoint(path)
     if resume and not {"optimizer", "message_hub"} <= checkpoint.keys():
         raise FGOSError(f"{path} has no optimiser state to resume. Leave out --resume.")
+    backbone = cfg.model.get("backbone") or {}
+    if resume and backbone.get("residual_stages"):
+        # The optimiser's state is for the network that the run began with.
+        began = (stored_description(checkpoint, path) or {}).get("model", {}).get("backbone", {})
+        backbone["residual_stages"] = began.get("residual_stages", 0)
     # An absolute path cannot be taken for a URL, which MMEngine would load unchecked.
     path = Path(path).expanduser().absolute()
     cfg.load_from, cfg.resume = str(path), resume

@@ -25,6 +25,8 @@ class FABlock(nn.Module):
         self.norm_in = nn.LayerNorm(channels)
         self.mixer = mixer
         self.norm_out = nn.LayerNorm(channels)
+        # At full strength, an untrained scan would drown the features it is added to.
+        nn.init.constant_(self.norm_out.weight, 0.1)
         self.lgb = LGB(channels, lgb)
 
     def scan_bands(self, bands: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from ..ops.orders import SCANS
 from .align import Align
 from .asgp import ASGP
 from .fa_block import FABlock
-from .layers import ConvNorm
+from .layers import ConvNorm, Residual
 from .lgb import GATES
 from .mamba import MambaMixer
 
@@ -58,6 +58,8 @@ class FGOSNet(BaseModule):
         lgb_policy: a letter for each stage, E for ECA or G for grouped squeeze-excitation.
         out_stem: append the stem's stride-2 map, of ``widths[0] // 2`` channels.
         scan_backend: see :func:`mmseg_fgos.ops.selective_scan`.
+        residual_stages: this many stages, from the first, open with a residual block of two
+            3×3 convolutions. The first stage's is the end of the stem.
     """
 
     def __init__(
@@ -78,6 +80,7 @@ class FGOSNet(BaseModule):
         out_stem: bool = False,
         scan_backend: str = "auto",
         init_cfg: dict | None = None,
+        residual_stages: int = 0,
     ) -> None:
         super().__init__(init_cfg)
         _require("stem_stride", stem_stride, (2, 4))
@@ -87,6 +90,7 @@ class FGOSNet(BaseModule):
             _require("lgb_policy letter", letter, list(GATES))
         if not len(widths) == len(depths) == len(lgb_policy):
             raise FGOSError("FGOSNet's widths, depths and lgb_policy need one entry a stage.")
+        _require("residual_stages", residual_stages, range(len(widths) + 1))
         probing = (asgp or {}) | ({"steps": 0} if gate == "static" else {})
 
         def block(width: int, lgb: str) -> nn.Module:
@@ -100,8 +104,15 @@ class FGOSNet(BaseModule):
         self.out_stem = out_stem
         inputs = [widths[0] // 2, *widths[:-1]]
         self.stem = ConvNorm(in_channels, inputs[0], 3, stride=2)
+        # Most of the stem starts blind to brightness, which varies more than cracks darken.
+        kernels = self.stem[0].weight.data[inputs[0] // 4 :]
+        kernels -= kernels.mean((2, 3), keepdim=True)
         self.downsamples = nn.ModuleList(
             ConvNorm(inputs[i], width, 3, stride=2 if i else stem_stride // 2, relu=False)
+            for i, width in enumerate(widths)
+        )
+        self.residuals = nn.ModuleList(
+            Residual(width) if i < residual_stages else nn.Identity()
             for i, width in enumerate(widths)
         )
         self.stages = nn.ModuleList(
@@ -112,7 +123,9 @@ class FGOSNet(BaseModule):
     def forward(self, x: Tensor) -> tuple[Tensor, ...]:
         x = stem = self.stem(x.contiguous(memory_format=torch.channels_last))
         levels = []
-        for downsample, stage in zip(self.downsamples, self.stages, strict=True):
-            x = stage(downsample(x).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+        for shrink, residual, stage in zip(
+            self.downsamples, self.residuals, self.stages, strict=True
+        ):
+            x = stage(residual(shrink(x)).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
             levels.append(x)
         return (*levels, stem) if self.out_stem else tuple(levels)

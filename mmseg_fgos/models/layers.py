@@ -31,6 +31,8 @@ class ConvNorm(nn.Sequential):
         relu: bool = True,
     ) -> None:
         conv = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups, bias=False)
+        # The norm undoes the kernel's scale, so a smaller kernel just turns further in a step.
+        conv.weight.data *= 0.25
         super().__init__(conv, nn.BatchNorm2d(outputs))
         self.relu = relu
 
@@ -50,3 +52,25 @@ class ConvNorm(nn.Sequential):
             x = F.conv2d(x, weight, bias, conv.stride, conv.padding, groups=conv.groups)
         x = norm(x) if norm.training else x
         return F.relu(x, inplace=True) if self.relu else x
+
+
+class Residual(nn.Sequential):
+    """Two 3×3 convolutions, added to their input.
+
+    Weights saved without this block load with it silenced, and so give the results they gave.
+    """
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(
+            ConvNorm(channels, channels, 3), ConvNorm(channels, channels, 3, relu=False)
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        if not any(name.startswith(prefix) for name in state):
+            state.update(self.state_dict(prefix=prefix))
+            for name in (f"{prefix}1.1.weight", f"{prefix}1.1.bias"):
+                state[name] = torch.zeros_like(state[name])
+        super()._load_from_state_dict(state, prefix, *rest)

@@ -4,6 +4,8 @@ Each takes logits (batch, channels, H, W) and labels (batch, H, W). One channel 
 logit; several are classes under a softmax, of which the first is the background.
 """
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from mmseg.registry import MODELS
@@ -55,6 +57,17 @@ class BCEDiceLoss(nn.Module):
         axes = (2, 3) if self.per_image else (0, 2, 3)
         dice = (2 * (probability * target).sum(axes) + 1) / ((probability + target).sum(axes) + 1)
         return self.loss_weight * (self.bce_weight * bce + self.dice_weight * (1 - dice.mean()))
+
+
+@MODELS.register_module()
+class PerImageBCEDiceLoss(BCEDiceLoss):
+    """``BCEDiceLoss`` with ``per_image`` on.
+
+    As a name, it leaves no key behind when a config that inherits it chooses another loss.
+    """
+
+    def __init__(self, *, per_image: bool = True, **options: Any) -> None:
+        super().__init__(per_image=per_image, **options)
 
 
 def _dilate(x: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 train_pipeline = [
     dict(type="LoadPhoto"),
     dict(type="LoadMask"),
-    dict(type="CrackAugment", size=(256, 256)),
+    dict(type="CrackAugment", size=(256, 256), gamma_range=(0.4, 2.5)),
     dict(type="PackSegInputs"),
 ]
 val_pipeline = [

@@ -4,7 +4,7 @@ _base_ = "./folder.py"
 train_pipeline = [
     dict(type="LoadPhoto"),
     dict(type="LoadMask"),
-    dict(type="CrackAugment", size=(256, 256), crop=True),
+    dict(type="CrackAugment", size=(256, 256), crop=True, gamma_range=(0.4, 2.5)),
     dict(type="PackSegInputs"),
 ]
 val_pipeline = [

@@ -9,7 +9,9 @@ model = dict(
         size_divisor=32,
         test_cfg=dict(size_divisor=32),
     ),
-    backbone=dict(type="FGOSNet", widths=(32, 64, 128, 192), depths=(2, 2, 2, 2)),
+    backbone=dict(
+        type="FGOSNet", widths=(32, 64, 128, 192), depths=(2, 2, 2, 2), residual_stages=1
+    ),
     neck=dict(type="GFANeck", in_channels=(32, 64, 128, 192), out_channels=64),
     decode_head=dict(
         type="BRMHead",
@@ -18,7 +20,7 @@ model = dict(
         num_classes=2,
         out_channels=1,
         threshold=0.5,
-        loss_decode=dict(type="BCEDiceLoss"),
+        loss_decode=dict(type="PerImageBCEDiceLoss"),
     ),
     train_cfg=dict(),
     test_cfg=dict(mode="whole"),

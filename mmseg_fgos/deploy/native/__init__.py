@@ -22,7 +22,7 @@ from ...ops.simd import LANES
 from ..network import ProbabilityNetwork
 from . import kernels
 from .blocks import centres, fgos_block
-from .layers import Array, array, chain, layer
+from .layers import Array, Layer, array, chain, layer
 
 
 def supports(model: Any) -> bool:
@@ -41,6 +41,18 @@ def supports(model: Any) -> bool:
         and (head.in_index, head.input_transform, head.align_corners) == (0, None, False)
         and backbone.out_stem >= head.full_resolution
     )
+
+
+def _residual(block: Any) -> Layer:
+    if isinstance(block, nn.Identity):
+        return chain()
+    branch = chain(*map(layer, block))
+
+    def run(x: Array) -> Array:
+        y = branch(x)
+        return np.add(y, x, out=y)
+
+    return run
 
 
 def _neck(neck: Any) -> Callable[[list[Array]], Array]:
@@ -105,8 +117,10 @@ def translate(network: ProbabilityNetwork) -> Callable[[Tensor], Tensor]:
         _head(network.model.decode_head),
     )
     stages = [
-        chain(layer(downsample), *map(fgos_block, stage))
-        for downsample, stage in zip(backbone.downsamples, backbone.stages, strict=True)
+        chain(layer(shrink), _residual(residual), *map(fgos_block, stage))
+        for shrink, residual, stage in zip(
+            backbone.downsamples, backbone.residuals, backbone.stages, strict=True
+        )
     ]
 
     def logits(image: Array) -> Array:
