@@ -9,7 +9,7 @@ _base_ = [
 train_pipeline = [
     dict(type="LoadPhoto"),
     dict(type="LoadMask"),
-    dict(type="CrackAugment", scale_range=(0.7, 1.4), quarter_turns=True, gamma_range=(0.7, 1.4)),
+    dict(type="CrackAugment", scale_range=(0.7, 1.4), quarter_turns=True, gamma_range=(0.4, 2.5)),
     dict(type="PackSegInputs"),
 ]
 train_dataloader = dict(batch_size=8, dataset=dict(pipeline=train_pipeline))

@@ -3,6 +3,6 @@
 from .brm_head import BRMHead
 from .fgos_net import FGOSNet
 from .gfa_neck import GFANeck
-from .losses import BCEDiceLoss, SoftClDiceLoss
+from .losses import BCEDiceLoss, PerImageBCEDiceLoss, SoftClDiceLoss
 
-__all__ = ["BCEDiceLoss", "BRMHead", "FGOSNet", "GFANeck", "SoftClDiceLoss"]
+__all__ = ["BCEDiceLoss", "BRMHead", "FGOSNet", "GFANeck", "PerImageBCEDiceLoss", "SoftClDiceLoss"]

@@ -45,6 +45,7 @@ def test_a_path_that_cannot_run_is_an_error(small, path, message):
         {"backbone.gate": "static", "backbone.lgb_policy": "GGEE", "backbone.state": 5},
         {"backbone.asgp": dict(probes=32, steps=5, radius=0.4), "backbone.bidirectional": True},
         {"backbone.stem_stride": 2, "decode_head.channels": 24, "decode_head.detail_channels": 5},
+        {"backbone.residual_stages": 3, "backbone.depths": (1, 1, 1, 1)},
         {"decode_head.num_classes": 5, "decode_head.out_channels": 5},
         {"decode_head.skip_channels": 0, "neck.out_channels": 40, "decode_head.in_channels": 40},
     ],

@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from mmseg_fgos.models import BCEDiceLoss, SoftClDiceLoss
+from mmseg_fgos.models import BCEDiceLoss, PerImageBCEDiceLoss, SoftClDiceLoss
 
 LOSSES = [BCEDiceLoss(), BCEDiceLoss(per_image=True), SoftClDiceLoss()]
 
@@ -23,6 +23,16 @@ def test_a_value_worked_by_hand():
     expected = 2 * math.log(2) + 3 * (1 - (2 * 0.5 + 1) / (1.5 + 1 + 1))
     loss = BCEDiceLoss(bce_weight=2, dice_weight=3)(torch.zeros(1, 1, 2, 2), label)
     assert float(loss) == pytest.approx(expected)
+
+
+def test_by_image_a_missed_hairline_costs_as_much_as_a_missed_wide_crack():
+    label = line()
+    label[1, 3:20] = 1
+    misses = [certain(label * torch.tensor(found)[:, None, None]) for found in ([0, 1], [1, 0])]
+    thin, wide = (PerImageBCEDiceLoss(bce_weight=0)(logits, label) for logits in misses)
+    assert [float(thin), float(wide)] == pytest.approx([0.5, 0.5], abs=0.01)
+    thin, wide = (BCEDiceLoss(bce_weight=0)(logits, label) for logits in misses)
+    assert thin < wide / 5
 
 
 @pytest.mark.parametrize("loss", LOSSES)
