@@ -105,7 +105,7 @@ class FGOSNet(BaseModule):
         inputs = [widths[0] // 2, *widths[:-1]]
         self.stem = ConvNorm(in_channels, inputs[0], 3, stride=2)
         # Most of the stem starts blind to brightness, which varies more than cracks darken.
-        kernels = self.stem[0].weight.data[inputs[0] // 4 :]
+        kernels = self.stem.get_parameter("0.weight").data[inputs[0] // 4 :]
         kernels -= kernels.mean((2, 3), keepdim=True)
         self.downsamples = nn.ModuleList(
             ConvNorm(inputs[i], width, 3, stride=2 if i else stem_stride // 2, relu=False)
