@@ -46,7 +46,7 @@ val_dataloader = dict(
 )
 test_dataloader = dict(dataset=dict(pipeline=val_pipeline))
 
-train_cfg = dict(max_epochs=50, val_interval=10)
+train_cfg = dict(max_epochs=75, val_interval=15)
 optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=3e-3))
 # Averaging the buffers too steadies the norms, whose statistics follow the last few batches.
 custom_hooks = [dict(type="EMAHook", momentum=0.03, interval=4, update_buffers=True)]
