@@ -4,6 +4,7 @@ Each takes logits (batch, channels, H, W) and labels (batch, H, W). One channel 
 logit; several are classes under a softmax, of which the first is the background.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -70,21 +71,33 @@ class PerImageBCEDiceLoss(BCEDiceLoss):
         super().__init__(per_image=per_image, **options)
 
 
-def _dilate(x: Tensor) -> Tensor:
-    return F.max_pool2d(x, 3, 1, 1)
+def _extreme(x: Tensor, pick: Callable[[Tensor, Tensor], Tensor], outside: int) -> Tensor:
+    """The least or the greatest of each 3×3 neighbourhood."""
+    x = F.pad(x, (1, 1, 1, 1), value=outside)
+    x = pick(pick(x[..., :-2], x[..., 2:]), x[..., 1:-1])
+    return pick(pick(x[..., :-2, :], x[..., 2:, :]), x[..., 1:-1, :])
 
 
 def soft_skeleton(x: Tensor, iterations: int) -> Tensor:
-    """Collect what an opening removes from each of ``x``'s successive erosions."""
-    shape = x.shape
-    # As the channels of one channels-last image, the maps are pooled together, in vectors.
-    x = x.reshape(1, -1, *shape[2:]).contiguous(memory_format=torch.channels_last)
-    skeleton = torch.zeros_like(x)
+    """Collect what an opening removes from each of the successive erosions of ``x`` in [0, 1]."""
+    # On a CPU, pooling and its gradient are slow. The bits of positive floats sort as the floats
+    # do, so erode those, with each pixel's index below them, and look up the winners.
+    keys: Tensor = x.detach().float().view(torch.int32)
+    flat = x.flatten()
+    if x.requires_grad:
+        keys = keys.long() << 32 | torch.arange(x.numel(), device=x.device).view(x.shape)
+
+    def values(keys: Tensor) -> Tensor:
+        if not x.requires_grad:
+            return keys.view(torch.float32)
+        return flat.gather(0, (keys & 0xFFFFFFFF).flatten()).view(x.shape)
+
+    skeleton, above_one = torch.zeros_like(x), 2 ** (8 * keys.element_size() - 2)
     for _ in range(iterations + 1):
-        eroded = -_dilate(-x)
-        ridge = F.relu(x - _dilate(eroded))
-        skeleton, x = skeleton + ridge * (1 - skeleton), eroded
-    return skeleton.reshape(shape)
+        eroded = _extreme(keys, torch.minimum, above_one)
+        ridge = F.relu(values(keys) - values(_extreme(eroded, torch.maximum, 0)))
+        skeleton, keys = skeleton + ridge * (1 - skeleton), eroded
+    return skeleton
 
 
 @MODELS.register_module()

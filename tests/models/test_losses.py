@@ -2,8 +2,10 @@ import math
 
 import pytest
 import torch
+import torch.nn.functional as F
 
 from mmseg_fgos.models import BCEDiceLoss, PerImageBCEDiceLoss, SoftClDiceLoss
+from mmseg_fgos.models.losses import soft_skeleton
 
 LOSSES = [BCEDiceLoss(), BCEDiceLoss(per_image=True), SoftClDiceLoss()]
 
@@ -76,3 +78,21 @@ def test_cldice_minds_a_gap_more_than_a_ragged_edge():
     assert broken.sum() == ragged.sum()
     loss = SoftClDiceLoss()
     assert loss(certain(broken), line()) > loss(certain(ragged), line()) + 0.03
+
+
+def pooled_skeleton(x, iterations):
+    skeleton = torch.zeros_like(x)
+    for _ in range(iterations + 1):
+        eroded = -F.max_pool2d(-x, 3, 1, 1)
+        ridge = F.relu(x - F.max_pool2d(eroded, 3, 1, 1))
+        skeleton, x = skeleton + ridge * (1 - skeleton), eroded
+    return skeleton
+
+
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_the_soft_skeleton_and_its_gradient_are_those_of_pooling(layout):
+    x = torch.linspace(0, 1, 2 * 3 * 17 * 22)[torch.randperm(2 * 3 * 17 * 22)].view(2, 3, 17, 22)
+    x, weights = x.contiguous(memory_format=layout).requires_grad_(), torch.randn(x.shape)
+    ours, expected = soft_skeleton(x, 3), pooled_skeleton(x, 3)
+    assert torch.equal(ours, expected) and torch.equal(soft_skeleton(x.detach(), 3), expected)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x, weights) for y in (ours, expected)))
