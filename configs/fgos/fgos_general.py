@@ -1,14 +1,12 @@
 # The general model that ships in the package: real cracks, generated ones and hard negatives.
 # tools/evaluate_general.py scores it on every set.
-_base_ = "./fgos_plus_deepcrack.py"
+_base_ = "./fgos_plus_small_deepcrack.py"
 
 custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.datasets.general"])
 
 crop = 192
 description = dict(licence="non-commercial", tile=crop)
-# One block a stage: a photograph is hundreds of tiles, and users run them on a CPU.
 model = dict(
-    backbone=dict(depths=(1, 1, 1, 1), residual_stages=3),
     decode_head=dict(
         loss_decode=[
             # Pooled Dice weighs false alarms on crack-free crops; Dice by image weighs hairlines.
@@ -47,7 +45,6 @@ val_dataloader = dict(
 test_dataloader = dict(dataset=dict(pipeline=val_pipeline))
 
 train_cfg = dict(max_epochs=75, val_interval=15)
-optim_wrapper = dict(optimizer=dict(type="MuonAdamW", lr=3e-3))
 # Averaging the buffers too steadies the norms, whose statistics follow the last few batches.
 custom_hooks = [dict(type="EMAHook", momentum=0.03, interval=4, update_buffers=True)]
 param_scheduler = [

@@ -5,6 +5,9 @@ model = dict(
     backbone=dict(out_stem=True),
     decode_head=dict(
         skip_channels=16,
-        loss_decode=[dict(type="BCEDiceLoss"), dict(type="SoftClDiceLoss", loss_weight=0.3)],
+        loss_decode=[
+            dict(type="PerImageBCEDiceLoss"),
+            dict(type="SoftClDiceLoss", loss_weight=0.3),
+        ],
     ),
 )
