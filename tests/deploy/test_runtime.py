@@ -60,7 +60,7 @@ def test_the_numba_path_equals_torch(changes):
     for size in [(20, 20), (90, 150)]:
         x = torch.rand(2, 3, *size) * 255
         eager, fast = (accelerate(model, path)(x).logit(1e-4) for path in ("eager", "numba"))
-        assert eager.std() > 0.05
+        assert eager.std() > 2e-2  # ten times the tolerance: a flat map would prove nothing
         torch.testing.assert_close(fast, eager, atol=2e-3, rtol=0)
 
 
