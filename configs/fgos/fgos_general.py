@@ -44,7 +44,7 @@ val_dataloader = dict(
 )
 test_dataloader = dict(dataset=dict(pipeline=val_pipeline))
 
-train_cfg = dict(max_epochs=75, val_interval=15)
+train_cfg = dict(max_epochs=60, val_interval=15)
 # Averaging the buffers too steadies the norms, whose statistics follow the last few batches.
 custom_hooks = [dict(type="EMAHook", momentum=0.03, interval=4, update_buffers=True)]
 param_scheduler = [
