@@ -123,6 +123,7 @@ def _read_split(cfg: Config, split: str) -> Split:
         infos = map(dataset.get_data_info, range(len(dataset)))
         paths = [(Path(i["img_path"]), Path(i["seg_map_path"]), i.get("group")) for i in infos]
         pairs = [Pair(image, mask, group or image.stem) for image, mask, group in paths]
+        pairs = list(dict.fromkeys(pairs))  # RepeatDataset lists each several times
     name = type(dataset).__name__.removesuffix("Dataset")
     if contents := getattr(dataset, "contents", None):
         name = contents.source.folder or contents.root.resolve().name

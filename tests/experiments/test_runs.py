@@ -50,6 +50,16 @@ def test_identity_follows_what_changes_the_result(spec, tiny_model, tmp_path):
     assert Plan(spec).id != base.id
 
 
+def test_repeating_a_split_changes_the_protocol_but_not_its_hash_or_size(spec):
+    once = Plan(spec)
+    inner = once.cfg.train_dataloader.dataset.to_dict()
+    wrapper = dict(_delete_=True, type="RepeatDataset", times=3, dataset=inner)
+    repeated = Plan(replace(spec, options={"train_dataloader.dataset": wrapper}))
+    assert repeated.splits["train"].summary == once.splits["train"].summary
+    assert repeated.splits["train"].summary["images"] == 4
+    assert repeated.keys["protocol"] != once.keys["protocol"]
+
+
 def test_a_run_resumes_and_is_tested_later_without_training_again(spec, monkeypatch):
     spec = replace(spec, epochs=2, note="first try")
     test_label = Path(spec.dataset, "test_lab", "testa.png")
