@@ -5,7 +5,7 @@ _base_ = "./fgos_plus_small_deepcrack.py"
 custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.datasets.general"])
 
 crop = 192
-description = dict(licence="non-commercial", tile=crop)
+description = dict(licence="non-commercial", tile=crop, threshold=0.3)  # for fgos predict
 model = dict(
     decode_head=dict(
         loss_decode=[
