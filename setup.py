@@ -21,12 +21,14 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=[
-        *find_namespace_packages(include=["mmseg_fgos*"], exclude=["*__pycache__"]),
+        *find_namespace_packages(include=["fgos*", "mmseg_fgos*"], exclude=["*__pycache__"]),
         "mmseg_fgos.configs",
         *(f"mmseg_fgos.configs.{name}" for name in CONFIGS),
     ],
-    package_dir={"mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
-    package_data={"": ["*.safetensors", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"]},
+    package_dir={"fgos": "fgos", "mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
+    package_data={
+        "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"]
+    },
     install_requires=requirements("runtime"),
     extras_require={
         "export": requirements("export"),
@@ -34,5 +36,5 @@ setup(
         "mamba": ["mamba-ssm"],
         "tests": requirements("tests"),
     },
-    entry_points={"console_scripts": ["fgos = mmseg_fgos.cli:main"]},
+    entry_points={"console_scripts": ["fgos = fgos.cli:main"]},
 )

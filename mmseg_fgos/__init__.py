@@ -2,6 +2,8 @@
 
 import gc
 
+from fgos import FGOSError, __version__
+
 # Importing torch and MMSegmentation makes some 300,000 lasting objects, and the collector would
 # spend a second searching them again and again.
 _collecting = gc.isenabled()
@@ -11,10 +13,8 @@ try:
 
     # isort: split
     from . import datasets, engine, evaluation, models  # noqa: F401
-    from .errors import FGOSError
 finally:
     if _collecting:
         gc.enable()
 
-__version__ = "0.1.0"
 __all__ = ["FGOSError", "__version__"]

@@ -1,5 +1,7 @@
-"""The one exception that stands for a mistake the user can mend."""
+"""Another name for :mod:`fgos.errors`."""
 
+import sys
 
-class FGOSError(Exception):
-    """Bad input or a missing prerequisite. The message names the cause and the fix."""
+from fgos import errors
+
+sys.modules[__name__] = errors

@@ -1,31 +1,7 @@
-"""Writing files so that a reader sees the old content or the new, never a part."""
+"""Another name for :mod:`fgos.io.files`."""
 
-import json
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import sys
 
+from fgos.io import files
 
-@contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield a hidden sibling of ``path`` with the same suffix, and move it there on success."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{abs(hash(path.name)):x}{path.suffix}")
-    try:
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_text(path: str | Path, text: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
-def write_json(path: str | Path, content: object, indent: int | None = 2) -> None:
-    write_text(path, json.dumps(content, indent=indent, allow_nan=False) + "\n")
+sys.modules[__name__] = files

@@ -1,9 +1,12 @@
 import os
+import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 
-import mmseg_fgos  # noqa: F401  (before any test imports MMSegmentation)
+import fgos  # noqa: F401  (turns telemetry off before any test imports ONNX Runtime)
 
 
 @pytest.fixture
@@ -21,3 +24,36 @@ def real_data(request):
         return path
 
     return folder
+
+
+@pytest.fixture
+def sample():
+    """Return a function from a name to a generated (RGB photograph, 0/1 mask)."""
+
+    def make(name, height=48, width=64):
+        rng = np.random.default_rng(zlib.crc32(name.encode()))
+        canvas = Image.new("L", (width, height))
+        points = zip(np.linspace(0, width, 5), rng.uniform(4, height - 4, 5), strict=True)
+        ImageDraw.Draw(canvas).line(list(points), fill=1, width=3)
+        mask = np.array(canvas)
+        grain = Image.fromarray(rng.integers(120, 220, (24, 32), dtype=np.uint8))
+        grey = np.where(mask, 30, grain.resize((width, height), Image.Resampling.BILINEAR))
+        return np.dstack([grey, grey - 10, grey - 20]).astype(np.uint8), mask
+
+    return make
+
+
+@pytest.fixture
+def write_pairs(tmp_path, sample):
+    """Return a function that writes generated pairs at two path patterns, and gives the root."""
+
+    def write(names, image="images/{}.png", mask="masks/{}.png", root="set", **size):
+        for name in names:
+            photograph, labels = sample(name, **size)
+            for pattern, pixels in ((image, photograph), (mask, labels * 255)):
+                path = tmp_path / root / pattern.format(name)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(pixels).save(path)
+        return tmp_path / root
+
+    return write

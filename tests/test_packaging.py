@@ -10,13 +10,13 @@ ROOT = Path(__file__).parents[1]
 def test_the_wheel_carries_every_file_of_the_package_and_the_configs(tmp_path):
     # Building writes beside the source, so it gets a copy.
     source, skip = tmp_path / "source", shutil.ignore_patterns("__pycache__")
-    for name in ("mmseg_fgos", "configs", "requirements"):
+    for name in ("fgos", "mmseg_fgos", "configs", "requirements"):
         shutil.copytree(ROOT / name, source / name, ignore=skip)
     for name in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     expected = {
         f"{prefix}{path.relative_to(source).as_posix()}"
-        for name, prefix in (("mmseg_fgos", ""), ("configs", "mmseg_fgos/"))
+        for name, prefix in (("fgos", ""), ("mmseg_fgos", ""), ("configs", "mmseg_fgos/"))
         for path in (source / name).rglob("*")
         if path.is_file()
     }
@@ -25,7 +25,7 @@ def test_the_wheel_carries_every_file_of_the_package_and_the_configs(tmp_path):
     with zipfile.ZipFile(next((source / "dist").glob("*.whl"))) as wheel:
         assert expected <= set(wheel.namelist())
         entry_points = next(name for name in wheel.namelist() if name.endswith("entry_points.txt"))
-        assert "fgos = mmseg_fgos.cli:main" in wheel.read(entry_points).decode()
+        assert "fgos = fgos.cli:main" in wheel.read(entry_points).decode()
 
 
 def test_importing_leaves_the_compiler_unloaded_and_the_collector_on():

@@ -15,18 +15,18 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mmseg_fgos import FGOSError
+from fgos import FGOSError
+from fgos.detection.detector import Detector
+from fgos.inspection.pipeline import MIN_AREA_PX
+from fgos.io.files import write_json
+from fgos.io.images import read_image
+from fgos.io.masks import read_mask
+from fgos.io.sources import Photograph
+from fgos.measurement.measurement import remove_specks
 from mmseg_fgos.datasets import CrackForestDataset, CrackMapDataset, DeepCrackDataset, Pair
-from mmseg_fgos.datasets.images import read_image
-from mmseg_fgos.datasets.masks import read_mask
 from mmseg_fgos.datasets.synthetic import make_sample
 from mmseg_fgos.datasets.synthetic.transplant import crack_free_box
 from mmseg_fgos.evaluation import count_image, summarise
-from mmseg_fgos.files import write_json
-from mmseg_fgos.inspection.detector import Detector
-from mmseg_fgos.inspection.measurement import remove_specks
-from mmseg_fgos.inspection.pipeline import MIN_AREA_PX
-from mmseg_fgos.inspection.sources import Photograph
 
 SWEEP = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 MARGIN_PX, MIN_SIDE_PX = 24, 96  # of a real crack-free crop

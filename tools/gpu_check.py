@@ -17,12 +17,12 @@ from typing import Any
 
 import torch
 
+from fgos.io.files import write_json
 from mmseg_fgos.datasets.synthetic import write_dataset
 from mmseg_fgos.deploy import benchmark
 from mmseg_fgos.deploy.cost import hardware, median_ms
 from mmseg_fgos.deploy.runtime import accelerate
 from mmseg_fgos.engine import config, run
-from mmseg_fgos.files import write_json
 from mmseg_fgos.ops.scan import backends
 
 GPU = torch.cuda.is_available()

@@ -2,7 +2,7 @@
 
 import sys
 
-from mmseg_fgos.cli import main
+from fgos.cli import main
 
 if __name__ == "__main__":
     sys.exit(main(["test", *sys.argv[1:]]))

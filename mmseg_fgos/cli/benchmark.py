@@ -8,12 +8,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from fgos.errors import FGOSError
+from fgos.io.files import write_json
+
 from ..deploy import benchmark
 from ..deploy.cost import hardware
 from ..deploy.runtime import PATHS, default_device
 from ..engine.config import load_config
-from ..errors import FGOSError
-from ..files import write_json
 from .arguments import positive
 
 NOTES = {

@@ -6,8 +6,9 @@ import sys
 from functools import partial
 from pathlib import Path
 
+from fgos.errors import FGOSError
+
 from ..engine.runner import make_folder
-from ..errors import FGOSError
 from ..experiments.campaign import Campaign
 from ..experiments.plan import RunSpec
 from ..experiments.profiles import measure_missing, stored_networks

@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
+from fgos.errors import FGOSError
+from fgos.inspection.pipeline import predict
+
 from ..datasets.synthetic import write_dataset
 from ..engine.config import load_config, set_epochs
 from ..engine.run import result_path, test, train
 from ..engine.runner import make_folder
-from ..errors import FGOSError
-from ..inspection import predict
 
 PAIRS = {"train": 240, "val": 12, "test": 24}
 SIZE = (256, 256)

@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..datasets.images import read_image
+from fgos.io.images import read_image
+
 from ..experiments.explain import explain
 from .arguments import add_model, load_chosen_model
 

@@ -3,9 +3,10 @@
 import argparse
 from pathlib import Path
 
+from fgos.errors import FGOSError
+
 from ..engine.checkpoint import save_weights
 from ..engine.config import load_config
-from ..errors import FGOSError
 from .arguments import add_model, load_chosen_model, positive
 
 

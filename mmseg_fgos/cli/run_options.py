@@ -5,10 +5,11 @@ from pathlib import Path
 
 from mmengine.config import Config
 
+from fgos.errors import FGOSError
+
 from ..engine import config
 from ..engine.checkpoint import read_description
 from ..engine.description import network_config
-from ..errors import FGOSError
 from .arguments import ConfigOptions
 
 

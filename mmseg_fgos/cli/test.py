@@ -5,9 +5,10 @@ from pathlib import Path
 
 from mmengine.dist import is_main_process
 
+from fgos.errors import FGOSError
+
 from ..engine.config import SPLITS
 from ..engine.run import RESOLUTIONS, result_path, test
-from ..errors import FGOSError
 from .run_options import add_run_options, build_config, work_dir
 
 

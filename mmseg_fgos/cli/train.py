@@ -5,7 +5,9 @@ from pathlib import Path
 
 from mmengine.dist import is_main_process
 
-from ..engine.checkpoint import SHIPPED_WEIGHTS, read_description
+from fgos.detection.shipped import SHIPPED_WEIGHTS
+
+from ..engine.checkpoint import read_description
 from ..engine.config import set_epochs, set_lr, set_seed
 from ..engine.run import train
 from .run_options import add_run_options, build_config, work_dir

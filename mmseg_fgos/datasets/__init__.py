@@ -1,5 +1,7 @@
 """Finding, reading, checking and augmenting photographs and their masks."""
 
+from fgos.data.layouts import Pair
+
 from .augment import CrackAugment
 from .folders import (
     ChaseVesselDataset,
@@ -11,7 +13,6 @@ from .folders import (
     MassachusettsRoadsDataset,
     TUTDataset,
 )
-from .layouts import Pair
 from .transforms import LoadMask, LoadPhoto, ResizeForTest
 
 __all__ = [

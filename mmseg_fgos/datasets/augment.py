@@ -8,9 +8,10 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
-from ..errors import FGOSError
-from .images import Size, resize_image
-from .masks import IGNORE, from_coverage, to_coverage
+from fgos.errors import FGOSError
+from fgos.io.images import Size, resize_image
+from fgos.io.masks import IGNORE, from_coverage, to_coverage
+
 from .transforms import as_size
 
 __all__ = ["CrackAugment"]

@@ -9,11 +9,12 @@ import numpy as np
 from mmseg.datasets import BaseSegDataset
 from mmseg.registry import DATASETS
 
-from ..errors import FGOSError
-from . import catalog
+from fgos.data import catalog
+from fgos.data.layouts import SPLIT_NAMES, Pair, Problem
+from fgos.data.splits import split_hash
+from fgos.errors import FGOSError
+
 from .augment import CrackAugment
-from .layouts import SPLIT_NAMES, Pair, Problem
-from .splits import split_hash
 from .transforms import LoadMask, LoadPhoto, ResizeForTest
 
 _PALETTE = [[0, 0, 0], [255, 0, 0]]

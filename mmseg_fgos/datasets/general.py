@@ -12,13 +12,14 @@ from mmengine.registry import FUNCTIONS
 from mmseg.registry import DATASETS
 from torch.utils.data import Dataset
 
-from ..errors import FGOSError
-from . import catalog
+from fgos.data import catalog
+from fgos.data.layouts import Pair
+from fgos.errors import FGOSError
+from fgos.io.images import read_image
+from fgos.io.masks import read_mask
+
 from .folders import CrackFolderDataset, CrackMapDataset, DeepCrackDataset
 from .general_mix import Mixer, Source
-from .images import read_image
-from .layouts import Pair
-from .masks import read_mask
 from .synthetic.layers import as_scene
 
 __all__ = ["GeneralCrackDataset"]

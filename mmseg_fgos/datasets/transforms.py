@@ -1,14 +1,12 @@
 """The pipeline steps that give the same result every time. Images are BGR, as MMCV's are."""
 
-from pathlib import Path
-
 import cv2
 from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
-from ..errors import FGOSError
-from .images import Size, read_image, resize_image
-from .masks import read_mask, resize_mask
+from fgos.errors import FGOSError
+from fgos.io.images import Size, read_image, resize_image
+from fgos.io.masks import read_mask, resize_mask, size_mismatch
 
 __all__ = ["LoadMask", "LoadPhoto", "ResizeForTest"]
 
@@ -64,18 +62,3 @@ class ResizeForTest(BaseTransform):
 def as_size(size: int | Size) -> Size:
     height, width = (size, size) if isinstance(size, int) else size
     return int(height), int(width)
-
-
-def size_mismatch(
-    image: str | Path, image_size: tuple[int, ...], mask: str | Path, mask_size: tuple[int, ...]
-) -> str:
-    fix = "Export the mask at the photograph's size."
-    if image_size == mask_size[::-1]:
-        fix = (
-            "It may have been drawn without the photograph's EXIF rotation. Turn the mask to "
-            "match the photograph as a viewer shows it."
-        )
-    return (
-        f"{mask} is {mask_size[1]}x{mask_size[0]}, but {image} is "
-        f"{image_size[1]}x{image_size[0]}. {fix}"
-    )

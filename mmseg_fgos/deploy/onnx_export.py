@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from ..errors import FGOSError
-from ..files import atomic_path
+from fgos.errors import FGOSError
+from fgos.io.files import atomic_path
+
 from ..models.mamba import MambaMixer
 from .network import ProbabilityNetwork
 

@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
+
 from ..models import FGOSNet
 from . import native
 from .network import ProbabilityNetwork

@@ -15,15 +15,16 @@ from mmengine.runner import CheckpointLoader
 from mmseg.models.segmentors import BaseSegmentor
 from torch import nn
 
+from fgos.detection.description import parse_description
+from fgos.detection.shipped import SHIPPED_WEIGHTS
+from fgos.errors import FGOSError
+from fgos.io.files import atomic_path
+
 from ..compat import load_from_local
-from ..errors import FGOSError
-from ..files import atomic_path
 from ..models.layers import Residual
-from .description import build_configured, build_network, describe, parse_description
+from .description import build_configured, build_network, describe
 
 __all__ = ["SHIPPED_WEIGHTS", "load_model", "read_description", "save_weights"]
-
-SHIPPED_WEIGHTS = Path(__file__).resolve().parents[1] / "weights" / "general.safetensors"
 
 
 @CheckpointLoader.register_scheme(r".*\.safetensors$", force=True)

@@ -12,7 +12,7 @@ from typing import Any
 from mmengine.config import Config, ConfigDict
 from mmengine.runner import Runner
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
 
 __all__ = ["load_config", "set_data", "set_epochs", "set_lr", "set_network", "set_seed"]
 

@@ -12,10 +12,11 @@ from mmengine.registry import DefaultScope
 from mmseg.models.segmentors import BaseSegmentor
 from mmseg.registry import MODELS
 
-from ..errors import FGOSError
+from fgos.detection.description import FORMAT_VERSION
+from fgos.errors import FGOSError
+
 from .config import config_mistakes, dicts_in, resize_steps
 
-FORMAT_VERSION = 1
 # These matter only to training from scratch, and can name files or URLs to be read.
 _TRAINING_KEYS = ("init_cfg", "pretrained", "class_weight", "sampler")
 # Without dots, slashes and colons, a string is no import path, file name or URL.
@@ -44,21 +45,6 @@ def describe(cfg: Config) -> dict[str, Any]:
     }
     # A config may give a class in place of its name.
     return json.loads(json.dumps(description, default=lambda cls: cls.__name__))
-
-
-def parse_description(text: object, source: object) -> dict[str, Any]:
-    """Return the description stored as ``text`` in the file ``source``."""
-    try:
-        description = json.loads(text)  # type: ignore[arg-type]
-        newer = description["format_version"] > FORMAT_VERSION
-    except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise FGOSError(f"{source} has a damaged description. Fetch the file again.") from error
-    if newer:
-        raise FGOSError(
-            f"{source} has format version {description['format_version']}, and this release "
-            f"reads version {FORMAT_VERSION}. Upgrade mmseg-fgos."
-        )
-    return description
 
 
 def _registered(name: object) -> Any:

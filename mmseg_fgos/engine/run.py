@@ -8,10 +8,11 @@ import torch
 from mmengine.config import Config
 from mmengine.dist import barrier, broadcast_object_list, is_main_process
 
+from fgos.errors import FGOSError
+from fgos.io.files import write_json
+
 from ..datasets.check import quick_check
-from ..errors import FGOSError
 from ..evaluation.metrics import CrackScores
-from ..files import write_json
 from .amp import enable_amp
 from .checkpoint import changed_settings, read_checkpoint, stored_description
 from .config import SPLITS, config_mistakes, dicts_in, resize_steps

@@ -19,7 +19,8 @@ from mmengine.model import revert_sync_batchnorm
 from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch import nn
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
+
 from .config import config_mistakes
 from .hooks.progress import ProgressHook, console_handlers
 

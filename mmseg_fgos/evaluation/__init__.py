@@ -1,8 +1,9 @@
 """Crack scores: counting on arrays, and the registered metrics on top."""
 
-from .counts import count_image
+from fgos.scoring.counts import count_image
+from fgos.scoring.scores import METRIC_NAMES, Scores, summarise
+
 from .metrics import ClDiceMetric, CrackMetric, CrackScores, ODSMetric
-from .scores import METRIC_NAMES, Scores, summarise
 
 __all__ = [
     "METRIC_NAMES",

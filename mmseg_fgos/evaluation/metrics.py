@@ -11,10 +11,10 @@ from mmengine.evaluator import BaseMetric
 from mmengine.logging import print_log
 from mmseg.registry import METRICS
 
-from ..errors import FGOSError
-from .counts import ImageCounts, check_settings, count_image
-from .maps import write_probability
-from .scores import AT_THRESHOLD, SWEPT, TOPOLOGICAL, summarise
+from fgos.errors import FGOSError
+from fgos.scoring.counts import ImageCounts, check_settings, count_image
+from fgos.scoring.maps import write_probability
+from fgos.scoring.scores import AT_THRESHOLD, SWEPT, TOPOLOGICAL, summarise
 
 
 @METRICS.register_module()

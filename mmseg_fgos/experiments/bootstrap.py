@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..evaluation.scores import weighted_scores
+from fgos.scoring.scores import weighted_scores
 
 RESAMPLES = 2000
 

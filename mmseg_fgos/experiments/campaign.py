@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
+
 from .comparison import validation_score
 from .plan import Plan, RunSpec, Split
 from .processes import run_all

@@ -13,10 +13,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from torch import nn
 
-from ..datasets.images import resize_image
+from fgos.errors import FGOSError
+from fgos.io.files import atomic_path
+from fgos.io.images import resize_image
+
 from ..deploy.network import ProbabilityNetwork
-from ..errors import FGOSError
-from ..files import atomic_path
 from ..models.fgos_net import FGOSBlock
 from ..ops import dwt
 from ..ops.orders import SCANS

@@ -8,7 +8,8 @@ from typing import Any
 
 from mmengine.config import Config
 
-from ..datasets.layouts import Pair, name_of
+from fgos.data.layouts import Pair, name_of
+
 from ..engine.config import dicts_in, set_lr
 
 _RECIPE = (

@@ -12,11 +12,12 @@ from mmengine.config import Config
 from mmengine.registry import DefaultScope
 from mmseg.registry import DATASETS
 
-from ..datasets.layouts import Pair
-from ..datasets.splits import split_hash
+from fgos.data.layouts import Pair
+from fgos.data.splits import split_hash
+from fgos.errors import FGOSError
+
 from ..engine import config as configs
 from ..engine.config import config_mistakes
-from ..errors import FGOSError
 from . import identity
 from .records import FORMAT_VERSION, Record, read_record, slug
 

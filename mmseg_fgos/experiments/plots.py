@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 
-from ..datasets.images import resize_image
-from ..datasets.masks import IGNORE, read_probability
-from ..files import atomic_path
+from fgos.io.files import atomic_path
+from fgos.io.images import resize_image
+from fgos.io.masks import IGNORE, read_probability
+
 from .comparison import Comparison
 from .records import Record
 

@@ -8,7 +8,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
 
 
 @WEIGHT_INITIALIZERS.register_module()

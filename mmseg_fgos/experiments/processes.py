@@ -9,8 +9,9 @@ from pathlib import Path
 
 import torch
 
+from fgos.io.files import write_json
+
 from ..engine.runner import make_folder
-from ..files import write_json
 from .plan import Plan
 
 LOG = "output.log"

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
+
 from . import identity, provenance
 from .plan import RunSpec, load_run_config
 from .records import read_records, slug, write_record

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..errors import FGOSError
-from ..files import write_text
+from fgos.errors import FGOSError
+from fgos.io.files import write_text
 
 FORMAT_VERSION = 1
 Record = dict[str, Any]

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from fgos.errors import FGOSError
+from fgos.io.files import write_text
+
 from ..engine.config import CONFIGS
-from ..errors import FGOSError
-from ..files import write_text
-from .claims import claims_table
 from .comparison import Comparison, comparisons
 from .formats import Table, markdown_text, to_csv, to_latex, to_markdown
+from .paper.claims import claims_table
 from .records import Record, read_records
 from .tables import csv_rows, profiles_for, reported_tables, score_table
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..evaluation.scores import METRIC_NAMES, SWEPT
-from . import published
+from fgos.scoring.scores import METRIC_NAMES, SWEPT
+
 from .comparison import Comparison, Row, describe_options, shared_options
 from .formats import Table
+from .paper import published
 from .records import Record
 
 _SHOWN = ("mIoU", "F1", "Precision", "Recall", "clDice", "mIoU_best", "ODS", "OIS")

@@ -15,14 +15,15 @@ from filelock import FileLock
 from mmengine.registry import DefaultScope
 from mmseg.registry import MODELS
 
-from .. import __version__
-from ..datasets.images import read_image, resize_image
-from ..datasets.masks import read_mask, resize_mask
+from fgos import __version__
+from fgos.errors import FGOSError
+from fgos.io.images import read_image, resize_image
+from fgos.io.masks import read_mask, resize_mask
+
 from ..engine import run as engine
 from ..engine.checkpoint import read_checkpoint
 from ..engine.hooks.checkpoint import BEST, LAST
 from ..engine.runner import make_folder
-from ..errors import FGOSError
 from . import identity, provenance
 from .plan import Plan, RunSpec, build_dataset
 from .records import Record, read_json, read_record, write_record

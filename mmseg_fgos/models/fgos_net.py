@@ -8,7 +8,8 @@ from mmengine.model import BaseModule
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
-from ..errors import FGOSError
+from fgos.errors import FGOSError
+
 from ..ops.haar import low_and_detail, merge_residual
 from ..ops.orders import SCANS
 from .align import Align

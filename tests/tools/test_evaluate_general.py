@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mmseg_fgos.datasets.images import read_image
+from fgos.io.images import read_image
 
 SCRIPT = Path(__file__).parents[2] / "tools" / "evaluate_general.py"
 

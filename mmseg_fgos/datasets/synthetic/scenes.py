@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image
 
-from ...files import atomic_path
+from fgos.io.files import atomic_path
+
 from . import fields as f
 from . import masonry, materials
 from .camera import photograph

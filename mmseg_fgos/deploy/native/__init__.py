@@ -12,7 +12,8 @@ import torch
 from scipy.special import expit
 from torch import Tensor, nn
 
-from ...errors import FGOSError
+from fgos.errors import FGOSError
+
 from ...models import BRMHead, FGOSNet, GFANeck
 from ...models.asgp import ASGP
 from ...models.fgos_net import FGOSBlock

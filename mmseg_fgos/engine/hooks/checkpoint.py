@@ -14,8 +14,9 @@ from mmengine.runner import Runner
 from mmengine.utils import apply_to
 from mmseg.registry import HOOKS
 
-from ...errors import FGOSError
-from ...files import write_text
+from fgos.errors import FGOSError
+from fgos.io.files import write_text
+
 from ..checkpoint import check_fit, read_checkpoint, stored_description, write_checkpoint
 from ..description import FORMAT_VERSION, describe
 from .network import segmentor_of

@@ -12,7 +12,8 @@ from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 from torch import nn
 
-from ...errors import FGOSError
+from fgos.errors import FGOSError
+
 from .network import segmentor_of
 
 

@@ -10,7 +10,7 @@ from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 from torch import Tensor, nn
 
-from ...errors import FGOSError
+from fgos.errors import FGOSError
 
 
 class _Logits(nn.Module):

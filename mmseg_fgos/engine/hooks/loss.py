@@ -9,7 +9,8 @@ from mmengine.hooks import RuntimeInfoHook
 from mmengine.runner import Runner
 from mmseg.registry import HOOKS
 
-from ...errors import FGOSError
+from fgos.errors import FGOSError
+
 from ..checkpoint import all_finite
 from .checkpoint import LAST
 from .network import segmentor_of

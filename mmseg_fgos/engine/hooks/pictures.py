@@ -10,8 +10,8 @@ from mmseg.registry import HOOKS
 from mmseg.structures import SegDataSample
 from PIL import Image
 
-from ...datasets.images import read_image
-from ...files import atomic_path
+from fgos.io.files import atomic_path
+from fgos.io.images import read_image
 
 FOUND, FALSE, MISSED = (0, 200, 80), (255, 40, 40), (40, 110, 255)
 

@@ -8,7 +8,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ...errors import FGOSError
+from fgos.errors import FGOSError
+
 from . import custom_op, reference
 
 # Fastest first. Each has its module and the kind of device it needs.

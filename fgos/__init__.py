@@ -1,0 +1,50 @@
+"""Find and measure cracks in photographs. Nothing here needs torch."""
+
+import importlib
+import os
+from typing import TYPE_CHECKING, Any
+
+from .errors import FGOSError
+
+if TYPE_CHECKING:
+    from .detection.detector import Detector
+    from .inspection.pipeline import measure, predict
+    from .inspection.results import Inspection, Result
+    from .measurement.measurement import Crack, measure_mask
+
+# ONNX Runtime reads this as it is imported, and every module of both packages passes here first.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+__version__ = "0.1.0"
+__all__ = [
+    "Crack",
+    "Detector",
+    "FGOSError",
+    "Inspection",
+    "Result",
+    "__version__",
+    "measure",
+    "measure_mask",
+    "predict",
+]
+
+# Imported on first use, so that a command loads only the libraries that it needs.
+_HOMES = {
+    "Crack": "measurement.measurement",
+    "Detector": "detection.detector",
+    "Inspection": "inspection.results",
+    "Result": "inspection.results",
+    "measure": "inspection.pipeline",
+    "measure_mask": "measurement.measurement",
+    "predict": "inspection.pipeline",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,108 @@
+"""fgos check: what a dataset folder holds, and what is wrong with it."""
+
+import argparse
+from collections import Counter
+from functools import partial
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+
+from ..data.catalog import read_contents
+from ..data.check import full_check
+from ..data.contact_sheet import write_contact_sheet
+from ..data.splits import write_lists
+from ..errors import FGOSError
+from ..io.files import write_json
+
+_SHOWN = 10  # problems of one kind
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("folder", type=Path, metavar="DIR", help="the dataset's folder")
+    add("--json", type=Path, metavar="FILE", help="write the whole report here")
+    add(
+        "--sheet",
+        type=Path,
+        metavar="FILE",
+        help="the contact sheet, .jpg or .png (default: work_dirs/check/<name of DIR>.jpg)",
+    )
+    add(
+        "--write-splits",
+        nargs="?",
+        const="",
+        metavar="FOLDER",
+        help="write train.txt, val.txt and test.txt (default: DIR/splits, which fixes the split)",
+    )
+    add("--invert", action="store_true", help="masks show dark cracks on white")
+    add("--ignore-255", action="store_true", help="255 in a mask means unlabelled")
+    add("--mask-suffix", metavar="S", help="what follows the stem in a mask's name, if unusual")
+    add("--classes", nargs="+", metavar="NAME", help="masks hold these indices, background first")
+
+
+def run(args: argparse.Namespace) -> int:
+    sheet = args.sheet or Path("work_dirs", "check", f"{args.folder.resolve().name}.jpg")
+    if sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
+        raise FGOSError(f"--sheet is {sheet}. Give it a name that ends in .jpg or .png.")
+    contents = read_contents(args.folder, mask_suffix=args.mask_suffix)
+    options = dict(
+        invert=args.invert,
+        ignore_255=args.ignore_255,
+        num_classes=len(args.classes) if args.classes else 2,
+    )
+    console = Console(markup=False, emoji=False, highlight=False)
+    progress = partial(
+        track, description="Reading", transient=True, disable=not console.is_terminal
+    )
+    report = full_check(contents, options, progress)
+    _show(console, report)
+    if args.json:
+        write_json(args.json, report)
+
+    faults = report["errors"] + [w for w in report["warnings"] if len(w["files"]) == 1]
+    write_contact_sheet(sheet, contents.splits, options, {f for p in faults for f in p["files"]})
+    print(f"Contact sheet: {sheet}")
+    if args.write_splits is not None and report["errors"]:
+        print("No split lists were written: mend the errors first.")
+    elif args.write_splits is not None:
+        folder = Path(args.write_splits or args.folder / "splits")
+        write_lists(contents.root, contents.splits, folder)
+        print(f"Split lists: {folder}")
+    print(f"Errors: {len(report['errors'])}. Warnings: {len(report['warnings'])}.")
+    return 1 if report["errors"] else 0
+
+
+def _show(console: Console, report: dict) -> None:
+    rules = f" (read as {report['dataset']})" if report["dataset"] else ""
+    print(f"{report['root']}{rules}\nLayout: {report['layout']}")
+    table = Table("", *report["splits"])
+    rows = {
+        "From": lambda split: split["origin"],
+        "Pairs": lambda split: str(split["pairs"]),
+        "Groups": lambda split: str(split["groups"]),
+        "Sizes": lambda split: _commonest(split["sizes"]),
+        "Masks": lambda split: _commonest(split["mask_encodings"]),
+        "Crack share": lambda split: f"{split['crack_percent']:.2f}%",
+        "Split hash": lambda split: split["split_hash"],
+    }
+    for title, cell in rows.items():
+        table.add_row(title, *map(cell, report["splits"].values()))
+    if report["splits"]:
+        console.print(table)
+
+    for level in ("warning", "error"):
+        seen: Counter[str] = Counter()
+        for problem in report[f"{level}s"]:
+            seen[problem["kind"]] += 1
+            if seen[problem["kind"]] <= _SHOWN:
+                print(f"{level}: {problem['message']}")
+        for kind, count in seen.items():
+            if count > _SHOWN:
+                print(f"{level}: {count - _SHOWN} more of the kind {kind}; --json lists them all.")
+
+
+def _commonest(counts: dict[str, int]) -> str:
+    lines = [f"{name} ({count})" for name, count in counts.items()]
+    return "\n".join(lines if len(lines) <= 4 else [*lines[:3], f"{len(lines) - 3} others"])

@@ -1,0 +1,54 @@
+"""fgos import: from LabelMe or COCO labels to a dataset folder."""
+
+import argparse
+import shlex
+import sys
+from functools import partial
+from pathlib import Path
+
+from rich.progress import track
+
+from ..data.importing.convert import import_labels
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", type=Path, metavar="PATH", help="a JSON file, or a folder to search for them")
+    add("--out", type=Path, required=True, metavar="DIR", help="the new dataset folder")
+    add("--images", type=Path, metavar="DIR", help="the photographs, if they are not under PATH")
+    add("--line-width", type=int, default=3, metavar="PX", help="of line strips (default: 3)")
+    choose = parser.add_mutually_exclusive_group().add_argument
+    choose("--labels", nargs="+", default=(), metavar="NAME", help="the labels that are cracks")
+    choose(
+        "--classes",
+        nargs="+",
+        default=(),
+        metavar="NAME",
+        help="keep these labels apart as class indices, background first",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    quiet = not sys.stdout.isatty()
+    done = import_labels(
+        args.source,
+        args.out,
+        images=args.images,
+        labels=args.labels,
+        classes=args.classes,
+        line_width=args.line_width,
+        progress=partial(track, description="Drawing", transient=True, disable=quiet),
+    )
+    splits = ", ".join(f"{count} {split}" for split, count in done.pairs.items() if split)
+    print(f"Wrote {done.pairs.total()} pairs to {args.out}" + (f": {splits}." if splits else "."))
+    if done.lines:
+        print(f"Lines drawn {args.line_width} px wide (--line-width): {done.lines}.")
+    if done.empty:
+        print(f"Empty masks, which count as free of cracks: {done.empty}.")
+    if done.unlabelled:
+        count, first = len(done.unlabelled), done.unlabelled[0]
+        print(f"Photographs left out for want of labels: {count}, such as {first}.")
+    command = ["fgos", "check", str(args.out)]
+    command += ["--ignore-255"] if done.has_ignore else []
+    command += ["--classes", *args.classes] if len(args.classes) > 2 else []
+    print(f"Next: {shlex.join(command)}")

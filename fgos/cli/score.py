@@ -1,0 +1,51 @@
+"""``fgos score``: saved predictions against labels."""
+
+import argparse
+from pathlib import Path
+
+from ..io.files import write_json
+from ..scoring.folders import score_folders
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("predictions", type=Path, metavar="PRED_DIR", help="probability maps or masks")
+    add("labels", type=Path, metavar="LABEL_DIR", help="masks with the same names")
+    add("--pred-suffix", default="", metavar="S", help="how prediction names end, such as _pre")
+    add("--label-suffix", default="", metavar="S", help="how label names end, such as _lab")
+    add("--threshold", type=float, default=0.5, metavar="T", help="crack is above T (default 0.5)")
+    add("--tolerance", type=float, default=0, metavar="PX", help="for ODS and OIS (default 0)")
+    add(
+        "--resolution",
+        choices=["256", "native"],
+        help="resize to 256×256 or to each label's size (default: the predictions' size)",
+    )
+    add("--subset", action="store_true", help="leave out the labels that have no prediction")
+    add("--invert", action="store_true", help="the labels show dark cracks on white")
+    add("--ignore-255", action="store_true", help="labels are 0 and 1, and 255 is not scored")
+    add("--split", metavar="NAME", help="to record in the JSON (default: LABEL_DIR's name)")
+    add("--json", type=Path, metavar="FILE", help="also write the scores there")
+
+
+def run(args: argparse.Namespace) -> None:
+    result = score_folders(
+        args.predictions,
+        args.labels,
+        pred_suffix=args.pred_suffix,
+        label_suffix=args.label_suffix,
+        threshold=args.threshold,
+        tolerance=args.tolerance,
+        resolution=args.resolution,
+        subset=args.subset,
+        invert=args.invert,
+        ignore_255=args.ignore_255,
+        split=args.split,
+    )
+    print("{images} images, resolution {resolution}, threshold {threshold:g}".format(**result))
+    chosen = {name: f"{at:.2f}" for name, at in result["curve"]["best_threshold"].items()}
+    chosen["OIS"] = "one for each image"
+    for name, value in result["metrics"].items():
+        note = f"  threshold chosen on these images: {chosen[name]}" if name in chosen else ""
+        print(f"{name:<12}{value:8.3f}{note}")
+    if args.json:
+        write_json(args.json, result)

@@ -1,0 +1,1 @@
+"""Dataset folders: layouts, splits, checks and importing."""

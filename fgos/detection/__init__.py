@@ -1,0 +1,1 @@
+"""Finding cracks in a photograph."""

@@ -1,0 +1,1 @@
+"""From photographs to a folder of results."""

@@ -1,0 +1,1 @@
+"""Pictures, masks, GeoTIFFs and atomic writes."""

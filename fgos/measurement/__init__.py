@@ -1,0 +1,1 @@
+"""Skeletons, centrelines, widths and calibration."""

@@ -1,0 +1,159 @@
+"""Scoring a folder of saved predictions against a folder of labels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from ..errors import FGOSError
+from ..io.images import image_size, list_files, resize_image
+from ..io.masks import MASK_SUFFIXES, read_mask, read_probability, resize_mask
+from .counts import check_settings, count_image
+from .scores import summarise
+
+Pairs = dict[str, tuple[Path, Path]]
+Size = tuple[int, int]
+
+
+def score_folders(
+    predictions: Path,
+    labels: Path,
+    *,
+    pred_suffix: str = "",
+    label_suffix: str = "",
+    threshold: float = 0.5,
+    tolerance: float = 0,
+    resolution: str | None = None,
+    subset: bool = False,
+    invert: bool = False,
+    ignore_255: bool = False,
+    split: str | None = None,
+) -> dict[str, Any]:
+    """The scores and their settings, ready to write as JSON. See docs/metrics.md."""
+    check_settings(threshold, tolerance)
+    pairs = _find_pairs(predictions, labels, pred_suffix, label_suffix, subset)
+    size = {"native": None, "256": (256, 256)}[resolution] if resolution else _implied_size(pairs)
+    gain = 255 if _are_class_indices([prediction for prediction, _ in pairs.values()]) else 1
+    console = Console(stderr=True)
+    counts, mostly_crack = [], []
+    for name in track(pairs, "Scoring", console=console, disable=not console.is_terminal):
+        prediction, label_path = pairs[name]
+        probability = (read_probability(prediction) * gain).clip(0, 1)
+        label = read_mask(label_path, invert=invert, ignore_255=ignore_255)
+        if np.count_nonzero(label == 1) > np.count_nonzero(label == 0):
+            mostly_crack.append(label_path)
+        if size and label.shape != size:
+            label = resize_mask(label, size)
+        if probability.shape != label.shape:
+            probability = resize_image(probability, label.shape).clip(0, 1)
+        counts.append(
+            count_image(probability, label, name=name, threshold=threshold, tolerance=tolerance)
+        )
+    if len(mostly_crack) > len(pairs) / 2:
+        fix = "white on black, drop" if invert else "black on white, pass"
+        raise FGOSError(
+            f"{len(mostly_crack)} of {len(pairs)} labels look inverted: {mostly_crack[0]} is "
+            f"mostly crack. If cracks are {fix} --invert."
+        )
+    scores = summarise(counts)
+    return {
+        "format_version": 1,
+        "metrics": scores.metrics,
+        "threshold": threshold,
+        "tolerance": tolerance,
+        "resolution": _resolution_name(size),
+        "split": split or labels.resolve().name,
+        "images": len(counts),
+        "per_image": scores.per_image,
+        "curve": scores.curve,
+    }
+
+
+def _resolution_name(size: Size | None) -> str:
+    if size is None:
+        return "native"
+    return str(size[0]) if size[0] == size[1] else f"{size[1]}x{size[0]}"
+
+
+def _by_name(folder: Path, suffix: str, other_suffix: str, flag: str) -> dict[str, Path]:
+    """The images whose stem ends in ``suffix``, and not in a longer ``other_suffix``."""
+    found = defaultdict(list)
+    for path in list_files(folder, MASK_SUFFIXES, recursive=False):
+        # A suffix may be given with its extension, as MMSegmentation's are.
+        text = path.name if suffix.lower().endswith(path.suffix.lower()) else path.stem
+        is_other = len(other_suffix) > len(suffix) and (
+            path.stem.endswith(other_suffix) or path.name.endswith(other_suffix)
+        )
+        if text.endswith(suffix) and not is_other:
+            found[text.removesuffix(suffix)].append(path)
+    if not found:
+        ending = f" whose name ends in {suffix!r}: check {flag}" if suffix else ""
+        raise FGOSError(f"{folder} holds no images{ending}.")
+    chosen = {}
+    for name, paths in found.items():
+        # Crack500 keeps each photograph, a JPEG, beside its mask.
+        masks = [path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")] or paths
+        if len(masks) > 1:
+            raise FGOSError(f"{masks[0]} and {masks[1].name} have one name. Remove one of them.")
+        chosen[name] = masks[0]
+    return chosen
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _find_pairs(
+    predictions: Path, labels: Path, pred_suffix: str, label_suffix: str, subset: bool
+) -> Pairs:
+    together = predictions.resolve() == labels.resolve()
+    predicted = _by_name(predictions, pred_suffix, label_suffix * together, "--pred-suffix")
+    labelled = _by_name(labels, label_suffix, pred_suffix * together, "--label-suffix")
+    if together and pred_suffix == label_suffix:
+        raise FGOSError(
+            f"{labels} is given for both, so each file would be scored against itself. Tell "
+            "predictions from labels with --pred-suffix and --label-suffix."
+        )
+    if unlabelled := sorted(predicted.keys() - labelled.keys()):
+        raise FGOSError(
+            f"{labels} has no label for {_some([predicted[name].name for name in unlabelled])}. "
+            f"Its files are named like {min(labelled.values()).name}: if the names end "
+            "differently, pass --pred-suffix or --label-suffix."
+        )
+    if (unpredicted := sorted(labelled.keys() - predicted.keys())) and not subset:
+        raise FGOSError(
+            f"{predictions} has no prediction for "
+            f"{_some([labelled[name].name for name in unpredicted])}. Add them, or pass --subset "
+            f"to score just the {len(predicted)} that it has."
+        )
+    return {name: (predicted[name], labelled[name]) for name in sorted(predicted)}
+
+
+def _label_size(path: Path) -> Size:
+    return read_mask(path).shape if path.suffix.lower() == ".mat" else image_size(path)
+
+
+def _implied_size(pairs: Pairs) -> Size | None:
+    """None where predictions have their labels' sizes; else the one size that they all have."""
+    sizes = {pair: (image_size(pair[0]), _label_size(pair[1])) for pair in pairs.values()}
+    differing = {pair: size for pair, size in sizes.items() if size[0] != size[1]}
+    if not differing:
+        return None
+    (prediction, label), (size, label_size) = next(iter(differing.items()))
+    # A model's input size is square. Any other mismatch is more likely a wrong or turned file.
+    if size[0] == size[1] and all(predicted == size for predicted, _ in sizes.values()):
+        return size
+    raise FGOSError(
+        f"{prediction} is {size[1]}×{size[0]}, but {label} is {label_size[1]}×{label_size[0]}. If "
+        "they show the same view, pass --resolution native or --resolution 256 to resize."
+    )
+
+
+def _are_class_indices(paths: Sequence[Path]) -> bool:
+    """Whether all are masks of 0 and 1, as IoUMetric saves them, and not faint probabilities."""
+    levels = np.array([0, 1], np.float32)
+    return all(np.isin((read_probability(path) * 255).round(3), levels).all() for path in paths)

@@ -1,0 +1,96 @@
+import shutil
+import unicodedata
+
+import pytest
+from PIL import Image
+
+from fgos import FGOSError
+from fgos.data.catalog import read_contents
+from mmseg_fgos.datasets import CrackFolderDataset
+
+NAMES = {"train": ["a", "b.v2", "mur fissuré"], "val": ["裂缝"], "test": ["e_mask", "f"]}
+
+
+def names_in(root):
+    contents = read_contents(root)
+    assert not contents.problems
+    return {split: [p.image.stem for p in pairs] for split, pairs in contents.splits.items()}
+
+
+@pytest.mark.parametrize("val", ["val", "valid", "Validation"])
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("SPLIT_img/{}.jpg", "SPLIT_lab/{}.png"),
+        ("SPLIT_img/{}.JPG", "SPLIT_lab/{}_mask.png"),
+        ("SPLIT/images/{}.jpeg", "SPLIT/masks/{}_gt.bmp"),
+        ("SPLIT/Images/site/{}.webp", "SPLIT/Labels/site/{}.webp.png"),
+        ("img_dir/SPLIT/{}.tif", "ann_dir/SPLIT/{}.png"),
+        ("images/SPLIT/{}.bmp", "annotations/SPLIT/{}.tif"),
+        ("images/SPLIT/{}.png", "masks/{}.png"),
+        ("SPLIT/sat/{}.tiff", "SPLIT/map/{}.tif"),
+        ("tiff/SPLIT/{}.tiff", "tiff/SPLIT_labels/{}.tif"),
+        ("SPLITcrop/{}.jpg", "SPLITcrop/{}.png"),
+        ("SPLITcrop/{}.webp", "SPLITcrop/{}.png"),
+        ("SPLIT/{}.png", "SPLIT/{}_mask.png"),
+    ],
+)
+def test_every_layout_gives_the_same_pairs(write_pairs, image, mask, val):
+    expected = {**NAMES, "test": ["f"]} if image.split("/")[0] == mask.split("/")[0] else NAMES
+    for split, names in expected.items():
+        folder = val if split == "val" else split
+        root = write_pairs(names, image.replace("SPLIT", folder), mask.replace("SPLIT", folder))
+    for folder in [root, *(path for path in root.rglob("*") if path.is_dir())]:
+        for stray in (".DS_Store", "._a.jpg", "._a.png", "Thumbs.db"):
+            (folder / stray).write_bytes(b"\0")
+    assert names_in(root) == expected
+    for pair in CrackFolderDataset(root, "all").pairs:
+        assert pair.mask.name.startswith(pair.image.stem)
+        assert Image.open(pair.mask).mode == "L"
+
+
+def test_names_match_across_file_systems(write_pairs):
+    root = write_pairs(["Café", "b", "c"])
+    before = CrackFolderDataset(root, "all").split_hash
+    (root / "images/Café.png").rename(root / "images" / unicodedata.normalize("NFD", "Café.png"))
+    (root / "masks/b.png").rename(root / "masks/B.PNG")
+    assert CrackFolderDataset(root, "all").split_hash == before
+
+
+def test_an_unusual_mask_suffix_is_an_option(write_pairs):
+    root = write_pairs("abc", mask="masks/{}-truth.png")
+    with pytest.raises(FGOSError, match="a-truth.png has no photograph"):
+        CrackFolderDataset(root)
+    assert len(CrackFolderDataset(root, "all", mask_suffix="-truth")) == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "copy", "message"),
+    [
+        ("images/a.png", "images/a.jpg", "a.jpg and .*a.png go by the same name"),
+        ("masks/a.png", "masks/a_gt.png", "a.png and .*a_gt.png go by the same name"),
+        ("images/a.png", "images/z.png", "z.png has no mask"),
+        ("masks/a.png", "masks/z.png", "z.png has no photograph"),
+        ("masks/a.png", "labels/a.png", "both masks/ and labels/"),
+    ],
+)
+def test_no_file_is_dropped_or_picked_silently(write_pairs, source, copy, message):
+    root = write_pairs("abc")
+    (root / copy).parent.mkdir(exist_ok=True)
+    shutil.copy(root / source, root / copy)
+    with pytest.raises(FGOSError, match=message):
+        CrackFolderDataset(root)
+
+
+def test_a_split_that_lost_its_masks_is_not_replaced_by_a_derived_one(write_pairs):
+    write_pairs("abcd", "train_img/{}.png", "train_lab/{}.png")
+    root = write_pairs("e", "val_img/{}.png", "val_lab/{}.png")
+    shutil.rmtree(root / "val_lab")
+    with pytest.raises(FGOSError, match="e.png has no mask"):
+        CrackFolderDataset(root)
+
+
+def test_a_folder_of_json_labels_points_to_import(tmp_path):
+    (tmp_path / "a.json").touch()
+    with pytest.raises(FGOSError, match="fgos import"):
+        CrackFolderDataset(tmp_path)

@@ -1,0 +1,95 @@
+import pytest
+
+from fgos import FGOSError
+from fgos.data.catalog import read_contents
+from fgos.data.splits import write_lists
+from mmseg_fgos.datasets import CrackFolderDataset
+
+TINY = dict(height=12, width=12)
+
+
+def stems(root):
+    return {s: [p.image.stem for p in pairs] for s, pairs in read_contents(root).splits.items()}
+
+
+@pytest.mark.parametrize("crop", ["{}-{}", "{} ({})", "{}_{}_640", "{}_jpg.rf.9f{}a"])
+def test_derived_splits_keep_a_photographs_crops_together(write_pairs, crop):
+    names = [crop.format(f"wall{i:02}", k) for i in range(20) for k in range(i % 3 + 1)]
+    splits = stems(write_pairs(names, **TINY))
+    assert list(map(len, splits.values())) == pytest.approx([27, 4, 8], abs=1)
+    assert sum(len({name[:6] for name in found}) for found in splits.values()) == 20
+
+
+@pytest.mark.parametrize("pattern", ["crack-{}", "photo ({})", "IMG_20240101_1200{:02}"])
+def test_a_counter_is_not_taken_for_a_crop_number(write_pairs, pattern):
+    splits = stems(write_pairs([pattern.format(i) for i in range(20)], **TINY))
+    assert [len(found) for found in splits.values()] == [14, 2, 4]
+
+
+def test_splits_depend_on_neither_root_nor_format(write_pairs):
+    names = [f"p{i}" for i in range(10)]
+    one = write_pairs(names, **TINY)
+    other = write_pairs(names, "img/{}.webp", "gt/{}_gt.bmp", root="other", **TINY)
+    hashes = [
+        [CrackFolderDataset(root, split).split_hash for split in ("train", "val", "test")]
+        for root in (one, other)
+    ]
+    assert hashes[0] == hashes[1] and len(set(hashes[0])) == 3
+
+
+def test_validation_is_derived_from_train_and_test_is_left_alone(write_pairs):
+    write_pairs([f"p{i}" for i in range(25)], "train_img/{}.png", "train_lab/{}.png", **TINY)
+    splits = stems(write_pairs("xy", "test_img/{}.png", "test_lab/{}.png", **TINY))
+    assert (len(splits["train"]), len(splits["val"]), splits["test"]) == (22, 3, ["x", "y"])
+
+
+def test_too_few_photographs_for_a_split(write_pairs):
+    root = write_pairs("ab")
+    assert len(CrackFolderDataset(root, "val")) == 1
+    with pytest.raises(FGOSError, match="no test split.*1 in train, 1 in val"):
+        CrackFolderDataset(root, "test")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.1\nb é\n",
+        "\ufeffa.1\r\n\r\n b é \r\n\r\n",
+        "# held out\na.1.jpg\nB É.png",
+        "images\\a.1.png\n./images/b é.png\n/elsewhere/images/b é.png",
+        'images/a.1.png masks/a.1.png\n"b é.png","b é.png"',
+    ],
+)
+@pytest.mark.parametrize("name", ["valid.txt", "splits/val.txt"])
+def test_lists_as_people_write_them(write_pairs, text, name):
+    root = write_pairs(["a.1", "b é", "c", "d"], **TINY)
+    (root / "splits").mkdir()
+    (root / name).write_bytes(text.encode())
+    assert stems(root) == {"train": ["c", "d"], "val": ["a.1", "b é"]}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"b\n\nzz\n", "val.txt, line 3: .*'zz'"),
+        (b"a\n", "val.txt, line 1: 'a' is in train.txt too"),
+        (b"\r\n", "val.txt names no photograph"),
+        ("b".encode("utf-16"), "val.txt is not UTF-8"),
+    ],
+)
+def test_faults_in_lists_are_named(write_pairs, content, message):
+    root = write_pairs("abc", **TINY)
+    (root / "train.txt").write_text("a\n")
+    (root / "val.txt").write_bytes(content)
+    with pytest.raises(FGOSError, match=message):
+        read_contents(root)
+
+
+def test_written_lists_fix_the_split_even_where_names_repeat(write_pairs):
+    write_pairs("abcdefgh", "train_img/{}.png", "train_lab/{}.png", **TINY)
+    root = write_pairs("abcdefgh", "test_img/{}.png", "test_lab/{}.png", **TINY)
+    before = read_contents(root).splits
+    write_lists(root, before, root / "splits")
+    write_pairs("ijklmnop", "train_img/{}.png", "train_lab/{}.png", **TINY)
+    after = read_contents(root)
+    assert after.splits == before and after.unlisted == 8

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import pytest
+
+from fgos import FGOSError
+from fgos.inspection.pipeline import predict
+from fgos.inspection.results import Result
+from fgos.measurement.calibration import Calibration
+
+IMAGES = ("pier é.jpg", "north/a.jpg", "south/a.jpg")
+
+
+def scales(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "scales.csv").write_bytes(text.encode(encoding))
+    results = [Result(image, Path("/site", image), tmp_path, "") for image in IMAGES]
+    return Calibration(tmp_path / "scales.csv").match(results)[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "image,mm_per_px\npier é.jpg,0.25\nnorth/a.jpg,2\n\n\n",
+        "\ufeffImage;MM per px\r\npier e\u0301.JPG;0,25\r\n;\r\nnorth\\a.jpg;2\r\n",
+        "Survey\n\nmm_per_px\tnote\timage\n0.25 mm\t\tpier\xa0é\n2\tx\t/site/north/a.jpg",
+        'image, mm_per_px\n"pier é.jpg", "0,25"\n./north/a.jpg , 2.0\nsouth/a.jpg\n',
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    assert scales(tmp_path, text) == [0.25, 2, None]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("a.jpg,1", "line 2: a.jpg could be north/a.jpg or south/a.jpg"),
+        ("north/a.jpg,1\nnorth/a,2", "line 3: .* another scale"),
+        ("north/a.jpg,1,5", "line 2: there are more cells"),
+        ('north/a.jpg,"1,250"', "decimals or thousands"),
+        ("north/a.jpg,0", "line 2: '0'"),
+        ("north/a.jpg,2 cm", "line 2: '2 cm'"),
+        ("b.jpg,1", "none of the pictures"),
+    ],
+)
+def test_what_is_unclear_is_refused(tmp_path, rows, cause):
+    with pytest.raises(FGOSError, match=cause):
+        scales(tmp_path, f"image,mm_per_px\n{rows}\n")
+
+
+def test_other_columns_or_encodings_are_refused(tmp_path):
+    with pytest.raises(FGOSError, match="columns image and mm_per_px"):
+        scales(tmp_path, "image,px_per_mm\nnorth/a.jpg,4")
+    with pytest.raises(FGOSError, match="UTF-8"):
+        scales(tmp_path, "image,mm_per_px\npier é.jpg,4", "cp1252")
+
+
+def test_a_photograph_without_a_row_stays_in_pixels(tmp_path, network, photograph, table):
+    paths = [photograph(tmp_path / name) for name in ("=a.png", "b.png")]
+    (tmp_path / "scales.csv").write_text("image,mm_per_px\n'=a.png,0.1\ntypo.png,3\n")
+    inspection = predict(paths, tmp_path / "out", mm_per_px=tmp_path / "scales.csv")
+    assert [row["width_median_mm"] for row in table(tmp_path / "out/cracks.csv")] == ["0.6", ""]
+    unused, unscaled = inspection.warnings
+    assert "typo.png" in unused and unscaled.startswith("b.png")

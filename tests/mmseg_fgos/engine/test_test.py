@@ -1,0 +1,95 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+from mmengine.structures import PixelData
+from mmseg.structures import SegDataSample
+from PIL import Image
+
+from fgos import FGOSError
+from fgos.cli import main
+from fgos.io.masks import read_probability
+from mmseg_fgos.engine import run
+from mmseg_fgos.engine.checkpoint import read_checkpoint
+from mmseg_fgos.engine.hooks.pictures import FALSE, FOUND, MISSED, draw_result
+from mmseg_fgos.engine.tta import CrackTTAModel
+
+
+@pytest.mark.parametrize("resolution, size", [("256", (256, 256)), ("native", (64, 96))])
+def test_the_result_its_maps_and_pictures(cfg, trained, tiny_data, tmp_path, resolution, size):
+    folders = dict(out=tmp_path / "maps", show_dir=tmp_path / "pictures")
+    result = run.test(cfg, trained / "best.pth", tmp_path, resolution=resolution, **folders)
+    assert json.loads((tmp_path / f"test_{resolution}.json").read_text()) == result
+    protocol = [result[key] for key in ("format_version", "split", "threshold", "images")]
+    assert protocol == [1, "test", 0.5, 3]
+    assert [read_probability(p).shape for p in folders["out"].iterdir()] == [size] * 3
+    assert [Image.open(p).size for p in folders["show_dir"].iterdir()] == [
+        (2 * size[1], size[0])
+    ] * 3
+
+    scores = tmp_path / "scores.json"
+    main(["score", str(folders["out"]), str(tiny_data / "test_lab"), "--json", str(scores)])
+    assert json.loads(scores.read_text())["metrics"] == pytest.approx(result["metrics"], abs=0.01)
+
+
+def test_a_checkpoint_alone_repeats_its_validation_scores(trained, tiny_data, tmp_path):
+    best = trained / "best.pth"
+    command = ["test", best, "--data", tiny_data, "--split", "val", "--work-dir", tmp_path]
+    assert main([*map(str, command), "--resolution", "256"]) == 0
+    metrics = json.loads((tmp_path / "val_256.json").read_text())["metrics"]
+    validation = read_checkpoint(best)["meta"]["metrics"]
+    assert {name: metrics[name] for name in validation} == pytest.approx(validation)
+
+
+def test_validation_on_several_sets_is_scored_whole(cfg, trained, tmp_path):
+    parts = [cfg.val_dataloader.dataset, cfg.test_dataloader.dataset]
+    cfg.val_dataloader.dataset = dict(type="ConcatDataset", datasets=parts)
+    assert run.test(cfg, trained / "best.pth", tmp_path, split="val")["images"] == 2 + 3
+
+
+def test_a_config_for_another_architecture_is_an_error(cfg, trained, tmp_path):
+    cfg.model.backbone.depths = (1, 1, 1, 2)
+    with pytest.raises(FGOSError, match="best.pth is for another architecture"):
+        run.test(cfg, trained / "best.pth", tmp_path)
+
+
+def test_another_scan_order_with_the_same_tensors_is_named(cfg, trained, tmp_path, capsys):
+    cfg.model.backbone.scan = "raster"
+    run.test(cfg, trained / "best.pth", tmp_path, split="val")
+    assert "backbone.scan was the default and is raster" in capsys.readouterr().out
+
+
+def test_tta_of_one_unflipped_view_changes_nothing(cfg, trained, tmp_path):
+    del cfg.tta_pipeline[-1].transforms[0][1:]
+    plain, tta = (run.test(cfg, trained / "best.pth", tmp_path, tta=on) for on in (False, True))
+    assert tta["metrics"] == plain["metrics"]
+    assert tta["curve"] == plain["curve"]
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+def test_tta_averages_probabilities_and_keeps_the_unflipped_label(channels):
+    def view(crack, flip):
+        crack = torch.tensor([[crack]])
+        output = crack if channels == 1 else torch.cat([1 - crack, crack]).log()
+        label = torch.tensor([[[0, 1] if flip else [1, 0]]])
+        fields = dict(seg_logits=PixelData(data=output), gt_sem_seg=PixelData(data=label))
+        return SegDataSample(metainfo=dict(flip=flip), **fields)
+
+    network = torch.nn.Module()
+    network.test_step, network.decode_head = None, SimpleNamespace(threshold=0.5)
+    (merged,) = CrackTTAModel(network).merge_preds(
+        [[view([0.9, 0.1], True), view([0.3, 0.7], False)]]
+    )
+    output = merged.seg_logits.data
+    probability = output[0] if channels == 1 else output.softmax(0)[1]
+    assert probability[0].tolist() == pytest.approx([0.6, 0.4])
+    assert merged.pred_sem_seg.data.tolist() == merged.gt_sem_seg.data.tolist() == [[[1, 0]]]
+
+
+def test_pictures_colour_each_kind_of_error():
+    predicted, label = np.array([[1, 1, 0, 0, 1]]), np.array([[1, 0, 1, 0, 255]])
+    picture = draw_result(np.full((7, 9, 3), 50, np.uint8), predicted, label)
+    grey = (50, 50, 50)
+    assert list(map(tuple, picture[0])) == [*[grey] * 5, FOUND, FALSE, MISSED, grey, grey]

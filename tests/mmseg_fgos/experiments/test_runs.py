@@ -1,0 +1,161 @@
+import csv
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fgos import FGOSError, cli
+from fgos.scoring.folders import score_folders
+from mmseg_fgos.engine.hooks.checkpoint import AtomicCheckpointHook
+from mmseg_fgos.experiments import campaign, worker
+from mmseg_fgos.experiments.plan import Plan, RunSpec
+from mmseg_fgos.experiments.records import read_records
+
+
+def compare(spec, *flags, models=None):
+    places = ["--results", spec.results, "--work-dir", spec.work_dir]
+    what = ["--models", *(models or [spec.model]), "--datasets", spec.dataset, "--epochs", "1"]
+    return cli.main(["compare", *what, *places, "--no-profile", *flags])
+
+
+def test_identity_follows_what_changes_the_result(spec, tiny_model, tmp_path):
+    base = Plan(spec)
+    same_protocol = [
+        dict(seed=1),
+        dict(lr=0.5),
+        dict(amp=True),
+        dict(options={"model.decode_head.channels": 8}),
+    ]
+    other_protocol = [
+        dict(epochs=2),
+        dict(options={"train_dataloader.batch_size": 2}),
+        dict(options={"test_evaluator.threshold": 0.3}),
+    ]
+    for change in same_protocol + other_protocol:
+        plan = Plan(replace(spec, **change))
+        assert plan.id != base.id
+        assert (plan.keys["protocol"] == base.keys["protocol"]) == (change in same_protocol)
+
+    moved = shutil.copytree(spec.dataset, tmp_path / "elsewhere" / "walls")
+    harmless = dict(note="x", val_only=True, options={"train_dataloader.num_workers": 2})
+    assert Plan(replace(spec, dataset=str(moved), lr=base.lr, **harmless)).id == base.id
+
+    Image.fromarray(np.zeros((40, 48), np.uint8)).save(moved / "train_lab" / "traina.png")
+    assert Plan(replace(spec, dataset=str(moved))).keys["protocol"] != base.keys["protocol"]
+    tiny_model("tiny", channels=5)
+    assert Plan(spec).id != base.id
+
+
+def test_repeating_a_split_changes_the_protocol_but_not_its_hash_or_size(spec):
+    once = Plan(spec)
+    inner = once.cfg.train_dataloader.dataset.to_dict()
+    wrapper = dict(_delete_=True, type="RepeatDataset", times=3, dataset=inner)
+    repeated = Plan(replace(spec, options={"train_dataloader.dataset": wrapper}))
+    assert repeated.splits["train"].summary == once.splits["train"].summary
+    assert repeated.splits["train"].summary["images"] == 4
+    assert repeated.keys["protocol"] != once.keys["protocol"]
+
+
+def test_a_run_resumes_and_is_tested_later_without_training_again(spec, monkeypatch):
+    spec = replace(spec, epochs=2, note="first try")
+    test_label = Path(spec.dataset, "test_lab", "testa.png")
+    intact = test_label.read_bytes()
+    test_label.write_bytes(b"reading this would fail")
+    epochs, save = [], AtomicCheckpointHook.before_train_epoch
+
+    def stop_once(self, runner):
+        save(self, runner)
+        epochs.append(runner.epoch)
+        if epochs == [0, 1]:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(AtomicCheckpointHook, "before_train_epoch", stop_once)
+    monkeypatch.setenv("FGOS_COMMIT", "abc123")
+    with pytest.raises(KeyboardInterrupt):
+        worker.run_one(replace(spec, val_only=True))
+    assert not read_records(Path(spec.results), "run")
+    path = worker.run_one(replace(spec, val_only=True))
+    assert list(json.loads(path.read_text())["scores"]) == ["val"]
+
+    test_label.write_bytes(intact)
+    assert worker.main([json.dumps(spec.to_json())]) == 0
+    assert epochs == [0, 1, 1]
+    run = json.loads(path.read_text())
+    assert (run["commit"], run["note"], run["time"]["resumed"]) == ("abc123", "first try", True)
+    assert run["images"]["test"]["group"] == ["testa", "testb", "testc"]
+    assert sum(run["per_image"]["test_256"]["confusion"][0]) == 256 * 256
+    assert sum(run["per_image"]["test_native"]["confusion"][0]) == 40 * 48
+
+    maps = Plan(spec).work_dir / "maps" / "test_256"
+    rescored = score_folders(maps, test_label.parent)["metrics"]
+    assert rescored == pytest.approx(run["scores"]["test_256"]["metrics"], abs=1e-3)
+
+    assert Plan(spec).result() == run
+    shutil.copy(Path(spec.dataset, "test_lab", "testb.png"), test_label)
+    assert Plan(spec).result() is None
+
+
+def test_a_search_tests_its_validation_winner_alone(spec, monkeypatch):
+    def run_here(plans, jobs, say):
+        for plan in plans:
+            worker.run_one(plan.spec)
+        return []
+
+    monkeypatch.setattr(campaign, "run_all", run_here)
+    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
+    assert compare(spec, "--lr", "1e-9", "0.1", "--seeds", "3", "4") == 0
+    runs = read_records(Path(spec.results), "run")
+    trials = {
+        run["lr"]: run["scores"]["val"]["metrics"]["mIoU"] for run in runs if run["seed"] == 3
+    }
+    loser, winner = sorted(trials, key=trials.get)
+    assert trials[winner] > trials[loser]
+    tested = {(run["lr"], run["seed"]): "test_256" in run["scores"] for run in runs}
+    assert tested == {(winner, 3): True, (winner, 4): True, (loser, 3): False}
+    tables = Path(spec.work_dir, "tables", "tables.md").read_text(encoding="utf-8")
+    test_tables, validation_table = tables.split("validation split")
+    assert "tiny@" not in test_tables and f"tiny@{loser:g}" in validation_table
+
+
+def test_failures_spare_the_other_runs_and_done_runs_are_skipped(
+    spec, tiny_model, capsys, monkeypatch
+):
+    models = [tiny_model("broken", channels=5), "no_such_model", spec.model]
+    assert compare(spec, "--jobs", "2", models=models) == 1
+    errors = capsys.readouterr().err
+    assert "broken on walls" in errors and "no_such_model is neither" in errors
+    out = Path(spec.work_dir, "tables")
+    with open(out / "tables.csv", encoding="utf-8-sig") as file:
+        rows = [(row["model"], row["split"], row["resolution"]) for row in csv.DictReader(file)]
+    assert rows == [("tiny", "test", "256"), ("tiny", "test", "native"), ("tiny", "val", "256")]
+    assert len(list(out.glob("plots/*-predictions-1.png"))) == 2
+
+    shutil.rmtree(spec.work_dir)
+    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
+    assert compare(spec) == 0
+    assert "Skipping 1 of 1" in capsys.readouterr().out
+    assert not list(Path(spec.work_dir).rglob("*.pth"))
+
+
+def test_a_spec_reaches_its_process_with_its_tuples():
+    spec = RunSpec("unet", lr=1e-3, options={"a.size": (8, 8), "b": [None, "x"]})
+    assert RunSpec.from_json(json.loads(json.dumps(spec.to_json()))) == spec
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ([], "JSON object"),
+        ({"model": "unet", "epoch": 3}, "no setting 'epoch'"),
+        ({"model": "unet", "seed": "3"}, "seed is int"),
+        ({"model": "unet", "options": "a=1"}, "options is dict"),
+        ({"model": "unet", "format_version": 2}, "version 1"),
+    ],
+)
+def test_a_bad_spec_is_named(content, message):
+    with pytest.raises(FGOSError, match=message):
+        RunSpec.from_json(content)
