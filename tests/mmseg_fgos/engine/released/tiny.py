@@ -1,5 +1,5 @@
 # The network of format1.pth: the packaged config, shrunk. Its data is given by the test.
-_base_ = "../../../configs/fgos/fgos_folder.py"
+_base_ = "../../../../configs/fgos/fgos_folder.py"
 
 model = dict(
     backbone=dict(widths=(8, 8, 8, 8), depths=(1, 0, 0, 0)),
