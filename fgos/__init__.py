@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import FGOSError
 
 if TYPE_CHECKING:
-    from .detection.detector import Detector
+    from .detection.detector import Detection, Detector
     from .inspection.pipeline import measure, predict
     from .inspection.results import Inspection, Result
     from .measurement.measurement import Crack, measure_mask
@@ -18,6 +18,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __version__ = "0.1.0"
 __all__ = [
     "Crack",
+    "Detection",
     "Detector",
     "FGOSError",
     "Inspection",
@@ -31,6 +32,7 @@ __all__ = [
 # Imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
     "Crack": "measurement.measurement",
+    "Detection": "detection.detector",
     "Detector": "detection.detector",
     "Inspection": "inspection.results",
     "Result": "inspection.results",

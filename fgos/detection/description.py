@@ -1,23 +1,92 @@
-"""The JSON description that weights carry."""
+"""The JSON description that weights carry, and the bounds that it must keep."""
 
 import json
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..errors import FGOSError
 
 FORMAT_VERSION = 1
+MIN_TILE, MAX_TILE = 16, 4096
+MAX_WIDTH, MAX_DEPTH, MAX_NESTING = 16384, 256, 32
+_COUNTS_LAYERS = re.compile(r"depth|layers|blocks|stages|steps|convs|modules|branches")
+
+
+def _is_size(value: object, low: int, high: int) -> bool:
+    """Whether this is one side, or a height and a width, within the bounds."""
+    sides = value if isinstance(value, list) and len(value) == 2 else [value]
+    return all(type(side) is int and low <= side <= high for side in sides)
+
+
+def _walk(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Every value in a JSON tree with the keys that lead to it; a list's items have the key ""."""
+    if len(keys) > MAX_NESTING:
+        raise RecursionError
+    yield keys, value
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else (("", v) for v in value):
+            yield from _walk(child, (*keys, key))
+
+
+def _absurd(source: object, key: str, value: object, wanted: str) -> FGOSError:
+    return FGOSError(
+        f"{source} gives {key} as {ascii(value)[:60]}, and it must be {wanted}. "
+        "Mend its description, or fetch the file again."
+    )
 
 
 def parse_description(text: object, source: object) -> dict[str, Any]:
-    """Return the description stored as ``text`` in the file ``source``."""
+    """Return the description stored as ``text`` in the file ``source``. Unknown keys pass."""
     try:
         description = json.loads(text)  # type: ignore[arg-type]
-        newer = description["format_version"] > FORMAT_VERSION
+        version = description["format_version"]
+        if type(version) is not int or version < 1:
+            raise ValueError(version)
+        for _, value in _walk(description):
+            if isinstance(value, str):
+                value.encode()  # JSON can spell half a character, which no report could hold
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise FGOSError(f"{source} has a damaged description. Fetch the file again.") from error
-    if newer:
+    if version > FORMAT_VERSION:
         raise FGOSError(
-            f"{source} has format version {description['format_version']}, and this release "
+            f"{source} has format version {version}, and this release "
             f"reads version {FORMAT_VERSION}. Upgrade mmseg-fgos."
         )
+    sides = "one side, or a height and a width, of {} to {} px".format
+    rules = {
+        "threshold": (lambda v: type(v) is float and 0 < v < 1, "a number between 0 and 1"),
+        "tile": (lambda v: _is_size(v, MIN_TILE, MAX_TILE), sides(MIN_TILE, MAX_TILE)),
+        "input_size": (lambda v: _is_size(v, 1, MAX_TILE), sides(1, MAX_TILE)),
+        "licence": (lambda v: isinstance(v, str), "text"),
+        "model": (lambda v: isinstance(v, dict), "a model's config"),
+    }
+    for key, (holds, wanted) in rules.items():
+        if description.get(key) is not None and not holds(description[key]):
+            raise _absurd(source, key, description[key], wanted)
     return description
+
+
+def check_sizes(model: dict[str, Any], source: object) -> None:
+    """Refuse a described model so wide or deep that building it would exhaust the machine."""
+    for keys, value in _walk(model, ("model",)):
+        # A loss counts pixels, and is not part of the network.
+        if type(value) not in (int, float) or any(key.startswith("loss") for key in keys):
+            continue
+        named = [key for key in keys if key]
+        bound = MAX_DEPTH if _COUNTS_LAYERS.search(named[-1]) else MAX_WIDTH
+        if not abs(value) <= bound:
+            raise _absurd(source, ".".join(named), value, f"at most {bound}")
+
+
+def is_convolutional(description: dict[str, Any]) -> bool:
+    """Whether this is FGOS-U without FGOS blocks, which needs no tile of any particular size."""
+    model = description.get("model") or {}
+    backbone, head = model.get("backbone"), model.get("decode_head")
+    return (
+        isinstance(backbone, dict)
+        and isinstance(head, dict)
+        and not model.get("neck")
+        and (backbone.get("type"), head.get("type")) == ("FGOSUNet", "FGOSUHead")
+        and backbone.get("fgos_strides") == []
+    )

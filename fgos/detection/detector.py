@@ -1,6 +1,10 @@
 """A model, and the scales at which it looks at a photograph."""
 
+import hashlib
+import json
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,17 +15,38 @@ import numpy as np
 from ..errors import FGOSError
 from ..io.files import file_digest
 from ..io.images import Size, pixel_limit, resize_image
-from ..io.sources import Source
-from .shipped import SHIPPED_WEIGHTS
-from .tiling import Runner, predict_tiled
+from ..io.sources import Photograph, Source
+from ..measurement.measurement import remove_specks
+from .description import is_convolutional
+from .network import load_network, load_with_torch
+from .shipped import find_weights, is_shipped
+from .tiling import LARGE_OVERLAP, Runner, large_tile, predict_tiled
 
 DEFAULT_TILE = 256
 OVERLAP_SHARE = 1 / 8
 MAX_SCALE = 4
+MIN_AREA_PX = 20
 # A reduced copy draws a hairline several of its own large pixels wide, and would inflate its
 # width. So it adds only what is at least this wide in it, and leaves the rest to the finest scale.
 REDUCED_MIN_WIDTH_PX = 5
-BATCH = {"cpu": 4, "cuda": 32}
+# Seen any smaller, a photograph has lost all but its widest cracks.
+SMALLEST_QUIET_SCALE = 0.2
+# A CPU is fastest on what fits its cache; a GPU needs enough to keep it busy.
+CPU_BATCH_PIXELS, GPU_BATCH_PIXELS, MAX_BATCH = 1 << 18, 1 << 21, 32
+
+OnProgress = Callable[[float], None]
+
+
+@dataclass
+class Detection:
+    """What was found in one picture. The arrays are (H, W), the picture's size."""
+
+    probability: np.ndarray  # uint8, 0 to 255
+    mask: np.ndarray  # bool
+    doubtful: np.ndarray  # bool: what the second opinion took out of the mask
+    scales: list[float]  # at which the network looked
+    notes: list[str] = field(default_factory=list)
+    second_opinion: str = "off"  # or "used", or "unavailable: " and why
 
 
 def auto_scales(size: Size) -> tuple[float, ...]:
@@ -34,44 +59,82 @@ def auto_scales(size: Size) -> tuple[float, ...]:
     return (1.0, reduced) if reduced < 0.7 else (1.0,)
 
 
-def make_runner(model: Any) -> Runner:
-    from mmseg_fgos.deploy import runtime
-
-    return runtime.make_runner(model)
-
-
 def _pair(size: int | Sequence[int]) -> Size:
     return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
+def _checked_scales(scales: float | Sequence[float] | None) -> list[float] | None:
+    if scales is None:
+        return None
+    try:
+        values = np.array(scales, float).ravel().tolist()
+    except (TypeError, ValueError):
+        values = []
+    if not (values and all(0 < scale <= MAX_SCALE for scale in values)):
+        raise FGOSError(
+            f"A scale must be above 0 and at most {MAX_SCALE}; 0.5 is half the resolution. "
+            "The size of a pixel is given with --mm-per-px."
+        )
+    return sorted(set(values), reverse=True)
+
+
+def _find_probe(weights: Path, second_opinion: bool | str | Path | None) -> Path | None:
+    """A shipped model has a probe of its own; other weights borrow the default model's."""
+    if isinstance(second_opinion, str | Path):
+        return Path(second_opinion).expanduser()
+    if not (is_shipped(weights) if second_opinion is None else second_opinion):
+        return None
+    owner = weights if is_shipped(weights) else find_weights("general")
+    return owner.with_suffix(".probe.safetensors")
+
+
 class Detector:
-    """Gives the crack probability of each pixel: the highest over the scales."""
+    """Finds the cracks in a picture: ``Detector()(rgb).mask``. Threads may share one.
+
+    Args:
+        weights: "general" (the default), "open", or a .onnx, .safetensors or .pth file. The last
+            two kinds need torch.
+        scales: the resolutions at which the network looks; by default, those that suit the model.
+        threshold: the probability above which a pixel is crack; by default the model's own.
+        device: "cpu", "cuda", "cuda:N" or "mps". By default ONNX files and the shipped models
+            run on the CPU, and other weights on a CUDA GPU if there is one.
+        config: the config of a checkpoint whose model has parts from another package.
+        second_opinion: True, False or a probe's file. By default the shipped models have one.
+        dinov2: a folder that holds DINOv2, which is otherwise fetched once.
+        progress: show a bar while fetching it.
+    """
 
     def __init__(
-        self, weights: str | Path | None, scales: Sequence[float] | None, threshold: float | None
+        self,
+        weights: str | Path | None = None,
+        scales: float | Sequence[float] | None = None,
+        threshold: float | None = None,
+        *,
+        device: str | None = None,
+        config: str | Path | None = None,
+        second_opinion: bool | str | Path | None = None,
+        dinov2: str | Path | None = None,
+        progress: bool = False,
     ) -> None:
-        if scales is not None and not (scales and all(0 < s <= MAX_SCALE for s in scales)):
-            raise FGOSError(
-                f"A scale must be above 0 and at most {MAX_SCALE}; 0.5 is half the resolution. "
-                "The size of a pixel is given with --mm-per-px."
-            )
+        self.scales = _checked_scales(scales)
         if threshold is not None and not 0 < threshold < 1:
             raise FGOSError(f"The threshold must lie between 0 and 1, and is {threshold}.")
-        path = Path(weights or SHIPPED_WEIGHTS).expanduser()
-        from mmseg_fgos.deploy.runtime import default_device
-        from mmseg_fgos.engine.checkpoint import load_model
-
-        self.model = load_model(path)
-        self.device = default_device().type
-        description = self.model.description
-        if self.model.decode_head.num_classes > 2:
+        self.path = path = find_weights(weights)
+        self.network = load_network(path, device, config)
+        if self.network.classes > 2:
             raise FGOSError(f"{path} has several classes. Give a model of crack and background.")
-        self.scales = scales and sorted(set(map(float, scales)), reverse=True)
-        self.threshold = float(threshold or description.get("threshold", 0.5))
-        self.tile = _pair(description.get("tile") or description.get("input_size") or DEFAULT_TILE)
-        on_crops = "tile" in description
-        self.saw_whole_pictures = not on_crops and description.get("input_size") is not None
-        self.native = not on_crops and not self.saw_whole_pictures
+        self.device = self.network.device
+        self.probe, self.dinov2, self.progress = _find_probe(path, second_opinion), dinov2, progress
+
+        description = self.network.description or {}
+        crop, whole = description.get("tile"), description.get("input_size")
+        self.threshold = float(threshold or description.get("threshold") or 0.5)
+        self.tile = self.network.size or _pair(crop or whole or DEFAULT_TILE)
+        self.saw_whole_pictures = not crop and bool(whole)
+        self.native = not crop and not whole
+        self._any_tile = self.network.size is None and is_convolutional(description)
+        self._guessing = self.network.description is None and not (threshold and self.scales)
+        # All that the mask depends on. A change here makes stored results compute again.
         self.settings: dict[str, Any] = {
             "weights": path.name,
             "weights_sha256": file_digest(path),
@@ -79,10 +142,19 @@ class Detector:
             "scale": self.scales or "auto",
             "threshold": self.threshold,
         }
+        if config:
+            described = json.dumps(description, sort_keys=True).encode()
+            self.settings["config_sha256"] = hashlib.sha256(described).hexdigest()
 
     @cached_property
     def runner(self) -> Runner:
-        return make_runner(self.model.to(self.device))
+        """The bare network: uint8 (B, H, W, 3) RGB tiles to float32 (B, H, W) probability."""
+        return self.network.run
+
+    @cached_property
+    def model(self) -> Any:
+        """The network as a torch module, for any weights but an ONNX file."""
+        return getattr(self.network, "model", None) or load_with_torch(self.path, "cpu", None).model
 
     def sizes(self, size: Size) -> list[Size]:
         """The sizes at which the network sees a photograph, largest first."""
@@ -91,29 +163,71 @@ class Detector:
         scales = self.scales or ((1.0,) if self.native else auto_scales(size))
         return [(max(1, round(size[0] * s)), max(1, round(size[1] * s))) for s in scales]
 
-    def probability(self, source: Source, on_progress: Callable[[float], None]) -> np.ndarray:
-        """uint8 (H, W), 0 to 255. ``on_progress`` gets each further share of the work."""
+    def _look(self, source: Source, size: Size, on_pixels: OnProgress) -> np.ndarray:
+        """uint8 probability of the picture as resized to ``size``."""
+        if self._any_tile:
+            tile, overlap = large_tile(size), LARGE_OVERLAP
+        else:
+            tile, overlap = self.tile, round(min(self.tile) * OVERLAP_SHARE)
+        budget = CPU_BATCH_PIXELS if self.device == "cpu" else GPU_BATCH_PIXELS
+        batch = min(max(1, budget // math.prod(tile)), MAX_BATCH)
+        read_rows, workers = source.reader(size), self.network.workers
+        return predict_tiled(read_rows, size, self.runner, tile, overlap, batch, on_pixels, workers)
+
+    def probability(self, source: Source, on_progress: OnProgress | None = None) -> np.ndarray:
+        """uint8 (H, W), 0 to 255: each pixel's highest crack probability over the scales.
+
+        ``on_progress`` gets each further share of the work.
+        """
         sizes = self.sizes(source.size)
-        pixels = [height * width for height, width in sizes]
-        if max(pixels) > pixel_limit():
+        pixels = [math.prod(size) for size in sizes]
+        limit = getattr(source, "max_pixels", None) or pixel_limit()
+        if max(pixels) > limit:
             raise FGOSError(
-                f"{source.path} would be over the limit of {pixel_limit() / 1e6:g} megapixels "
+                f"{source.path} would be over the limit of {limit / 1e6:g} megapixels "
                 "once enlarged. Lower --scale, or raise --max-megapixels."
             )
-        fused = np.zeros(source.size, np.uint8)
-        for size in sizes:
-            probability = predict_tiled(
-                source.reader(size),
-                size,
-                self.runner,
-                self.tile,
-                overlap=round(min(self.tile) * OVERLAP_SHARE),
-                batch=BATCH[self.device],
-                on_pixels=lambda done: on_progress(done / sum(pixels)),
-            )
-            if size != sizes[0]:
-                disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (REDUCED_MIN_WIDTH_PX,) * 2)
-                probability = cv2.morphologyEx(probability, cv2.MORPH_OPEN, disc)
-            np.maximum(fused, resize_image(probability, source.size), out=fused)
+
+        def on_pixels(done: float) -> None:
+            if on_progress:
+                on_progress(done / sum(pixels))
+
+        fused = resize_image(self._look(source, sizes[0], on_pixels), source.size)
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (REDUCED_MIN_WIDTH_PX,) * 2)
+        for size in sizes[1:]:
+            wide = cv2.morphologyEx(self._look(source, size, on_pixels), cv2.MORPH_OPEN, disc)
+            np.maximum(fused, resize_image(wide, source.size), out=fused)
         source.clear_missing(fused)
         return fused
+
+    def _notes(self, size: Size, scale: float) -> list[str]:
+        notes = []
+        if self._guessing:
+            notes.append(
+                f"{self.path.name} does not say at what scale and threshold its model works. "
+                "Export it again with this release, or set both --scale and --threshold."
+            )
+        if not self.scales and scale < SMALLEST_QUIET_SCALE:
+            notes.append(
+                f"Reduced to {size[1]} × {size[0]} px, as the model's training pictures "
+                "were. If those showed less of the surface, set --scale."
+            )
+        return notes
+
+    def detect(
+        self, source: Source, on_progress: OnProgress | None = None, min_area: int = MIN_AREA_PX
+    ) -> Detection:
+        """Find the cracks in an opened picture, less specks of under ``min_area`` pixels."""
+        probability = self.probability(source, on_progress)
+        mask = remove_specks(probability > math.floor(255 * self.threshold), min_area)
+        sizes = self.sizes(source.size)
+        scales = [round(math.sqrt(math.prod(size) / mask.size), 3) for size in sizes]
+        doubtful = np.zeros(mask.shape, bool)
+        return Detection(probability, mask, doubtful, scales, self._notes(sizes[0], scales[0]))
+
+    def __call__(self, rgb: Any, min_area: int = MIN_AREA_PX) -> Detection:
+        """Find the cracks in an array: (H, W, 3) RGB, or grey, or with alpha, of any depth."""
+        source = Photograph.from_array(rgb)
+        detection = self.detect(source, min_area=min_area)
+        detection.notes = [*source.notes, *detection.notes]
+        return detection

@@ -3,7 +3,13 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
+
+from fgos.detection.description import MAX_TILE, is_convolutional
+from fgos.detection.detector import DEFAULT_TILE
+from fgos.detection.shipped import find_weights, is_shipped
 from fgos.errors import FGOSError
+from fgos.io.guard import guard_outputs
 
 from ..engine.checkpoint import save_weights
 from ..engine.config import load_config
@@ -19,22 +25,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=positive,
         nargs="+",
         metavar="PIXELS",
-        help="ONNX input: height and width, or one side (default: the model's input size)",
+        help="ONNX input: height and width, or one side (default: any size if the network "
+        "allows it, else the size that it was trained at)",
     )
+
+
+def _write_onnx(args: argparse.Namespace) -> str:
+    from ..deploy.onnx_export import export_onnx
+
+    model = load_chosen_model(args)
+    sides, described = args.size, model.description
+    if not sides and not is_convolutional(described):
+        trained = described.get("tile") or described.get("input_size") or DEFAULT_TILE
+        sides = np.ravel(trained).tolist()
+    size = (sides[0], sides[-1]) if sides else None
+    error = export_onnx(model, args.out, size, source=args.checkpoint)
+    takes = "{}×{}".format(*size) if size else "any size"
+    return f"Wrote {args.out} for {takes}. It is within {error:.1e} of torch."
 
 
 def run(args: argparse.Namespace) -> None:
     if args.out.suffix not in (".onnx", ".safetensors"):
         raise FGOSError(f"--out must end in .onnx or .safetensors, not {args.out.name}.")
-    if args.size and len(args.size) > 2:
-        raise FGOSError("--size takes a height and a width, or one side.")
-    model = load_chosen_model(args)
-    if args.out.suffix == ".safetensors":
-        save_weights(args.checkpoint, args.out, cfg=args.config and load_config(args.config))
-        print(f"Wrote {args.out}.")
-        return
-    from ..deploy.onnx_export import export_onnx
-
-    size = args.size or model.description.get("input_size") or [256]
-    error = export_onnx(model, args.out, (size[0], size[-1]))
-    print(f"Wrote {args.out} for {size[0]}×{size[-1]}. It is within {error:.1e} of torch.")
+    if args.size and (len(args.size) > 2 or max(args.size) > MAX_TILE):
+        raise FGOSError(f"--size takes a height and a width, or one side, of at most {MAX_TILE}.")
+    if not args.checkpoint.exists():
+        args.checkpoint = find_weights(str(args.checkpoint))
+    # A shipped model's ONNX form is made from it again and again, and is nobody's own work.
+    remade = args.checkpoint.with_suffix(".onnx").resolve() if is_shipped(args.checkpoint) else None
+    with guard_outputs(
+        {"--out": args.out}, [args.checkpoint], ours=lambda p: p.resolve() == remade
+    ):
+        if args.out.suffix == ".onnx":
+            print(_write_onnx(args))
+        else:
+            load_chosen_model(args)  # weights that do not fit their model are not worth writing
+            save_weights(args.checkpoint, args.out, cfg=args.config and load_config(args.config))
+            print(f"Wrote {args.out}.")

@@ -29,12 +29,13 @@ class ProbabilityNetwork(nn.Module):
         # Pipelines carry BGR, so a model that does not convert has learnt from BGR.
         self.wants_bgr = not getattr(settings, "channel_conversion", False)
         self.divisor = (getattr(settings, "test_cfg", None) or {}).get("size_divisor") or 1
+        self.any_size = False  # while tracing for every size, the padding must enter the trace
 
     def prepare(self, image: Tensor) -> Tensor:
         """Normalise, and pad to the sizes that the network needs."""
         height, width = image.shape[2:]
         x = ((image.flip(1) if self.wants_bgr else image).float() - self.mean) * self.scale
-        if height % self.divisor or width % self.divisor:
+        if self.any_size or height % self.divisor or width % self.divisor:
             x = F.pad(x, (0, -width % self.divisor, 0, -height % self.divisor))
         return x
 

@@ -1,72 +1,31 @@
 """Writing a model as ONNX, and checking the file against torch."""
 
 import io
+import json
 import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import nn
 
+from fgos.detection.description import is_convolutional
+from fgos.detection.onnx_network import open_session, seal
 from fgos.errors import FGOSError
-from fgos.io.files import atomic_path
+from fgos.io.files import atomic_path, file_digest
+from fgos.io.images import Size
 
 from ..models.mamba import MambaMixer
+from . import onnx_graph
 from .network import ProbabilityNetwork
-
-try:
-    import onnx
-    import onnx.inliner
-    import onnxruntime
-except ImportError as error:
-    raise FGOSError(f"ONNX needs `pip install onnx onnxruntime` ({error}).") from error
 
 __all__ = ["export_onnx"]
 
 TOLERANCE = 1e-3
-OPSET = 18
-# One standard Scan, so that the graph does not grow with the sequence. The state is
-# (batch, state, dim), since ONNX Runtime broadcasts fastest along a long last axis.
-SCAN = """
-<domain: "fgos", opset_import: ["": 18]>
-SelectiveScan (u, delta, A, B, C, D) => (y) {
-    two = Constant<value_ints = [2]>()
-    three = Constant<value_ints = [3]>()
-    rate = Transpose<perm = [1, 0]>(A)
-    batch = Shape<end = 1>(u)
-    sizes = Shape(rate)
-    shape = Concat<axis = 0>(batch, sizes)
-    start = ConstantOfShape(shape)
-    drive = Mul(delta, u)
-    delta_4 = Unsqueeze(delta, two)
-    drive_4 = Unsqueeze(drive, two)
-    B_4 = Unsqueeze(B, three)
-    C_4 = Unsqueeze(C, two)
-    last, outputs = Scan<
-        num_scan_inputs = 4, scan_input_axes = [1, 1, 1, 1], scan_output_axes = [1],
-        body = step (h, delta_t, drive_t, B_t, C_t) => (state, y_t) {
-            exponent = Mul(delta_t, rate)
-            decay = Exp(exponent)
-            kept = Mul(decay, h)
-            added = MatMul(B_t, drive_t)
-            state = Add(kept, added)
-            y_t = MatMul(C_t, state)
-        }
-    >(start, delta_4, drive_4, B_4, C_4)
-    mixed = Squeeze(outputs, two)
-    skip = Mul(D, u)
-    y = Add(mixed, skip)
-}
-"""
-
-
-def open_session(path: Path) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    # Threads left spinning after a run would slow whatever runs next.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+# A graph with free sides is traced at the first size and checked at the others.
+FREE_SIZES = ((75, 110), (192, 64), (41, 203))
 
 
 def _scan_node(graph: Any, *inputs: Any) -> Any:
@@ -74,57 +33,89 @@ def _scan_node(graph: Any, *inputs: Any) -> Any:
     return graph.op("fgos::SelectiveScan", *tensors).setType(tensors[0].type())
 
 
-def write_onnx(network: ProbabilityNetwork, size: tuple[int, int], path: Path) -> None:
+def _in_halves(network: nn.Module) -> bool:
+    kernels = (parameter for parameter in network.parameters() if parameter.ndim == 4)
+    return all(torch.equal(kernel.half().float(), kernel) for kernel in kernels)
+
+
+def to_onnx(network: ProbabilityNetwork, size: Size | None) -> onnx.ModelProto:
+    """The graph for inputs of ``size`` (H, W), or with None for any."""
     for module in network.modules():
         if isinstance(module, MambaMixer):
             module.backend = "auto"  # the custom operator; the loop would be unrolled
-    example = torch.rand(2, 3, *size) * 255
-    network(example)  # fills the caches of scan orders, which then enter the graph as constants
+    network.any_size = size is None
+    example = torch.rand(2, 3, *(size or FREE_SIZES[0])) * 255
+    # This also fills the caches of scan orders, which then enter the graph as constants.
+    shape = network(example).shape
+    axes = {0: "batch"} if size else {0: "batch", 2: "height", 3: "width"}
     buffer = io.BytesIO()
     # The tracing exporter takes seconds where the newer one takes minutes. It warns that the
     # image size becomes a constant, which is meant.
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.register_custom_op_symbolic("fgos::selective_scan", _scan_node, OPSET)
+        torch.onnx.register_custom_op_symbolic("fgos::selective_scan", _scan_node, onnx_graph.OPSET)
         torch.onnx.export(
             network.eval(),
             (example,),
             buffer,  # type: ignore[arg-type]
             input_names=["image"],
             output_names=["probability"],
-            dynamic_axes={"image": {0: "batch"}, "probability": {0: "batch"}},
-            opset_version=OPSET,
+            dynamic_axes={"image": axes, "probability": axes},
+            opset_version=onnx_graph.OPSET,
+            # Folded with their norms, kernels would no longer fit float16.
+            do_constant_folding=not _in_halves(network),
             dynamo=False,
         )
-    model = onnx.load_from_string(buffer.getvalue())
-    model.functions.append(onnx.parser.parse_function(SCAN))
-    model = onnx.inliner.inline_local_functions(model)
-    del model.opset_import[:]
-    model.opset_import.add(domain="", version=OPSET)
-    for axis, length in zip(
-        model.graph.output[0].type.tensor_type.shape.dim[1:],
-        network(example).shape[1:],
-        strict=True,
-    ):
-        axis.dim_value = length
-    onnx.save(model, path)
+    model = onnx_graph.define_scan(onnx.load_from_string(buffer.getvalue()))
+    onnx_graph.drop_unused(model.graph)
+    onnx_graph.store_halves(model.graph)
+    for index, axis in enumerate(model.graph.output[0].type.tensor_type.shape.dim):
+        if index not in axes:
+            axis.dim_value = shape[index]
+    return model
 
 
-def export_onnx(model: nn.Module, path: str | Path, size: tuple[int, int] = (256, 256)) -> float:
+def _test_images(batch: int, size: Size) -> np.ndarray:
+    """Grain with a dark, winding line. On noise alone a trained model says 0 whatever is wrong."""
+    images = np.random.default_rng(0).normal(160, 20, (batch, 3, *size))
+    y, x = np.indices(size)
+    images[..., abs(y - size[0] / 2 - x / 8 - 3 * np.sin(x / 5)) < 2] /= 4
+    return images.clip(0, 255).astype(np.float32)
+
+
+def export_onnx(
+    model: nn.Module,
+    path: str | Path,
+    size: Size | None = (256, 256),
+    *,
+    source: str | Path | None = None,
+) -> float:
     """Write ``model`` for inputs of ``size`` (H, W), and return its largest error against torch.
 
     The input ``image`` is float32 RGB of 0 to 255, (batch, 3, H, W). The output ``probability``
     is (batch, channels, H, W). Nothing is written if the error exceeds 1e-3.
+
+    A ``size`` of None leaves H and W free, which FGOS-U without FGOS blocks allows. The file
+    carries the model's description, a checksum, and the hash of the weights' file ``source``.
     """
+    description = getattr(model, "description", None)
+    if size is None and not is_convolutional(description or {}):
+        raise FGOSError("This network can be exported for one size only. Give that size.")
     network = ProbabilityNetwork(model).cpu()
+    exported = to_onnx(network, size)
+    metadata = {"description": json.dumps(description)} if description else {}
+    if source:
+        metadata["source_sha256"] = file_digest(Path(source).expanduser())
+    onnx.helper.set_model_props(exported, metadata)
+    content = seal(exported.SerializeToString())
+
+    session, errors = open_session(content), []
+    for batch, sides in zip((1, 3), (size, size) if size else FREE_SIZES[1:], strict=True):
+        image = _test_images(batch, sides)
+        expected = network(torch.from_numpy(image)).numpy()
+        errors.append(np.abs(session.run(None, {"image": image})[0] - expected).max())
+    error = float(np.max(errors))
+    if not error <= TOLERANCE:
+        raise FGOSError(f"ONNX Runtime differs from torch by {error:.2g}; nothing was written.")
     with atomic_path(path) as partial:
-        write_onnx(network, size, partial)
-        session = open_session(partial)
-        errors = []
-        for batch in (1, 3):
-            image = np.random.default_rng().uniform(0, 255, (batch, 3, *size)).astype(np.float32)
-            expected = network(torch.from_numpy(image)).numpy()
-            errors.append(np.abs(session.run(None, {"image": image})[0] - expected).max())
-        error = float(np.max(errors))
-        if not error <= TOLERANCE:
-            raise FGOSError(f"ONNX Runtime differs from torch by {error:.2g}; nothing was written.")
+        partial.write_bytes(content)
     return error

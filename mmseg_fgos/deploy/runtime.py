@@ -1,8 +1,8 @@
 """The ways to run a model: eager, in Numba, compiled, as a CUDA graph, or in ONNX Runtime."""
 
-import tempfile
+import sys
 from collections.abc import Callable, Hashable
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from fgos.errors import FGOSError
 
-from ..models import FGOSNet
+from ..models.mamba import MambaMixer
 from . import native
+from .device import resolve_device
 from .network import ProbabilityNetwork
 
 __all__ = ["PATHS", "accelerate", "make_runner"]
@@ -21,22 +22,28 @@ Forward = Callable[[Tensor], Tensor]
 
 
 class _Graphed:
-    """Replay ``forward`` as a CUDA graph, captured once for each input shape."""
+    """Replay ``forward`` as a CUDA graph, captured once for each input shape.
 
-    def __init__(self, forward: Forward) -> None:
+    The graphs share one pool of memory. That is safe because they run in turn, and each output is
+    copied before the next runs.
+    """
+
+    def __init__(self, forward: Forward, device: torch.device) -> None:
         self.forward = forward
         self.graphs: dict[Hashable, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+        self.pool = torch.cuda.graph_pool_handle()
+        # Torch's own capture stream belongs to whichever GPU was used first.
+        self.stream = torch.cuda.Stream(device)
 
     def _capture(self, image: Tensor) -> tuple[torch.cuda.CUDAGraph, Tensor, Tensor]:
         # Compiling, choosing kernels and filling the index caches cannot be captured.
-        stream = torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
-        with torch.cuda.stream(stream):
+        self.stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self.stream):
             for _ in range(2):
                 self.forward(image)
-        torch.cuda.current_stream().wait_stream(stream)
+        torch.cuda.current_stream().wait_stream(self.stream)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, pool=self.pool, stream=self.stream):
             output = self.forward(image)
         return graph, image, output
 
@@ -63,16 +70,14 @@ def _compiled(network: ProbabilityNetwork) -> Forward:
 
 
 def _onnx(network: ProbabilityNetwork, size: tuple[int, int]) -> Forward:
-    from .onnx_export import open_session, write_onnx
+    from .onnx_export import open_session, to_onnx
 
-    with tempfile.TemporaryDirectory() as folder:
-        write_onnx(network.cpu(), size, Path(folder, "model.onnx"))
-        session = open_session(Path(folder, "model.onnx"))
+    session = open_session(to_onnx(network, size).SerializeToString(), torch.get_num_threads())
     return lambda image: torch.from_numpy(session.run(None, {"image": image.float().numpy()})[0])
 
 
 def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return resolve_device()
 
 
 def suits(path: str, model: nn.Module) -> bool:
@@ -80,41 +85,77 @@ def suits(path: str, model: nn.Module) -> bool:
     return path != "numba" or native.supports(model)
 
 
+def _best_path(model: Any, device: torch.device) -> str:
+    if device.type == "cpu":
+        return "numba" if suits("numba", model) else "eager"
+    # Other networks may read values back or draw on the host, which a graph cannot hold. Without
+    # FGOS blocks there are few launches to save, and tiles of too many sizes.
+    ours = type(model.backbone).__name__ in ("FGOSNet", "FGOSUNet")
+    scans = any(isinstance(part, MambaMixer) for part in model.modules())
+    return "graph" if device.type == "cuda" and ours and scans else "eager"
+
+
 def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (256, 256)) -> Forward:
     """Return a function from RGB values of 0 to 255, (batch, 3, H, W), to probabilities.
 
     Args:
         model: an ``EncoderDecoder``, on the device that is to run it. It is copied.
-        path: one of ``PATHS``. "auto" gives FGOS-Net "graph" on a GPU and "numba" on a CPU, and
-            other networks "eager". The compiled paths take minutes for each input shape.
+        path: one of ``PATHS``. "auto" gives "graph" to networks with FGOS blocks on a GPU,
+            "numba" to FGOS-Net on a CPU, and otherwise "eager". The compiled paths take minutes
+            for each input shape.
         size: (H, W) of the input, which only "onnx" must know beforehand.
     """
-    on_gpu = next(model.parameters()).is_cuda
-    if path == "auto" and on_gpu:
-        # Other networks may read values back or draw on the host, which a graph cannot hold.
-        path = "graph" if isinstance(model.backbone, FGOSNet) else "eager"
-    elif path == "auto":
-        path = "numba" if suits("numba", model) else "eager"
+    device = next(model.parameters()).device
+    path = _best_path(model, device) if path == "auto" else path
     if path not in PATHS:
         raise FGOSError(f"There is no path {path!r}: choose auto, {', '.join(PATHS)}.")
-    if ("graph" in path and not on_gpu) or (path in ("onnx", "numba") and on_gpu):
-        raise FGOSError(f"The {path} path needs the model on {'the CPU' if on_gpu else 'a GPU'}.")
+    if "graph" in path and device.type != "cuda":
+        raise FGOSError(f"The {path} path needs the model on a GPU with CUDA.")
+    if path in ("onnx", "numba") and device.type != "cpu":
+        raise FGOSError(f"The {path} path needs the model on the CPU.")
     network = ProbabilityNetwork(model)
     if path == "numba":
         return native.translate(network)
     if path == "onnx":
         return _onnx(network, size)
     forward = _compiled(network) if "compiled" in path else network
-    return torch.no_grad()(_Graphed(forward) if "graph" in path else forward)
+    return torch.no_grad()(_Graphed(forward, device) if "graph" in path else forward)
+
+
+class _Runner:
+    """Feeds arrays to a network, in smaller batches once the GPU has run out of memory."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self.model, self.device = model, next(model.parameters()).device
+        self.path = _best_path(model, self.device)
+        self.forward: Forward | None = accelerate(model, self.path)
+        self.largest = sys.maxsize
+
+    def _run(self, images: np.ndarray) -> np.ndarray:
+        count = len(images)
+        if self.path == "graph":  # each batch size costs a graph, so keep to powers of two
+            images = np.resize(images, (1 << (count - 1).bit_length(), *images.shape[1:]))
+        self.forward = self.forward or accelerate(self.model, self.path)
+        probability = self.forward(torch.tensor(images, device=self.device).permute(0, 3, 1, 2))
+        return ProbabilityNetwork.foreground(probability)[:count].cpu().numpy()
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        while True:
+            step = min(len(images), self.largest)
+            try:
+                return np.concatenate(
+                    [self._run(images[i : i + step]) for i in range(0, len(images), step)]
+                )
+            except torch.OutOfMemoryError:
+                self.forward = None  # frees the graphs, and any that was half captured
+            if step == 1:
+                raise FGOSError(
+                    "The GPU has too little free memory for one tile. Close other programs that "
+                    "use it, or give --device cpu."
+                )
+            self.largest = 1 << ((step - 1).bit_length() - 1)
 
 
 def make_runner(model: nn.Module) -> Callable[[np.ndarray], np.ndarray]:
     """Return a function from uint8 RGB (batch, H, W, 3) to crack probabilities (batch, H, W)."""
-    device = next(model.parameters()).device
-    forward = accelerate(model)
-
-    def run(images: np.ndarray) -> np.ndarray:
-        probability = forward(torch.tensor(images, device=device).permute(0, 3, 1, 2))
-        return ProbabilityNetwork.foreground(probability).cpu().numpy()
-
-    return run
+    return _Runner(model)

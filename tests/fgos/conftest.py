@@ -2,32 +2,34 @@ import csv
 import json
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
-from fgos.detection import detector
+from fgos.detection import onnx_network, shipped
+
+DARK_IS_CRACK = """
+<ir_version: 8, opset_import: ["": 18]>
+dark (float[batch, 3, height, width] image) => (float[batch, 1, height, width] probability)
+<int64[1] colours = {1}, float white = {255}> {
+    grey = ReduceMean(image, colours)
+    darkness = Sub(white, grey)
+    probability = Div(darkness, white)
+}
+"""
 
 
 @pytest.fixture(scope="session")
 def make_weights(tmp_path_factory):
-    """Return a function that saves a tiny untrained model, with keys added to its description."""
-    import torch
-    from safetensors.torch import save_file
-
-    from mmseg_fgos.engine.config import load_config
-    from mmseg_fgos.engine.description import build_network, describe
-
-    description = describe(load_config("fgos_deepcrack"))
-    model = description["model"]
-    model["backbone"].update(widths=(8, 16, 16, 16), depths=(1, 1, 1, 1))
-    model["neck"].update(in_channels=(8, 16, 16, 16), out_channels=16)
-    model["decode_head"].update(in_channels=16, channels=16)
-    torch.manual_seed(0)
-    state = {k: v.contiguous() for k, v in build_network(description, "").state_dict().items()}
+    """Return a function that exports a network which calls dark pixels crack, with these keys in
+    its description."""
 
     def make(**keys):
-        path = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
-        save_file(state, path, {"description": json.dumps(description | keys)})
+        model = onnx.parser.parse_model(DARK_IS_CRACK)
+        description = {"format_version": 1, "input_size": [256, 256], **keys}
+        onnx.helper.set_model_props(model, {"description": json.dumps(description)})
+        path = tmp_path_factory.mktemp("weights") / "tiny.onnx"
+        path.write_bytes(onnx_network.seal(model.SerializeToString()))
         return path
 
     return make
@@ -40,18 +42,15 @@ def weights(make_weights):
 
 @pytest.fixture
 def network(monkeypatch, weights):
-    """Stand in for the shipped network with one that calls dark pixels crack.
+    """Make ``weights`` the default, and return the list of the batch shapes that it is given."""
+    batches, run = [], onnx_network.OnnxNetwork.run
 
-    Returns the list of the batch shapes that it has been given.
-    """
-    batches = []
-
-    def run(tiles):
+    def watched(self, tiles):
         batches.append(tiles.shape)
-        return 1 - tiles.mean(axis=3, dtype=np.float32) / 255
+        return run(self, tiles)
 
-    monkeypatch.setattr(detector, "SHIPPED_WEIGHTS", weights)
-    monkeypatch.setattr(detector, "make_runner", lambda *arguments: run)
+    monkeypatch.setattr(shipped, "SHIPPED_WEIGHTS", weights)
+    monkeypatch.setattr(onnx_network.OnnxNetwork, "run", watched)
     return batches
 
 

@@ -5,11 +5,12 @@ from typing import Any
 import numba
 import numpy as np
 
+from ...ops.jit import jit
 from ...ops.simd import LANES, exp, load, maximum, splat, store, total
 
 Array = np.ndarray
-kernel = numba.njit(cache=True, error_model="numpy")
-threaded = numba.njit(cache=True, error_model="numpy", parallel=True)
+kernel = jit(error_model="numpy")
+threaded = jit(error_model="numpy", parallel=True)
 # Six vectors of sums, a vector of weights and a pixel just fit AVX2's sixteen registers.
 PIXELS = 6
 

@@ -1,9 +1,9 @@
 """Numba kernels for ASGP. Attention logits are (H, W, probes), in whole vectors."""
 
-import numba
 import numpy as np
 
 from ...models.asgp import MAX_STEP, SEMANTIC_STEP
+from ...ops.jit import jit
 from ...ops.simd import LANES, exp, load, maximum, splat, store, total
 from .kernels import Array, kernel, sample
 
@@ -50,7 +50,7 @@ def attend(logits: Array, values: Array) -> Array:
     return out
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+@jit(error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
 def _repulsion(x: Array, y: Array, i: int, radius: float) -> tuple[float, float]:
     along = down = np.float32(0)
     for j in range(len(x)):

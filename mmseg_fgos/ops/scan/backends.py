@@ -92,6 +92,18 @@ def missing(backend: str, device: torch.device) -> str | None:
     return None
 
 
+def _slow(device: torch.device) -> str:
+    kernels = [name for name, (_, needs) in BACKENDS.items() if needs == device.type]
+    causes = "; ".join(f"{name}: {missing(name, device) or 'it failed'}" for name in kernels)
+    advice = "Install numba" if device.type == "cpu" else "Give --device cpu"
+    if device.type == "cuda":
+        advice = "Install Triton (on Windows, use WSL), or give --device cpu"
+    return (
+        f"The selective scan runs as a Python loop on {device}, many times slower than a kernel "
+        f"({causes or 'there is none for this device'}). {advice}."
+    )
+
+
 @cache
 def _choose(requested: str, device: torch.device) -> str:
     if requested != "auto" and requested not in BACKENDS:
@@ -103,6 +115,8 @@ def _choose(requested: str, device: torch.device) -> str:
             if reason and requested == "auto":
                 warnings.warn(f"Passing over the {backend} scan: {reason}", stacklevel=2)
         if reason is None:
+            if backend == "reference" and requested == "auto":
+                warnings.warn(_slow(device), stacklevel=2)
             logger.info("Selective scan on %s: %s", device, backend)
             return backend
     raise FGOSError(f"The {requested} scan back end cannot run on {device}: {reason}.")

@@ -6,12 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..jit import jit
 from ..simd import LANES, exp, load, splat, store, total
 
 Array = np.ndarray
 
 
-@numba.njit(parallel=True, cache=True)
+@jit(parallel=True)
 def forward_kernel(
     u: Array, delta: Array, A: Array, B: Array, C: Array, D: Array, y: Array
 ) -> None:
@@ -30,7 +31,7 @@ def forward_kernel(
             store(y, (b, t, d), out)
 
 
-@numba.njit(parallel=True, cache=True)
+@jit(parallel=True)
 def _backward(
     dy: Array, u: Array, delta: Array, A: Array, B: Array, C: Array, D: Array,
     du: Array, ddelta: Array, dA: Array, dB: Array, dC: Array, dD: Array,
