@@ -1,0 +1,111 @@
+"""Finding the files in a folder, and naming whatever is passed over."""
+
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import FGOSError
+
+HEIC_SUFFIXES = frozenset({".heic", ".heif", ".hif"})
+CAMERA_SUFFIXES = HEIC_SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".webp", ".avif"}
+IMAGE_SUFFIXES = CAMERA_SUFFIXES | {".png", ".tif", ".tiff", ".bmp", ".gif"}
+
+_LITTER = frozenset({"__macosx", "@eadir", "thumbs.db", "desktop.ini"})
+_UNREAD_KINDS = {
+    "camera raw; export as JPEG or TIFF": ".dng .cr2 .cr3 .nef .arw .orf .rw2 .raf .pef .srw",
+    "video; export its frames": ".mp4 .mov .avi .mkv .m4v .mts",
+    "an archive; unpack it": ".zip .7z .rar .tar .gz .tgz",
+    "a format that is not read; export as PNG or TIFF": (
+        ".jp2 .j2k .jxl .psd .xcf .pdf .svg .exr .hdr .tga .ppm .pgm .pbm .pnm .ecw .dcm .npy"
+    ),
+}
+_REASONS = {suffix: why for why, suffixes in _UNREAD_KINDS.items() for suffix in suffixes.split()}
+OTHER_KIND = "not a picture"
+
+
+class LeftOut(NamedTuple):
+    path: Path
+    reason: str
+
+
+@dataclass
+class Listing:
+    files: list[Path] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+
+
+def find_files(
+    folder: str | Path, suffixes: frozenset[str] = IMAGE_SUFFIXES, recursive: bool = True
+) -> Listing:
+    """The regular files with these suffixes, sorted, and all else but file managers' litter."""
+    if not os.path.isdir(folder):
+        raise FGOSError(f"{folder} is not a folder.")
+    listing, visited = Listing(), set()
+    folders = [Path(folder)]
+    for current in folders:
+        if current.resolve() in visited:  # a link may lead back to a parent
+            continue
+        visited.add(current.resolve())
+        try:
+            paths = sorted(current.iterdir())
+        except OSError as error:
+            if current is folders[0]:
+                raise FGOSError(f"{folder} cannot be read: {error.strerror}.") from None
+            listing.left_out.append(LeftOut(current, f"cannot be read: {error.strerror}"))
+            continue
+        for path in paths:
+            wanted, reason = path.suffix.lower() in suffixes, None
+            if is_stray(path):
+                reason = "hidden" if _hides_something(path, suffixes) else None
+            elif os.path.isdir(path):
+                folders.extend([path] if recursive else [])
+                reason = None if recursive else "a subfolder"
+            elif not (reason := why_unreadable(path)):
+                listing.files.extend([path] if wanted else [])
+                reason = None if wanted else _REASONS.get(path.suffix.lower(), OTHER_KIND)
+            if reason:
+                listing.left_out.append(LeftOut(path, reason))
+    listing.files.sort()
+    return listing
+
+
+def list_files(folder: str | Path, suffixes: frozenset[str], recursive: bool) -> list[Path]:
+    return find_files(folder, suffixes, recursive).files
+
+
+def why_unreadable(path: str | Path) -> str | None:
+    """Why a path is neither a file nor a folder, if so. Opening a pipe would wait for ever."""
+    try:
+        mode = os.stat(path).st_mode
+    except OSError as error:
+        return "a link that leads nowhere" if os.path.islink(path) else str(error.strerror)
+    return None if stat.S_ISREG(mode) or stat.S_ISDIR(mode) else "a pipe or a device, not a file"
+
+
+def describe_left_out(left_out: Iterable[LeftOut], shown: int = 20) -> list[str]:
+    """A line for each reason, with the first ``shown`` of its files."""
+    by_reason = defaultdict(list)
+    for path, reason in dict.fromkeys(left_out):
+        by_reason[reason].append(str(path))
+    return [f"Left out ({why}): {some(paths, shown)}." for why, paths in by_reason.items()]
+
+
+def some(names: Sequence[object], shown: int = 5) -> str:
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(map(str, names[:shown])) + more
+
+
+def is_stray(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.lower() in _LITTER
+
+
+def _hides_something(path: Path, suffixes: frozenset[str]) -> bool:
+    if path.name.lower() in _LITTER or path.name.startswith(("._", ".partial-", ".fgos")):
+        return False
+    if os.path.isdir(path):
+        return any(file.suffix.lower() in suffixes for file in path.glob("[!.]*"))
+    return path.suffix.lower() in suffixes
