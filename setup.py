@@ -7,15 +7,17 @@ ROOT = Path(__file__).parent
 
 def requirements(name: str) -> list[str]:
     lines = (ROOT / "requirements" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
+    return [line for line in lines if line and not line.startswith(("#", "-r"))]
 
 
 CONFIGS = find_namespace_packages("configs", exclude=["*__pycache__"])
+# Both builds of OpenCV own the cv2 folder, so take the one that MMEngine requires.
+LIGHT = [line.replace("-headless", "") for line in requirements("light")]
 
 setup(
     name="mmseg-fgos",
     version="0.1.0",
-    description="FGOS-Net for MMSegmentation: segment and measure cracks and other thin structures",
+    description="Find and measure cracks in photographs, and train the networks in MMSegmentation",
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
@@ -29,9 +31,9 @@ setup(
     package_data={
         "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"]
     },
-    install_requires=requirements("runtime"),
+    install_requires=[*LIGHT, *requirements("runtime")],
     extras_require={
-        "export": requirements("export"),
+        "export": [],  # ONNX is always installed; the name stays valid
         "geo": ["rasterio"],
         "mamba": ["mamba-ssm"],
         "tests": requirements("tests"),
