@@ -10,11 +10,10 @@ import numpy as np
 
 from ..errors import FGOSError
 from ..io.images import Size, image_size, read_image
+from ..io.marks import IGNORE_OPTION, INVERT_OPTION
 from ..io.masks import (
     IGNORE,
-    IGNORE_OPTION,
-    INVERT_OPTION,
-    decode_mask,
+    load_mask,
     read_mask,
     resize_mask,
     size_mismatch,
@@ -90,7 +89,8 @@ def examine(
         found.errors.append(Problem("unreadable_image", str(error), (pair.image,)))
     try:
         if masks or pair.mask.suffix.lower() == ".mat":
-            mask, encoding = decode_mask(pair.mask, **options)
+            loaded = load_mask(pair.mask, **options)
+            mask, encoding = loaded.labels, loaded.encoding
             labelled = int(np.count_nonzero(mask != IGNORE))
             foreground = int(np.count_nonzero(mask)) - (mask.size - labelled)
             size = mask.shape[0], mask.shape[1]

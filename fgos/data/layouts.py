@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import FGOSError
-from ..io.images import CAMERA_SUFFIXES, is_stray, list_files, list_images
+from ..io.images import list_images
+from ..io.listing import CAMERA_SUFFIXES, is_stray, list_files
 from ..io.masks import MASK_SUFFIXES
 
 __all__ = ["Pair"]

@@ -1,25 +1,29 @@
 """GeoTIFFs: reading them in windows, and putting the results on the map. Needs rasterio."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
+import cv2
 import numpy as np
 import rasterio
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
-from rasterio.enums import ColorInterp, Resampling
+from rasterio.enums import ColorInterp, MaskFlags, Resampling
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from ..errors import FGOSError
+from .decoding import check_size, count_pages, page_note
 from .files import atomic_path
 from .images import ReadRows, Size, fit, pixel_limit, row_bands
+from .levels import Levels, fill_missing, find_levels, find_opaque, is_nodata, missing_note
 
 PICTURE_SIDE = 4096
+SAMPLE_SIDE = 512
 # GDAL would keep 5% of the machine's memory in blocks that are read once.
 CACHE_BYTES = 128 << 20
 SCALE_TOLERANCE = 0.01
@@ -33,7 +37,7 @@ class Traced(Protocol):
 
 
 @contextmanager
-def open_raster(path: Path) -> Iterator["GeoRaster | None"]:
+def open_raster(path: Path, max_pixels: int | None = None) -> Iterator["GeoRaster | None"]:
     """The GeoTIFF at ``path``, or None if it is an ordinary TIFF or no TIFF at all."""
     with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
         try:
@@ -48,21 +52,18 @@ def open_raster(path: Path) -> Iterator["GeoRaster | None"]:
             if not dataset.crs or dataset.transform.is_identity:
                 yield None
                 return
-            if dataset.width * dataset.height > pixel_limit():
-                raise FGOSError(
-                    f"{path} is over the limit of {pixel_limit() / 1e6:g} megapixels. "
-                    "Cut it into parts, or raise the limit with --max-megapixels."
-                )
+            check_size(path, dataset.shape, max_pixels)
             try:
-                yield GeoRaster(path, dataset)
+                yield GeoRaster(path, dataset, max_pixels)
             except (RasterioError, CPLE_BaseError) as error:
                 cause = error.__cause__ or error
                 raise FGOSError(f"{path} cannot be read ({cause}). Export it again.") from None
 
 
 class GeoRaster:
-    def __init__(self, path: Path, dataset: Any) -> None:
+    def __init__(self, path: Path, dataset: Any, max_pixels: int | None = None) -> None:
         self.path, self.dataset = path, dataset
+        self.max_pixels = pixel_limit() if max_pixels is None else max_pixels
         self.size: Size = dataset.shape
         self.crs, self.transform = dataset.crs, dataset.transform
         # A site grid has units, but no place on the globe.
@@ -76,45 +77,64 @@ class GeoRaster:
         if colours[0] == ColorInterp.palette:
             self.palette = np.array(list(dataset.colormap(1).values()), np.uint8)[:, :3]
 
-    def _read(self, shape: Size, window: Window | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Raw (h, w, 3) values, and bool (h, w) for where there are any."""
-        shrinks = shape[1] < self.size[1]
-        resampling = Resampling.average if shrinks else Resampling.bilinear
-        if self.palette is not None:
-            resampling = Resampling.nearest
-        values = self.dataset.read(
-            self.bands, window=window, out_shape=(3, *shape), resampling=resampling
-        )
-        valid = self.dataset.read_masks(self.bands, window=window, out_shape=(3, *shape))
-        valid = valid.any(axis=0) & np.isfinite(values).all(axis=0)
-        if self.palette is not None:
-            return self.palette[values[0]], valid
-        return np.ascontiguousarray(values.transpose(1, 2, 0)), valid
+    @cached_property
+    def notes(self) -> list[str]:
+        _, missing = self._read(fit(self.size, SAMPLE_SIDE), resampling=Resampling.nearest)
+        pages = page_note(count_pages(self.path, self.max_pixels))
+        return pages + self._levels.notes + missing_note(float(missing.mean()))
 
     @cached_property
-    def _to_rgb(self) -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    def _alphas(self) -> dict[int, float]:
+        """For each alpha band, the value below which there is no data. GDAL heeds only a fourth."""
+        alphas: dict[int, float] = {}
+        shape = fit(self.size, SAMPLE_SIDE)
+        for band in set(self.dataset.indexes) - set(self.bands):
+            *colours, alpha = self.dataset.read([*self.bands, band], out_shape=(4, *shape))
+            declared = self.dataset.colorinterp[band - 1] == ColorInterp.alpha
+            if opaque := find_opaque(np.dstack(colours), alpha, declared):
+                alphas[band] = opaque / 2
+            elif declared and alpha.any():
+                alphas[band] = float(np.finfo(np.float32).tiny)
+        return alphas
+
+    @cached_property
+    def _levels(self) -> Levels:
         """One conversion for all windows: a range of its own for each would show as seams."""
-        values, valid = self._read(fit(self.size, 512))
-        sample = values[valid] if valid.any() else np.zeros((1, 3))
-        peak = float(np.percentile(sample, 99.9))
-        white = next((level for level in (1, 255, 4095, 65535) if peak <= level), peak)
-        # Missing data in the mean colour makes the faintest edge, the least like a crack.
-        mean = sample.mean(axis=0)
+        values, missing = self._read(fit(self.size, SAMPLE_SIDE), resampling=Resampling.nearest)
+        return find_levels(values[~missing])
 
-        def to_rgb(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
-            values[~valid] = mean
-            if values.dtype == np.uint8:
-                return values
-            return np.rint(values * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
-
-        return to_rgb
+    def _read(
+        self, shape: Size, window: Window | None = None, resampling: Resampling | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Raw (h, w, 3) values, and bool (h, w) for where there are none."""
+        if self.palette is not None or shape[1] == self.size[1]:
+            resampling = Resampling.nearest
+        elif resampling is None:
+            resampling = Resampling.average if shape[1] < self.size[1] else Resampling.bilinear
+        where = dict(window=window, out_shape=shape, resampling=resampling)
+        values = np.dstack([self.dataset.read(band, **where) for band in self.bands])
+        missing = is_nodata(values, self.dataset.nodata)
+        if self.dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]:
+            missing |= self.dataset.read_masks(1, window=window, out_shape=shape) == 0
+        # Where resampling has mixed in the black of a gap, a dark line would run along its edge.
+        strictness = 1 if resampling == Resampling.nearest else 1.98
+        for band, least in self._alphas.items():
+            missing |= self.dataset.read(band, **where) < least * strictness
+        return values if self.palette is None else self.palette[values[..., 0]], missing
 
     def reader(self, size: Size) -> ReadRows:
         step = self.size[0] / size[0]
 
         def read_rows(top: int, bottom: int) -> np.ndarray:
             window = Window(0, top * step, self.size[1], (bottom - top) * step)
-            return self._to_rgb(*self._read((bottom - top, size[1]), window))
+            values, missing = self._read((bottom - top, size[1]), window)
+            if values.dtype.kind == "f" and size != self.size:
+                # GDAL averages an undeclared -9999 into its neighbours.
+                missing |= (values < 2 * self._levels.black - self._levels.white).any(axis=2)
+                missing = cv2.dilate(missing.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+            pixels = self._levels(values)
+            fill_missing(pixels, missing)
+            return pixels
 
         return read_rows
 
@@ -128,7 +148,7 @@ class GeoRaster:
     def clear_missing(self, values: np.ndarray) -> None:
         for rows in row_bands(values):
             window = Window.from_slices(rows, (0, self.size[1]))
-            values[rows] *= self.dataset.read_masks(self.bands, window=window).any(axis=0)
+            values[rows] *= ~self._read(values[rows].shape, window)[1]
 
     def _to_map(self, xy: np.ndarray, crs: str) -> np.ndarray:
         """(N, 2) pixel centres to (N, 3) coordinates in ``crs``."""

@@ -1,59 +1,83 @@
-"""The one place where pictures are decoded."""
+"""Photographs as the network sees them: upright 8-bit RGB, whatever the file holds."""
 
-import functools
-import importlib.util
-import os
-import struct
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image
 
-from ..errors import FGOSError
+from .decoding import MAX_MEGAPIXELS as MAX_MEGAPIXELS
+from .decoding import Decoded, decode, image_size
+from .decoding import Size as Size
+from .decoding import count_pages as count_pages
+from .decoding import open_picture as open_picture
+from .decoding import pixel_limit as pixel_limit
+from .levels import fill_missing, find_levels, find_opaque, is_nodata, missing_note, sample_of
+from .listing import IMAGE_SUFFIXES
+from .listing import list_files as list_files
 
 __all__ = ["IMAGE_SUFFIXES", "image_size", "list_images", "read_image", "resize_image"]
 
-Size = tuple[int, int]  # (height, width) in pixels
 # The first row and the one after the last, to uint8 (rows, W, 3) RGB
 ReadRows = Callable[[int, int], np.ndarray]
 
-HEIC_SUFFIXES = frozenset({".heic", ".heif"})
-CAMERA_SUFFIXES = HEIC_SUFFIXES | {".jpg", ".jpeg", ".jfif", ".webp"}
-IMAGE_SUFFIXES = CAMERA_SUFFIXES | {".png", ".tif", ".tiff", ".bmp", ".gif"}
-MAX_MEGAPIXELS = 500
 BAND_PIXELS = 1 << 20
 
-_TO_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
+
+@dataclass
+class Picture:
+    pixels: np.ndarray  # uint8 (H, W, 3) RGB; what is missing has the colour of its surroundings
+    missing: np.ndarray | None = None  # bool (H, W): transparent, or without data
+    notes: list[str] = field(default_factory=list)  # what the user should know of the reading
+
+
+def read_picture(path: str | Path, max_pixels: int | None = None, *, page: int = 0) -> Picture:
+    return to_picture(decode(path, max_pixels, page))
 
 
 def read_image(path: str | Path, max_pixels: int | None = None) -> np.ndarray:
-    """Read a photograph as uint8 (H, W, 3) RGB, turned upright. Alpha is dropped."""
-    with open_picture(path, max_pixels) as picture:
-        picture = upright(picture)
-        if is_deep(picture):
-            return cv2.cvtColor(to_8_bit(np.asarray(picture)), cv2.COLOR_GRAY2RGB)
-        picture.info.pop("transparency", None)
-        return np.array(picture if picture.mode == "RGB" else picture.convert("RGB"))
+    """Read a photograph as uint8 (H, W, 3) RGB, turned upright. Transparent parts are filled in."""
+    return read_picture(path, max_pixels).pixels
 
 
-def image_size(path: str | Path, max_pixels: int | None = None) -> Size:
-    """The upright (H, W) of a picture, from its header."""
-    with open_picture(path, max_pixels) as picture:
-        width, height = picture.size
-        return (width, height) if _orientation(picture) in (5, 6, 7, 8) else (height, width)
+def to_picture(decoded: Decoded) -> Picture:
+    """May change the array in ``decoded``."""
+    bands, alpha_band, nodata = decoded.content, decoded.alpha_band, decoded.nodata
+    missing = decoded.missing
+    if isinstance(bands, Image.Image):
+        if bands.mode == "P" and nodata is not None:  # an index, not a colour
+            missing, nodata = np.asarray(bands) == nodata, None
+        if not bands.mode.startswith(("I", "F")):
+            mode, alpha_band = ("RGBA", 3) if bands.has_transparency_data else ("RGB", None)
+            bands = bands if bands.mode == mode else bands.convert(mode)
+        bands = np.atleast_3d(np.array(bands))
+
+    count = 3 if bands.shape[2] >= 3 else 1
+    colours = bands[..., :count]
+    missing = is_nodata(colours, nodata) | (False if missing is None else missing)
+    for band in range(count, bands.shape[2]):
+        alpha = bands[..., band]
+        if opaque := find_opaque(sample_of(colours), sample_of(alpha), band == alpha_band):
+            missing |= alpha < opaque / 2
+        elif band == alpha_band and alpha.any():
+            missing |= alpha == 0
+
+    notes = list(decoded.notes)
+    if colours.dtype == np.uint8:
+        pixels = np.ascontiguousarray(colours)
+    else:
+        levels = find_levels(sample_of(colours)[~sample_of(missing)])
+        notes += levels.notes
+        pixels = np.empty(colours.shape, np.uint8)
+        for rows in row_bands(pixels):
+            pixels[rows] = levels(colours[rows])
+    pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if count == 1 else pixels
+    if not missing.any():
+        return Picture(pixels, None, notes)
+    fill_missing(pixels, missing)
+    return Picture(pixels, missing, notes + missing_note(np.count_nonzero(missing) / missing.size))
 
 
 def list_images(folder: str | Path, recursive: bool = False) -> list[Path]:
@@ -71,112 +95,6 @@ def resize_image(image: np.ndarray, size: Size) -> np.ndarray:
     if shrunk != (height, width):
         image = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
     return image
-
-
-def is_stray(path: Path) -> bool:
-    return path.name.startswith(".") or path.name in ("__MACOSX", "@eaDir")
-
-
-def list_files(folder: str | Path, suffixes: frozenset[str], recursive: bool) -> list[Path]:
-    if not Path(folder).is_dir():
-        raise FGOSError(f"{folder} is not a folder.")
-    files, visited = [], set()
-    folders = [Path(folder)]
-    for current in folders:
-        if current.resolve() in visited:  # a link may lead back to a parent
-            continue
-        visited.add(current.resolve())
-        for path in sorted(current.iterdir()):
-            if is_stray(path):
-                continue
-            if path.is_dir():
-                folders.extend([path] if recursive else [])
-            elif path.suffix.lower() in suffixes:
-                files.append(path)
-    return sorted(files)
-
-
-def pixel_limit() -> int:
-    text = os.environ.get("FGOS_MAX_MEGAPIXELS") or str(MAX_MEGAPIXELS)
-    try:
-        return int(float(text) * 1e6)
-    except (ValueError, OverflowError):
-        raise FGOSError(f"FGOS_MAX_MEGAPIXELS is {text!r}. Set it to a number.") from None
-
-
-@contextmanager
-def open_picture(path: str | Path, max_pixels: int | None = None) -> Iterator[Image.Image]:
-    """Open a picture without decoding it. Any fault in it, now or later, is an FGOSError."""
-    limit = pixel_limit() if max_pixels is None else max_pixels
-    # Pillow's own limit, 89 megapixels, is below what cameras take.
-    if Image.MAX_IMAGE_PIXELS is not None:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, limit)
-    try:
-        with open(path, "rb") as file:
-            with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-                picture = Image.open(file, formats=_formats())
-            if picture.width * picture.height > limit:
-                raise Image.DecompressionBombError
-            yield picture
-    except Image.DecompressionBombError:
-        raise FGOSError(
-            f"{path} is over the limit of {limit / 1e6:g} megapixels. "
-            "Shrink it, or raise the limit with FGOS_MAX_MEGAPIXELS."
-        ) from None
-    except UnidentifiedImageError:
-        if Path(path).suffix.lower() in HEIC_SUFFIXES and "HEIF" not in _formats():
-            raise FGOSError(f"{path} is HEIC: run `pip install pillow-heif`.") from None
-        raise FGOSError(
-            f"{path} is not a readable JPEG, PNG, TIFF, BMP, GIF, WebP or HEIC picture. "
-            "Copy or export it again."
-        ) from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
-        raise FGOSError(f"{path} is damaged ({error}). Copy or export it again.") from None
-
-
-def upright(picture: Image.Image) -> Image.Image:
-    """Decode an opened picture and apply its EXIF orientation."""
-    turn = _TO_UPRIGHT.get(_orientation(picture))
-    picture.load()
-    return picture if turn is None else picture.transpose(turn)
-
-
-def is_deep(picture: Image.Image) -> bool:
-    """Whether it is grey with more than 8 bits, which Pillow's ``convert`` would clip."""
-    return picture.mode.startswith(("I", "F"))
-
-
-def to_8_bit(values: np.ndarray) -> np.ndarray:
-    """Scale deep grey levels to uint8. Wide containers often hold 8 or 12 bits, or 0 to 1."""
-    levels = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
-    peak = float(levels.max())
-    scales = (1, 255, 4095, 65535) if values.dtype.kind == "f" else (255, 4095, 65535)
-    levels *= 255 / next((scale for scale in scales if peak <= scale), peak)
-    return levels.clip(0, 255, out=levels).round(out=levels).astype(np.uint8)
-
-
-def _orientation(picture: Image.Image) -> Any:
-    """The EXIF orientation that is still to be applied."""
-    if picture.format == "TIFF":  # Pillow turns these itself
-        return 1
-    try:
-        # The base method reads the header alone; PNG's override decodes the picture.
-        return Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, ValueError, struct.error):  # viewers show such a picture as stored
-        return 1
-
-
-@functools.cache
-def _formats() -> tuple[str, ...]:
-    formats = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP")
-    if importlib.util.find_spec("pillow_heif") is None:
-        return formats
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
-    return (*formats, "HEIF")
 
 
 def fit(size: tuple[int, ...], side: int) -> Size:

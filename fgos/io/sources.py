@@ -4,22 +4,28 @@ import importlib.util
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from ..errors import FGOSError
-from .images import ReadRows, Size, open_picture, read_image, resize_image
+from .decoding import Decoded, check_size, has_geo_keys
+from .files import require_file
+from .images import Picture, ReadRows, Size, pixel_limit, read_picture, resize_image, to_picture
 
 if TYPE_CHECKING:
     from .geo import GeoRaster
-
-GEO_KEY_DIRECTORY_TAG = 34735
 
 
 class Source(Protocol):
     path: Path
     size: Size
+    max_pixels: int
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of how it was read."""
 
     def reader(self, size: Size) -> ReadRows:
         """Reads rows of the picture as resized to ``size``."""
@@ -32,9 +38,24 @@ class Source(Protocol):
 
 
 class Photograph:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.pixels = read_image(path)
+    def __init__(self, path: Path, max_pixels: int | None = None, *, page: int = 0) -> None:
+        self._hold(path, read_picture(path, max_pixels, page=page), max_pixels)
+
+    @classmethod
+    def from_array(cls, array: Any, name: str = "array", max_pixels: int | None = None) -> Self:
+        """From a Pillow image, or grey, RGB or RGBA values of any type: (H, W) or (H, W, C)."""
+        if isinstance(array, Image.Image):
+            check_size(name, array.size, max_pixels)
+            decoded = Decoded("", ImageOps.exif_transpose(array))
+        else:
+            decoded = _decode_array(array, name, max_pixels)
+        photograph = cls.__new__(cls)
+        photograph._hold(Path(name), to_picture(decoded), max_pixels)
+        return photograph
+
+    def _hold(self, path: Path, picture: Picture, max_pixels: int | None) -> None:
+        self.path, self.max_pixels = path, pixel_limit() if max_pixels is None else max_pixels
+        self.pixels, self.missing, self.notes = picture.pixels, picture.missing, picture.notes
         self.size: Size = (self.pixels.shape[0], self.pixels.shape[1])
 
     def reader(self, size: Size) -> ReadRows:
@@ -45,20 +66,43 @@ class Photograph:
         return self.pixels
 
     def clear_missing(self, values: np.ndarray) -> None:
-        """A photograph has data everywhere."""
+        if self.missing is not None:
+            values[self.missing] = 0
 
 
 @contextmanager
-def open_if_georeferenced(path: Path) -> Iterator["GeoRaster | None"]:
+def open_source(path: Path, max_pixels: int | None = None) -> Iterator[Source]:
+    with open_if_georeferenced(path, max_pixels) as raster:
+        yield raster or Photograph(path, max_pixels)
+
+
+@contextmanager
+def open_if_georeferenced(
+    path: Path, max_pixels: int | None = None
+) -> Iterator["GeoRaster | None"]:
     if path.suffix.lower() not in (".tif", ".tiff"):
         yield None
     elif importlib.util.find_spec("rasterio"):
         from .geo import open_raster
 
-        with open_raster(path) as raster:
+        require_file(path)
+        with open_raster(path, max_pixels) as raster:
             yield raster
+    elif has_geo_keys(path):
+        raise FGOSError(f"{path} is a GeoTIFF: run `pip install rasterio`.")
     else:
-        with open_picture(path) as picture:
-            if GEO_KEY_DIRECTORY_TAG in getattr(picture, "tag_v2", ()):
-                raise FGOSError(f"{path} is a GeoTIFF: run `pip install rasterio`.")
         yield None
+
+
+def _decode_array(array: Any, name: str, max_pixels: int | None) -> Decoded:
+    values = np.asarray(array)
+    bands = values.shape[2] if values.ndim == 3 else 1
+    if values.dtype.kind not in "buif" or values.ndim not in (2, 3) or bands > 4 or not values.size:
+        raise FGOSError(
+            f"The {name} has the shape {values.shape} and the type {values.dtype}. Give numbers "
+            "as (height, width), or (height, width, channels) in the order RGB or RGBA."
+        )
+    check_size(name, (values.shape[0], values.shape[1]), max_pixels)
+    values = np.atleast_3d(values * np.uint8(255) if values.dtype == bool else values.copy())
+    missing = np.atleast_3d(array.mask).all(axis=2) if np.ma.is_masked(array) else None
+    return Decoded("", values, bands - 1 if bands in (2, 4) else None, missing)

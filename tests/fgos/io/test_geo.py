@@ -30,7 +30,7 @@ def save(path, pixels, crs=UTM[0], transform=UTM[1], **options):
 def test_results_are_on_the_map(tmp_path, network, monkeypatch):
     from rasterio.warp import transform
 
-    monkeypatch.delattr(sources, "read_image")  # it is read in windows, never whole
+    monkeypatch.delattr(sources, "read_picture")  # it is read in windows, never whole
     path = save(tmp_path / "a.tif", wall())
     (result,) = predict(path, tmp_path / "out").results
     assert result.mm_per_px == 5

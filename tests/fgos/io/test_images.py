@@ -1,9 +1,19 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tifffile
 from PIL import ExifTags, Image, ImageFile
 
 from fgos import FGOSError
-from fgos.io.images import image_size, list_images, read_image, resize_image
+from fgos.io.images import (
+    count_pages,
+    image_size,
+    list_images,
+    read_image,
+    read_picture,
+    resize_image,
+)
 
 # What a camera stores, given the upright picture, for each EXIF orientation.
 STORED = {
@@ -61,11 +71,9 @@ def test_grey_of_any_depth(tmp_path, sample, name, encode):
     assert difference(read_image(tmp_path / name), np.dstack([grey] * 3)) == 0
 
 
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".heic"])
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".webp", ".avif"])
 @pytest.mark.parametrize("orientation", STORED)
 def test_exif_orientation(tmp_path, sample, suffix, orientation):
-    if suffix == ".heic":
-        pytest.importorskip("pillow_heif").register_heif_opener()
     photograph, _ = sample("a")
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
@@ -125,3 +133,52 @@ def test_shrinking_one_axis_antialiases_while_the_other_grows():
     stripes = np.zeros((10, 400), np.uint8)
     stripes[:, ::4] = 200
     assert (resize_image(stripes, (20, 100)) == 50).all()
+
+
+def test_heic_is_read_upright():
+    expected = np.full((48, 64, 3), (200, 190, 180), np.uint8)
+    expected[:16, :32] = 40
+    assert difference(read_image(Path(__file__).with_name("turned.heic")), expected) < 3
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_a_deep_tiff_is_turned_too(tmp_path, sample, orientation):
+    photograph, _ = sample("a")
+    stored = STORED[orientation](photograph) * np.uint16(257)
+    tifffile.imwrite(tmp_path / "a.tif", stored, extratags=[(274, "H", 1, orientation)])
+    assert image_size(tmp_path / "a.tif") == (48, 64)
+    assert difference(read_image(tmp_path / "a.tif"), photograph) == 0
+
+
+@pytest.mark.parametrize(("name", "pages"), [("a.tif", 2), ("a.png", 2), ("a.mpo", 1)])
+def test_further_pages_are_named_and_can_be_read(tmp_path, sample, name, pages):
+    pictures = [sample(name)[0] for name in "ab"]
+    first, second = map(Image.fromarray, pictures)
+    first.save(tmp_path / name, save_all=True, append_images=[second])
+    assert count_pages(tmp_path / name) == pages
+    for page in range(pages):
+        assert difference(read_picture(tmp_path / name, page=page).pixels, pictures[page]) < 6
+    notes = read_picture(tmp_path / name).notes
+    assert [note[:25] for note in notes] == ["Only page 1 of 2 was read"] * (pages - 1)
+
+
+def test_an_overview_is_no_page(tmp_path, sample):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(sample("a")[0])
+        file.write(sample("a")[0][::2, ::2], subfiletype=1)
+    assert read_picture(tmp_path / "a.tif").notes == []
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_jpeg_that_ends_early_is_damaged_but_a_grey_one_is_not(tmp_path, sample, mode, options):
+    path, photograph = tmp_path / "a.jpg", sample("a", 128, 128)[0]
+    photograph[96:] = 128
+    Image.fromarray(photograph).convert(mode).save(path, **options)
+    whole = path.read_bytes()
+    assert (read_image(path)[-1] == 128).all()
+    for share in (0.45, 0.6, 0.8):
+        for ending in (b"\xff\xd9", bytes(9000)):
+            path.write_bytes(whole[: int(share * len(whole))] + ending)
+            with pytest.raises(FGOSError, match="a.jpg is damaged"):
+                read_image(path)
