@@ -1,1 +1,26 @@
 """Skeletons, centrelines, widths and calibration."""
+
+from .crack import WIDTH_COLUMNS, WIDTH_FLAGS, Crack
+from .measurement import measure_mask
+from .on_plane import millimetres, stations_mm
+from .pieces import remove_specks
+from .reading import Reading, width_at
+from .tracing import Trace, draw_centreline, trace_crack
+from .widths import Widths, widths_along
+
+__all__ = [
+    "WIDTH_COLUMNS",
+    "WIDTH_FLAGS",
+    "Crack",
+    "Reading",
+    "Trace",
+    "Widths",
+    "draw_centreline",
+    "measure_mask",
+    "millimetres",
+    "remove_specks",
+    "stations_mm",
+    "trace_crack",
+    "width_at",
+    "widths_along",
+]

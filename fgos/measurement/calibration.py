@@ -1,18 +1,16 @@
 """The size of a pixel: one number for all photographs, or a CSV file with a row for each."""
 
-import csv
-import io
-import math
-import re
+import os
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
 from ..errors import FGOSError
+from .number_table import read_millimetres, read_number_table
 
 COLUMNS = ("image", "mm_per_px")
-DELIMITERS = ",;\t"
+WHAT = "size of a pixel"
 
 
 class Named(Protocol):
@@ -26,67 +24,18 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).replace("\\", "/").removeprefix("./").casefold()
 
 
-def _number(text: str, delimiter: str = ",") -> float:
-    """A positive number, with a decimal point or comma, and perhaps "mm" after it."""
-    digits = re.sub(r"\s*mm(/px)?$", "", text.strip())
-    if delimiter != ";" and re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
-        raise ValueError(f"the comma in {text!r} may mark decimals or thousands. Use a point")
-    try:
-        value = float(digits.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not 0 < value < math.inf:
-        raise ValueError(f"{text!r} is no size of a pixel. Give millimetres above 0, such as 0.25")
-    return value
-
-
-def _rows(path: Path) -> list[tuple[int, str, float | None]]:
-    """The line, image and scale of each row under the header."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise FGOSError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    for delimiter in DELIMITERS:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        headers = ([re.sub(r"[\s-]+", "_", c.strip().lower()) for c in row] for row in reader)
-        rows = []
-        try:
-            header = next((names for names in headers if set(COLUMNS) <= set(names)), None)
-            if header is None:
-                continue
-            if any(header.count(column) > 1 for column in COLUMNS):
-                raise ValueError("a column appears twice. Remove one")
-            for row in reader:
-                cells = [cell.strip() for cell in row] + [""] * (len(header) + 1)
-                image, value = (cells[header.index(column)] for column in COLUMNS)
-                following = header.index("mm_per_px") + 1
-                unnamed = not any(header[following : following + 1])
-                if any(cells[len(header) :]) or (unnamed and cells[following].isdigit()):
-                    raise ValueError(
-                        "there are more cells than columns. Write decimals with a point, and put "
-                        "quotes round a name that has a comma"
-                    )
-                if image and not image.startswith("#") or value:
-                    scale = _number(value, delimiter) if value else None
-                    rows.append((reader.line_num, image, scale))
-        except (ValueError, csv.Error) as error:
-            raise FGOSError(f"{path}, line {reader.line_num}: {error}.") from None
-        return rows
-    raise FGOSError(f"{path} needs a header row with the columns image and mm_per_px.")
-
-
 class Calibration:
     def __init__(self, given: float | str | Path | None) -> None:
         self.for_all: float | None = None
         self.table: Path | None = None
         if given is None:
             return
-        if isinstance(given, str | Path) and Path(given).expanduser().is_file():
-            self.table = Path(given).expanduser()
-            self.rows = _rows(self.table)
+        if isinstance(given, str | Path) and os.path.isfile(path := os.path.expanduser(given)):
+            self.table = Path(path)
+            self.rows = read_number_table(self.table, COLUMNS, WHAT)
             return
         try:
-            self.for_all = _number(str(given))
+            self.for_all = read_millimetres(str(given), WHAT)
         except ValueError as error:
             raise FGOSError(f"--mm-per-px: {error}, or a CSV file that exists.") from None
 

@@ -8,14 +8,24 @@ cast across it, because distances between pixel centres cannot tell 1 px from 2.
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
 
 from .skeleton import Branches
+from .stations import normals
 
 RAY_STEP_PX = 0.5
 # Passes of a (1, 2, 1) filter: a Gaussian of about two pixels.
 SMOOTHING_PASSES = 8
 FAN_RAYS = 9
+
+
+def _interpolate(mask: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """(N,) bilinear values of a mask with an empty border."""
+    height, width = mask.shape
+    x, y = xy[:, 0].clip(0, width - 1), xy[:, 1].clip(0, height - 1)
+    left, top = np.minimum(x.astype(int), width - 2), np.minimum(y.astype(int), height - 2)
+    flat, at, x, y = mask.ravel(), top * width + left, x - left, y - top
+    upper, lower = (flat[row] * (1 - x) + flat[row + 1] * x for row in (at, at + width))
+    return (upper * (1 - y) + lower * y).astype(np.float32)
 
 
 def _cast(
@@ -29,7 +39,7 @@ def _cast(
     rays, before, travelled = np.arange(len(start)), np.ones(len(start)), RAY_STEP_PX / 2
     while rays.size:
         at = start[rays] + travelled * direction[rays]
-        value = ndimage.map_coordinates(mask, at.T[::-1], np.float32, order=1)
+        value = _interpolate(mask, at)
         next_crack = (before < 0.5) & (value >= before)
         distance[rays] += RAY_STEP_PX * value * ~next_crack
         travelled += RAY_STEP_PX
@@ -80,10 +90,6 @@ def _trim(branches: Branches) -> Branches:
     return replace(branches, degree=degree).select(keep)
 
 
-def _normal(direction: np.ndarray) -> np.ndarray:
-    return direction[:, ::-1] * (1, -1)
-
-
 def _true_ends(
     mask: np.ndarray, point: np.ndarray, direction: np.ndarray, radius: np.ndarray
 ) -> np.ndarray:
@@ -96,17 +102,17 @@ def _true_ends(
     for _ in range(3):  # short steps, each back to the middle, follow a bend
         step = (_cast(mask, point, direction, limit) - radius).clip(0, 0.7 * radius)
         point = point + step[:, None] * direction
-        left, right = (_cast(mask, point, k * _normal(direction), 2 * radius) for k in (1, -1))
+        left, right = (_cast(mask, point, k * normals(direction), 2 * radius) for k in (1, -1))
         shift = ((left - right) / 2).clip(-step / 2, step / 2)
-        point = point + shift[:, None] * _normal(direction)
-        direction = direction + (shift / np.maximum(radius, 4))[:, None] * _normal(direction)
+        point = point + shift[:, None] * normals(direction)
+        direction = direction + (shift / np.maximum(radius, 4))[:, None] * normals(direction)
         direction /= np.hypot(*direction.T)[:, None]
 
     ahead = _cast(mask, point, direction, limit)
     centre = point + (ahead - radius)[:, None] * direction
     fan = []
     for angle in (np.arange(FAN_RAYS) + 0.5) * np.pi / FAN_RAYS:
-        ray = np.sin(angle) * direction + np.cos(angle) * _normal(direction)
+        ray = np.sin(angle) * direction + np.cos(angle) * normals(direction)
         fan.append(_cast(mask, centre, ray, 1.5 * radius + 1))
     # What lies beyond that centre fills 79% of its box if it is round, and all if it is square.
     area = np.pi / 2 * np.mean(np.square(fan), axis=0)
@@ -122,7 +128,7 @@ def refine(mask: np.ndarray, skeleton: Branches) -> tuple[Branches, np.ndarray]:
     """
     lines = _trim(skeleton)
     lines.xy = _smooth(lines.xy, lines)
-    normal = _normal(_tangents(lines))
+    normal = normals(_tangents(lines))
     limit = 1.5 * lines.radius + 3
     inside = np.maximum(lines.radius - 3, 0)  # known to be crack, so not walked
     left, right = (

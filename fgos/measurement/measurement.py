@@ -1,86 +1,47 @@
 """Length, width and shape of each connected crack in a mask, in pixels."""
 
-from dataclasses import dataclass
+import heapq
+from collections import defaultdict
 
 import cv2
 import numpy as np
-from scipy.sparse import csgraph
 
 from ..errors import FGOSError
-from ..io.images import row_bands
+from .brightness import Brightness, Photo
 from .centrelines import refine
-from .skeleton import Branches, graph, trace
+from .crack import FLAG_BITS, RESOLUTION_LIMIT_PX, Crack, flag_words
+from .dips import find_dips
+from .pieces import Runs, fill_pinholes, framed, remove_specks
+from .skeleton import Branches, trace
+from .stations import POINTS, Course, by_station, degrees, quantiles
+from .widths import read_widths
 
-RESOLUTION_LIMIT_PX = 3.0
+__all__ = ["RESOLUTION_LIMIT_PX", "Crack", "measure_mask", "remove_specks"]
+
 POLYLINE_TOLERANCE_PX = 0.4
+# Shares of a crack's length: that must be readable, and that earn it a station's flag.
+READABLE_SHARE, FLAG_SHARE = 0.25, 0.4
 
 
-@dataclass(frozen=True)
-class Crack:
-    """One connected crack. (0, 0) is the centre of the top left pixel, and y points down."""
-
-    crack: int  # from 1, longest first
-    length_px: float  # of all branches together
-    width_median_px: float
-    width_p95_px: float
-    width_max_px: float
-    area_px: int
-    longest_path_px: float
-    orientation_deg: float  # of the main axis, anticlockwise from horizontal, 0 to 180
-    branches: int  # stretches between ends and junctions: 1 for a line, 3 for a Y
-    x_px: float  # the point of the centreline that is nearest to the centroid
-    y_px: float
-    left_px: int  # the bounding box, inclusive
-    top_px: int
-    right_px: int
-    bottom_px: int
-    confidence: float | None  # mean probability
-    at_resolution_limit: bool
-    centrelines: list[list[list[float]]]  # polylines of [x, y]
+def _moments(runs: Runs, label: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each piece's area (C,), centroid (C, 2), and (3, C) variances xx and yy and covariance."""
+    size = runs.stop - runs.start
+    y, x = np.divmod(runs.start, runs.width)
+    middle = np.column_stack([x + (size - 1) / 2, y])
+    area = np.bincount(label, size)
+    centre = np.column_stack([np.bincount(label, size * values) / area for values in middle.T])
+    dx, dy = (middle - centre[label]).T
+    products = (dx * dx + (size**2 - 1) / 12, dy * dy, dx * dy)
+    return area, centre, np.array([np.bincount(label, size * v) / area for v in products])
 
 
-def remove_specks(mask: np.ndarray, min_area: int) -> np.ndarray:
-    """A bool (H, W) mask without its 8-connected parts of fewer than ``min_area`` pixels."""
-    if min_area <= 1:
-        return mask
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    kept = mask.copy()
-    kept[mask] = (stats[:, cv2.CC_STAT_AREA] >= min_area)[labels[mask]]
-    return kept
-
-
-def _fill_pinholes(mask: np.ndarray) -> None:
-    """Close holes much smaller than the crack around them, which would split its centreline."""
-    _, labels, stats, centres = cv2.connectedComponentsWithStats(1 - mask, connectivity=4)
-    size = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
-    holes = np.flatnonzero(size < max(mask.shape) / 4)
-    holes = holes[holes > 0]
-    covered = np.zeros(holes.size)
-    for angle in np.linspace(0, 2 * np.pi, 16, endpoint=False):
-        ring = centres[holes] + 1.25 * size[holes, None] * (np.cos(angle), np.sin(angle))
-        x, y = ring.round().astype(int).clip(0, np.array(mask.shape[::-1]) - 1).T
-        covered += mask[y, x] / 16
-    fill = np.zeros(len(stats), np.uint8)
-    fill[holes] = (covered >= 0.75) | (size[holes] <= 2)
-    if fill.any():
-        for rows in row_bands(mask):
-            mask[rows] |= fill[labels[rows]]
-
-
-def _sums(
-    labels: np.ndarray, centres: np.ndarray, mask: np.ndarray, probability: np.ndarray | None
-) -> np.ndarray:
-    """(5, labels): pixels, and the sums of xx, yy, xy about the centre and of the probability."""
-    sums = np.zeros((5, len(centres)))
-    for rows in row_bands(mask):
-        y, x = np.divmod(np.flatnonzero(mask[rows]), mask.shape[1])
-        y += rows.start
-        label = labels[y, x]
-        dx, dy = x - centres[label, 0], y - centres[label, 1]
-        belief = None if probability is None else probability[y, x]
-        for total, values in zip(sums, (None, dx * dx, dy * dy, dx * dy, belief), strict=True):
-            total += np.bincount(label, values, len(centres))
-    return sums
+def _boxes(runs: Runs, label: np.ndarray) -> np.ndarray:
+    """(C, 2, 2): the first and last (x, y) of each piece's bounding box."""
+    order = np.argsort(label, kind="stable")
+    first = np.flatnonzero(np.diff(label[order], prepend=-1))
+    low, high = (np.divmod(at[order], runs.width)[::-1] for at in (runs.start, runs.stop - 1))
+    ends = [np.minimum.reduceat(low, first, axis=1), np.maximum.reduceat(high, first, axis=1)]
+    return np.transpose(ends, (2, 0, 1))
 
 
 def _largest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -89,31 +50,30 @@ def _largest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
     return order[np.flatnonzero(np.diff(group[order], append=-1))]
 
 
-def _width_statistics(lines: Branches, label: np.ndarray, gauged: np.ndarray) -> np.ndarray:
-    """(3, cracks): the median, 95th percentile and maximum of the width along the length."""
-    steps = lines.steps()
-    # A point stands for the stretch around it. A diagonal has fewer points for its length.
-    stretch = (steps + np.roll(steps, -1)) / 2 + 1e-3
-    only_junctions = np.bincount(label, gauged) == 0
-    points = np.flatnonzero(gauged | only_junctions[label])
-    points = points[np.lexsort((lines.radius[points], label[points]))]
-    last = np.flatnonzero(np.diff(label[points], append=-1))
-    reached = np.cumsum(stretch[points])
-    total = np.diff(reached[last], prepend=0)
-    ranks = np.searchsorted(reached, reached[last] - np.outer((0.5, 0.05, 0), total))
-    return 2 * lines.radius[points[ranks]]
-
-
-def _longest_paths(lines: Branches, label: np.ndarray) -> np.ndarray:
+def _longest_paths(lines: Branches, label: np.ndarray, count: int) -> np.ndarray:
     """Px between each crack's two farthest points, along it. Exact where it has no loop."""
-    inner = np.flatnonzero(np.diff(lines.branch) == 0)
-    edges = np.column_stack([lines.node[inner], lines.node[inner + 1]])
-    network = graph(edges, lines.node.max() + 1, lines.steps()[inner + 1] + 1e-9)
-    distance = np.zeros(label.size)
-    for _ in range(2):
-        starts = lines.node[_largest(distance, label)]
-        distance = csgraph.dijkstra(network, False, starts, min_only=True)[lines.node]
-    return distance[_largest(distance, label)]
+    links = defaultdict(list)
+    ends = lines.node[np.column_stack([lines.first, lines.last])].tolist()
+    for branch, length in enumerate(lines.along()[lines.last].tolist()):
+        for node in ends[branch]:  # by way of its middle, which may be the far side of a loop
+            links[node].append((length / 2, ~branch))
+            links[~branch].append((length / 2, node))
+
+    def farthest(start: int) -> tuple[float, int]:
+        queue, seen = [(0.0, start)], set()
+        while queue:
+            distance, node = heapq.heappop(queue)
+            if node not in seen:
+                seen.add(node)
+                result = distance, node
+                for step, other in links[node]:
+                    heapq.heappush(queue, (distance + step, other))
+        return result
+
+    longest = np.zeros(count)
+    for crack, point in zip(*np.unique(label, return_index=True), strict=True):
+        longest[crack] = farthest(farthest(int(lines.node[point]))[1])[0]
+    return longest
 
 
 def _count_branches(lines: Branches, label: np.ndarray, count: int) -> np.ndarray:
@@ -124,81 +84,172 @@ def _count_branches(lines: Branches, label: np.ndarray, count: int) -> np.ndarra
     return np.bincount(label[first][~link], minlength=count).clip(min=1)
 
 
-def measure_mask(mask: np.ndarray, probability: np.ndarray | None = None) -> list[Crack]:
+def _preferred(good: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """The good items, and all those of a crack that has none."""
+    return good | (np.bincount(label, good) == 0)[label]
+
+
+def _centrelines(
+    box: np.ndarray, runs: Runs, run_label: np.ndarray, axes: np.ndarray, breadth: np.ndarray
+) -> tuple[Branches, np.ndarray, np.ndarray]:
+    """Centrelines of all pieces, with each point's piece and whether it gauges a width.
+
+    A speck or blob has no course to follow. It gets its axis, of (C, 2, 2), and its breadth.
+    """
+    fill_pinholes(box)
+    skeleton = trace(box)
+    label_of_node = np.zeros(skeleton.node.max(initial=0) + 1, int)
+    label_of_node[skeleton.node] = run_label[runs.at(skeleton.xy @ (1, runs.width))]
+    lines, gauged = refine(box, skeleton)
+    label, steps = label_of_node[lines.node], lines.steps()
+    length = np.bincount(label, steps, len(axes))
+    girth = np.bincount(label, steps * 2 * lines.radius, len(axes))
+    keep = (length**2 > 1.5 * girth)[label]
+    lines, label, gauged = lines.select(keep), label[keep], gauged[keep]
+
+    blobs = np.repeat(np.flatnonzero(np.bincount(label, minlength=len(axes)) == 0), 2)
+    tips = np.arange(blobs.size)
+    lines = Branches(
+        np.append(lines.branch, lines.first.size + tips // 2),
+        np.append(lines.node, label_of_node.size + tips),
+        np.append(lines.degree, np.ones_like(tips)),
+        np.concatenate([lines.xy, axes[blobs[::2]].reshape(-1, 2)]),
+        np.append(lines.radius, breadth[blobs] / 2),
+    )
+    return lines, np.append(label, blobs), np.append(gauged, np.ones(blobs.size, bool))
+
+
+def _widths(
+    course: Course, label: np.ndarray, of_mask: np.ndarray, brightness: Brightness | None
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The cracks' width columns, and the stations' (S, 6) rows. ``of_mask`` is (3, C)."""
+    count = of_mask.shape[1]
+    width = np.where(course.clear, 2 * by_station(course.radius), of_mask[0, label])
+    figures, uncertainty = of_mask, np.zeros(label.size)
+    read, typical, bits = np.zeros(count, bool), np.zeros(count), np.zeros(count, int)
+    if brightness is not None:
+        found = read_widths(course, find_dips(brightness, course))
+
+        def share(values: np.ndarray) -> np.ndarray:
+            return np.bincount(label, course.length * values) / np.bincount(label, course.length)
+
+        read = share(found.readable) >= READABLE_SHARE
+        used = _preferred(found.readable & _preferred(course.clear, label), label)
+        of_photo, doubt = (
+            quantiles(values[used], course.length[used], label[used])
+            for values in (found.width, found.uncertainty)
+        )
+        figures, typical = np.where(read, of_photo, of_mask), doubt[0]
+        # A station that cannot be read stands at its crack's median, with all of that as doubt.
+        width = np.where(read[label], np.where(used, found.width, figures[0, label]), width)
+        guessed = np.hypot(typical, figures[0] / 2)[label]
+        uncertainty = np.where(used, found.uncertainty, guessed) * read[label]
+        for name, bit in FLAG_BITS.items():
+            if name != "unreadable":
+                bits |= bit * (share(found.flags & bit > 0) >= FLAG_SHARE)
+        bits[~read] = FLAG_BITS["unreadable"]
+
+    figures = figures.round(2)
+    columns = {
+        "width_median_px": figures[0],
+        "width_p95_px": figures[1],
+        "width_max_px": figures[2],
+        "at_resolution_limit": figures[0] < RESOLUTION_LIMIT_PX,
+        "width_uncertainty_px": np.where(read, typical.round(2), np.array(None)),
+        "width_source": np.where(read, "photograph", "mask"),
+        "width_flags": np.array([flag_words(value) for value in bits.tolist()]),
+        "mask_width_px": of_mask[0].round(2),
+    }
+    direction = degrees(course.xy[POINTS - 1 :: POINTS] - course.xy[::POINTS])
+    width = np.minimum(width, figures[2, label])
+    sizes = np.column_stack([course.length.clip(min=0.01), width, uncertainty]).round(2)
+    return columns, np.column_stack([by_station(course.xy).round(1), direction, sizes])
+
+
+def _polylines(lines: Branches, label: np.ndarray, corner: np.ndarray) -> dict[int, list]:
+    points = lines.xy.clip(0, corner).astype(np.float32)
+    polylines = defaultdict(list)
+    for first, last in zip(lines.first, lines.last, strict=True):
+        line = cv2.approxPolyDP(points[first : last + 1], POLYLINE_TOLERANCE_PX, False)[:, 0]
+        line = line if len(line) > 1 else points[[first, last]]
+        polylines[label[first]].append(line.astype(float).round(1).tolist())
+    return polylines
+
+
+def measure_mask(
+    mask: np.ndarray, probability: np.ndarray | None = None, photo: Photo | None = None
+) -> list[Crack]:
     """Measure the 8-connected cracks of an (H, W) mask, where non-zero is crack; longest first.
 
     ``probability`` (H, W), as floats from 0 to 1 or uint8 from 0 to 255, gives the confidence.
+    With ``photo``, uint8 (H, W, 3) RGB or (H, W), widths are read from its brightness.
     """
     mask = np.asarray(mask)
     if mask.ndim != 2 or (probability is not None and probability.shape != mask.shape):
         raise FGOSError(f"A mask and its probability must both be (H, W); the mask is {mask.shape}")
+    brightness = None if photo is None else Brightness(photo, mask)
     mask = mask.astype(bool, copy=False)
     if not mask.any():
         return []
-    solid = np.pad(mask, 1).astype(np.uint8, order="C")
-    _fill_pinholes(solid)
-    skeleton = trace(solid)
-    count, labels, boxes, centres = cv2.connectedComponentsWithStats(solid[1:-1, 1:-1])
-    label_of_node = np.zeros(skeleton.node.max(initial=0) + 1, int)
-    label_of_node[skeleton.node] = labels[tuple(skeleton.xy.T[::-1].astype(int) - 1)]
-    centres[0] = 0  # undefined where there is no background
-    area, *sums = _sums(labels, centres, mask, probability)
-    del labels
-    xx, yy, xy, confidence = sums / area.clip(min=1)
-    if probability is not None and probability.dtype == np.uint8:
-        confidence /= 255
+    box, origin = framed(mask)
+    runs = Runs.of(box)
+    run_label = runs.labels()
+    area, centre, (xx, yy, xy) = _moments(runs, run_label)
+    boxes, count = _boxes(runs, run_label) + origin, area.size
+    confidence = np.full(count, None)
+    if probability is not None:
+        y, x = np.divmod(runs.pixels(), runs.width)
+        belief = probability[y + origin[1], x + origin[0]]
+        confidence = np.bincount(np.repeat(run_label, runs.stop - runs.start), belief) / area
+        confidence = (confidence / (255 if probability.dtype == np.uint8 else 1)).round(3)
 
-    # A speck has no course to follow. It counts as the rectangle with its area and moments.
+    # The rectangle that has a piece's area and moments.
     angle = np.arctan2(2 * xy, xx - yy) / 2
-    length = np.sqrt(6 * (xx + yy + np.hypot(xx - yy, 2 * xy)) + 1)
-    longest, position, branches = length.copy(), centres.copy(), np.ones(count, int)
-    widths = np.tile(area / length, (3, 1))
-    half = np.column_stack([np.cos(angle), np.sin(angle)]) * (length[:, None] - 1) / 2
-    corner = np.array(mask.shape[::-1]) - 1
-    axes = np.stack([centres - half, centres + half], axis=1).clip(0, corner).round(1)
-    polylines: dict[int, list] = {}
+    axis = np.column_stack([np.cos(angle), np.sin(angle)])
+    side = np.sqrt(6 * (xx + yy + np.hypot(xx - yy, 2 * xy)) + 1)
+    side = np.maximum(side, np.sqrt(area))
+    axes = centre[:, None] + axis[:, None] * np.multiply.outer(side, (-0.5, 0.5))[..., None]
+    lines, label, gauged = _centrelines(box, runs, run_label, axes, area / side)
+    lines.xy += origin
+    centre += origin
 
-    lines, gauged = refine(solid, skeleton)
-    if lines.node.size:
-        lines.xy -= 1
-        label = label_of_node[lines.node]
-        traced = np.unique(label)
-        length[traced] = np.bincount(label, lines.steps())[traced]
-        longest[traced] = _longest_paths(lines, label)
-        branches = _count_branches(lines, label, count)
-        widths[:, traced] = _width_statistics(lines, label, gauged)
-        off_centre = np.hypot(*(lines.xy - centres[label]).T)
-        position[traced] = lines.xy[_largest(-off_centre, label)]
-        points = lines.xy.clip(0, corner).astype(np.float32)
-        for first, last in zip(lines.first, lines.last, strict=True):
-            line = cv2.approxPolyDP(points[first : last + 1], POLYLINE_TOLERANCE_PX, False)[:, 0]
-            line = line if len(line) > 1 else points[[first, last]]
-            polylines.setdefault(label[first], []).append(line.astype(float).round(1).tolist())
+    steps = lines.steps()
+    length = np.bincount(label, steps)
+    used = _preferred(gauged, label)
+    # A point stands for the stretch around it. A diagonal has fewer points for its length.
+    stretch = (steps + np.roll(steps, -1)) / 2
+    of_mask = quantiles(2 * lines.radius[used], stretch[used], label[used])
+    course = Course.along(lines.branch, lines.xy, lines.radius, gauged)
+    station_label = label[lines.first][course.stations.path]
+    widths, stations = _widths(course, station_label, of_mask, brightness)
+    order = np.argsort(station_label, kind="stable")
+    stations_of = np.split(stations[order], np.cumsum(np.bincount(station_label))[:-1])
 
+    position = lines.xy[_largest(-np.hypot(*(lines.xy - centre[label]).T), label)]
+    position = np.where((np.bincount(label) == 2)[:, None], centre, position)
     columns = {
+        **widths,
         "length_px": length.round(2),
-        "width_median_px": widths[0].round(2),
-        "width_p95_px": widths[1].round(2),
-        "width_max_px": widths[2].round(2),
         "area_px": area.astype(int),
-        "longest_path_px": longest.round(2),
-        "orientation_deg": (np.degrees(-angle) % 180).round(1) % 180,
-        "branches": branches,
+        "longest_path_px": _longest_paths(lines, label, count).round(2),
+        "orientation_deg": degrees(axis),
+        "branches": _count_branches(lines, label, count),
         "x_px": position[:, 0].round(1),
         "y_px": position[:, 1].round(1),
-        "left_px": boxes[:, 0],
-        "top_px": boxes[:, 1],
-        "right_px": boxes[:, 0] + boxes[:, 2] - 1,
-        "bottom_px": boxes[:, 1] + boxes[:, 3] - 1,
-        "confidence": np.full(count, None) if probability is None else confidence.round(3),
-        "at_resolution_limit": widths[0].round(2) < RESOLUTION_LIMIT_PX,
+        "left_px": boxes[:, 0, 0],
+        "top_px": boxes[:, 0, 1],
+        "right_px": boxes[:, 1, 0],
+        "bottom_px": boxes[:, 1, 1],
+        "confidence": confidence,
     }
     values = {name: column.tolist() for name, column in columns.items()}
+    polylines = _polylines(lines, label, np.array(mask.shape[::-1]) - 1)
     return [
         Crack(
             crack=number,
-            centrelines=polylines.get(index) or [axes[index].tolist()],
+            centrelines=polylines[index],
+            stations=stations_of[index].tolist(),
             **{name: column[index] for name, column in values.items()},
         )
-        for number, index in enumerate(np.argsort(-length[1:], kind="stable") + 1, start=1)
+        for number, index in enumerate(np.argsort(-length.round(6), kind="stable"), start=1)
     ]

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from scipy.sparse import csgraph, csr_array
-from scipy.spatial import KDTree
+
+from .pieces import Runs, components
 
 # (dy, dx), anticlockwise from the east.
 NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
@@ -89,13 +89,7 @@ def thin(mask: np.ndarray) -> np.ndarray:
         fresh = np.concatenate(touched)
         image[fresh] = 1
         turn = 1 - turn
-    return np.flatnonzero(image)
-
-
-def graph(edges: np.ndarray, nodes: int, weights: np.ndarray | None = None) -> csr_array:
-    """The sparse matrix of (E, 2) edges, for ``csgraph`` with ``directed=False``."""
-    weights = np.ones(len(edges)) if weights is None else weights
-    return csr_array((weights, tuple(edges.astype(np.int32).T)), shape=(nodes, nodes))
+    return np.flatnonzero(image.view(bool))
 
 
 def _links(pixels: np.ndarray, width: int) -> np.ndarray:
@@ -118,23 +112,22 @@ def _paths(edges: np.ndarray, xy: np.ndarray, radius: np.ndarray) -> Branches:
     count = len(xy)
     degree = np.bincount(edges.ravel(), minlength=count)
     cut = degree != 2
-    piece = csgraph.connected_components(graph(edges, count), directed=False)[1]
+    piece = components(edges, count)
     rings = np.bincount(piece, cut) == 0
     cut[np.unique(piece, return_index=True)[1][rings]] = True
 
-    # Each edge gets its own copy of a cut pixel, which leaves nothing but open paths.
-    split, at_cut = edges.copy(), cut[edges]
-    node = np.concatenate([np.arange(count), edges[at_cut]])
-    tips = np.arange(count, node.size)
-    split[at_cut] = tips
-    paths = graph(split, node.size)
-    path = csgraph.connected_components(paths, directed=False)[1]
-    starts = tips[np.unique(path[tips], return_index=True)[1]]
-    rank = csgraph.dijkstra(paths, directed=False, indices=starts, min_only=True)
-    order = np.lexsort((rank, path))
-    order = order[np.isfinite(rank[order])]
-    node = node[order]
-    branch = np.unique(path[order], return_inverse=True)[1]
+    # Each edge is a step either way, numbered 2e and 2e + 1. A step onto a pixel that is not cut
+    # goes on by the other step from that pixel. Doubling the stride finds where each path ends.
+    tail, head, step = edges.ravel(), edges[:, ::-1].ravel(), np.arange(edges.size)
+    onward = np.bincount(tail, step, count).astype(int)[head] - (step ^ 1)
+    end, remaining = np.where(cut[head], step, onward), (~cut[head]).astype(int)
+    while not np.array_equal(further := end[end], end):
+        end, remaining = further, remaining + remaining[end]
+    forward = step[end < end[step ^ 1]]
+    order = forward[np.lexsort((-remaining[forward], end[forward]))]
+    closes = np.flatnonzero(remaining[order] == 0)
+    node = np.insert(tail[order], closes + 1, head[order[closes]])
+    branch = np.repeat(np.arange(closes.size), np.diff(closes, prepend=-1) + 1)
     return Branches(branch, node, degree[node], xy[node], radius[node])
 
 
@@ -156,9 +149,8 @@ def trace(mask: np.ndarray) -> Branches:
     """
     width = mask.shape[1]
     pixels = thin(mask)
-    shore = np.flatnonzero(cv2.dilate(mask, np.ones((3, 3), np.uint8)) > mask)
-    xy, shore = (np.column_stack([i % width, i // width]).astype(float) for i in (pixels, shore))
-    radius = KDTree(shore, balanced_tree=False, compact_nodes=False).query(xy)[0] - 0.5
+    xy = np.column_stack([pixels % width, pixels // width]).astype(float)
+    radius = Runs.of(mask).clearance(pixels) - 0.5
     edges = _links(pixels, width)
     branches = _paths(edges, xy, radius)
     for _ in range(PRUNING_ROUNDS):
