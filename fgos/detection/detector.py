@@ -181,7 +181,7 @@ class Detector:
         """
         sizes = self.sizes(source.size)
         pixels = [math.prod(size) for size in sizes]
-        limit = getattr(source, "max_pixels", None) or pixel_limit()
+        limit = getattr(source, "max_pixels", None) or pixel_limit()  # a user's own source has none
         if max(pixels) > limit:
             raise FGOSError(
                 f"{source.path} would be over the limit of {limit / 1e6:g} megapixels "

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fgos.detection.tiling import lay_tiles, predict_tiled
+from fgos.detection.tiling import LARGE_OVERLAP, LARGE_TILE, large_tile, lay_tiles, predict_tiled
 
 seeded = settings(max_examples=100, derandomize=True, deadline=None)
 
@@ -61,3 +61,25 @@ def test_no_seam_shows_where_tiles_disagree_or_fail_at_their_edges(size):
     result = predict_tiled(lambda a, b: image[a:b], size, runner, (256, 256), 32, 4)
     inner = result[1:-1, 1:-1].astype(int)
     assert max(abs(np.diff(inner, axis=axis)).max() for axis in (0, 1)) <= 7  # unblended: 102
+
+
+def test_the_result_does_not_depend_on_the_workers():
+    image = np.random.default_rng(0).integers(0, 256, (150, 200, 3), np.uint8)
+
+    def run(workers):
+        def runner(tiles):
+            return tiles[:, ::-1, :, 0] / np.float32(255)
+
+        rows = lambda top, bottom: image[top:bottom]  # noqa: E731
+        return predict_tiled(rows, (150, 200), runner, (48, 48), 8, 2, workers=workers)
+
+    assert np.array_equal(run(1), run(3))
+
+
+@seeded
+@given(st.integers(1, 30_000))
+def test_large_tiles_waste_little(length):
+    tile, _ = large_tile((length, 1))
+    starts, _ = lay_tiles(length, tile, LARGE_OVERLAP)
+    assert tile <= LARGE_TILE and tile % 32 == 0
+    assert len(starts) * tile <= 1.1 * length + 64
