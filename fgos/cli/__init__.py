@@ -5,7 +5,9 @@ import gc
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
+from types import ModuleType
 
 from .. import __version__
 from ..errors import FGOSError
@@ -14,6 +16,8 @@ from ..errors import FGOSError
 COMMANDS = {
     "predict": ("fgos.cli.predict", "find and measure cracks in photographs"),
     "measure": ("fgos.cli.measure", "measure the cracks in masks"),
+    "marker": ("fgos.cli.marker", "write a marker to print, which gives photographs their scale"),
+    "report": ("fgos.cli.report", "write a survey as PDF, XLSX and DXF"),
     "check": ("fgos.cli.check", "check a dataset folder"),
     "import": ("fgos.cli.import_", "turn LabelMe or COCO labels into a dataset folder"),
     "train": ("mmseg_fgos.cli.train", "train a model"),
@@ -27,26 +31,51 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    if argv is None:
-        gc.freeze()  # the process is ours: spare the collector what was imported, at exit too
-    argv = list(sys.argv[1:] if argv is None else argv)
+def _load(path: str) -> ModuleType:
+    try:
+        return importlib.import_module(path)
+    except ModuleNotFoundError as error:
+        raise FGOSError(
+            f"It needs {error.name}, which is not installed. A light install has only the commands "
+            "for inspection and data; for the others, install mmseg-fgos with its dependencies."
+        ) from error
+
+
+def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="fgos", description="Segment and measure cracks.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (path, summary) in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if argv[:1] == [name]:
-            module = importlib.import_module(path)
+            module = _load(path)
             module.configure(command)
             command.set_defaults(run=module.run)
-    args = parser.parse_args(argv)
+    return parser.parse_args(argv)
+
+
+def _plain_warning(message: Warning | str, *where: object, **more: object) -> str:
+    return f"Warning: {message}\n"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    our_process, debug = argv is None, os.environ.get("FGOS_DEBUG")
+    argv = list(sys.argv[1:] if argv is None else argv)
+    if our_process:
+        gc.disable()  # importing makes many objects, and no garbage
+        if not debug:
+            warnings.formatwarning = _plain_warning
     try:
+        args = _parse(argv)
+        if our_process:
+            gc.freeze()  # spare the collector what was imported, at exit too
+            gc.enable()
         return args.run(args) or 0
     except KeyboardInterrupt:
         return 130
-    except (FGOSError, OSError) as error:
-        if os.environ.get("FGOS_DEBUG"):
+    except (FGOSError, OSError, MemoryError) as error:
+        if debug:
             raise
-        print(f"fgos {argv[0]}: {error}", file=sys.stderr)
+        cause = "There is not enough free memory." if isinstance(error, MemoryError) else error
+        print(f"fgos {argv[0]}: {cause}", file=sys.stderr)
         return 1

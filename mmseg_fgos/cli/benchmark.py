@@ -8,12 +8,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fgos.errors import FGOSError
+from fgos.cli._device import add_device
 from fgos.io.files import write_json
+from fgos.io.guard import check_outputs, json_with
 
 from ..deploy import benchmark
 from ..deploy.cost import hardware
-from ..deploy.runtime import PATHS, default_device
+from ..deploy.device import resolve_device
+from ..deploy.runtime import PATHS
 from ..engine.config import load_config
 from .arguments import positive
 
@@ -33,14 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--size", type=positive, default=256, help="image side; scaling goes to 8 times this")
     add("--repeats", type=positive, default=15, help="timed rounds (default: 15)")
     add("--threads", type=positive, help="CPU threads (default: torch's)")
-    add("--device", choices=["cpu", "cuda"], help="default: cuda if there is one")
+    add_device(parser)
     add("--json", type=Path, metavar="FILE", help="also write the figures here")
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.device == "cuda" and not torch.cuda.is_available():
-        raise FGOSError("--device cuda: torch sees no GPU.")
-    device = torch.device(args.device or default_device())
+    check_outputs({"--json": args.json}, ours=json_with("format_version", "mode", "rows"))
+    device = resolve_device(args.device)
     if args.threads:
         torch.set_num_threads(args.threads)
     default = ["fgos_deepcrack", "segformer_b0"] if args.mode == "models" else ["fgos_deepcrack"]

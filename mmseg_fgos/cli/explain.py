@@ -3,10 +3,13 @@
 import argparse
 from pathlib import Path
 
+from fgos.io.guard import guard_outputs
 from fgos.io.images import read_image
 
 from ..experiments.explain import explain
 from .arguments import add_model, load_chosen_model
+
+SHEETS = ("prediction", "bands", "scan_paths", "offsets", "probes", "gates")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     folder = args.out or Path("work_dirs", "explain", args.image.stem)
-    for path in explain(load_chosen_model(args), read_image(args.image), folder):
-        print(path)
+    sheets = [folder / f"{name}.png" for name in SHEETS]
+    with guard_outputs({"--out": sheets}, [args.checkpoint, args.image]):
+        for path in explain(load_chosen_model(args), read_image(args.image), folder):
+            print(path)

@@ -2,7 +2,9 @@
 
 from fgos.data.layouts import Pair
 
+from . import images, layouts, masks  # noqa: F401  (other names for modules of fgos)
 from .augment import CrackAugment
+from .focus import FocusCrop, HoldBackBand
 from .folders import (
     ChaseVesselDataset,
     Crack500Dataset,
@@ -23,6 +25,8 @@ __all__ = [
     "CrackForestDataset",
     "CrackMapDataset",
     "DeepCrackDataset",
+    "FocusCrop",
+    "HoldBackBand",
     "LoadMask",
     "LoadPhoto",
     "MassachusettsRoadsDataset",

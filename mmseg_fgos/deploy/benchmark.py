@@ -19,7 +19,8 @@ from mmseg.structures import SegDataSample
 from ..engine.description import build_configured
 from ..ops.scan import backends
 from .cost import Work, gflops, hardware, median_ms, peak_mb
-from .runtime import accelerate, default_device, suits
+from .device import resolve_device
+from .runtime import accelerate, suits
 
 Row = dict[str, Any]
 CPU = torch.device("cpu")
@@ -70,7 +71,7 @@ def model_size(model: Any, size: int = 256, device: torch.device = CPU) -> Row:
 
 def profile_model(cfg: Config, size: int = 256) -> Row:
     """Parameters, GFLOPs and eager latency at batch 1, on the GPU if there is one."""
-    device = default_device()
+    device = resolve_device()
     model = build(cfg, device)
     latency = median_ms(dict(latency_ms=_inference(model, 1, size, device)), device, 20)
     return model_size(model, size, device) | latency | dict(hardware=hardware(device))
@@ -83,7 +84,7 @@ def compare_models(
     repeats: int,
     paths: Sequence[str],
 ) -> list[Row]:
-    """Size, speed and memory of each model, and its batch-1 latency on each deployed path."""
+    """Size, speed and memory of each model, and its times on each deployed path."""
     rows: dict[str, Row] = {}
     works = {}
     for name, cfg in configs.items():
@@ -96,6 +97,7 @@ def compare_models(
         for path in [path for path in paths if suits(path, model)]:
             forward = accelerate(model, path, (size, size))
             own[f"{path}_latency_ms"] = partial(forward, _images(1, size, device))
+            own[f"{path}_batch8_ms"] = partial(forward, _images(8, size, device))
         rows[name] = dict(model=name) | model_size(model, size, device)
         rows[name] |= dict(
             inference_mb=peak_mb(own["latency_ms"]), train_mb=peak_mb(own["train_step_ms"])

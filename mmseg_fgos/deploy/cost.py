@@ -24,8 +24,8 @@ def median_ms(works: Mapping[Key, Work], device: torch.device, repeats: int) -> 
     def timed(work: Work) -> float:
         start = time.perf_counter()
         work()
-        if device.type == "cuda":
-            torch.cuda.synchronize(device)
+        if device.type != "cpu":
+            torch.accelerator.synchronize(device)
         return 1000 * (time.perf_counter() - start)
 
     warm_ups = 3
@@ -87,6 +87,8 @@ def peak_mb(work: Work) -> float:
 def hardware(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
+    if device.type == "mps":
+        return "Apple GPU (MPS)"
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
