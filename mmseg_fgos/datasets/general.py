@@ -102,9 +102,14 @@ class GeneralCrackDataset(Dataset):
             raise IndexError(index)
         # The runner seeds NumPy's global generator for each epoch and worker.
         picture, mask = self.mixer(np.random.default_rng([np.random.randint(2**31), index]))
-        image = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
-        shapes = dict(img_shape=mask.shape, ori_shape=mask.shape)
-        return self.pipeline(dict(img=image, gt_seg_map=mask, seg_fields=["gt_seg_map"], **shapes))
+        return self.pipeline(as_sample(picture, mask))
+
+
+def as_sample(picture: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
+    """An RGB picture and its mask as a pipeline's loading steps would give them."""
+    image = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    shapes = dict(img_shape=mask.shape, ori_shape=mask.shape)
+    return dict(img=image, gt_seg_map=mask, seg_fields=["gt_seg_map"], **shapes)
 
 
 @FUNCTIONS.register_module()

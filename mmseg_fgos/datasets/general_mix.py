@@ -117,11 +117,11 @@ def crop(
     ]
 
 
-def _scale(rng: Generator, low: float, high: float, native: float = 0.35) -> float | None:
+def draw_scale(rng: Generator, low: float, high: float, native: float = 0.35) -> float | None:
     return None if rng.random() < native else f.log_uniform(rng, low, high)
 
 
-def _crack_into(rng: Generator, scene: np.ndarray, shade: np.ndarray) -> np.ndarray:
+def crack_into(rng: Generator, scene: np.ndarray, shade: np.ndarray) -> np.ndarray:
     """Lay cracks on a scene, faded or deepened at random but never lost in its texture."""
     label = cv2.compare(shade[..., 3], np.full(1, 127.0), cv2.CMP_GT)
     gain = np.clip(cv2.mean(shade, label)[1] / UNIT_GAIN, 0.05, 0.9)
@@ -150,12 +150,9 @@ class Mixer:
         self.shares = dict(enumerate(source.share for source in sources))
         self.shares[-1] = 1 - sum(self.shares.values())
         self.donors = [scene for source in sources if source.tight for scene in source.scenes]
-        self.crack_free = [
-            (scene[box], source.tight)
-            for source in sources
-            for scene in source.scenes
-            if (box := crack_free_box(scene[..., 3], margin=12, min_side=96))
-        ]
+        self.crack_free: list[tuple[np.ndarray, bool]] = []
+        for source in sources:
+            self.add_sound_parts(source.scenes, source.tight)
         pictures = {name: getattr(data, name)() for name in EVERYDAY}
         self.everyday = {
             name: as_scene(picture if picture.ndim == 3 else f.spread(picture))
@@ -175,29 +172,39 @@ class Mixer:
             scene, clutter, strength = self._compose(rng), 0.9, 1.0
         else:
             source = self.sources[index]
-            scale = _scale(rng, *source.scales, source.native)
+            scale = draw_scale(rng, *source.scales, source.native)
             scene = source.scenes[int(rng.integers(len(source.scenes)))]
             (scene,) = crop(rng, self.side, scale, scene, focused=rng.random() < 0.5)
             clutter, strength = (0.15, rng.uniform(0, 0.8)) if scale is None else (0.45, 1.0)
-        for _ in range(min(rng.poisson(clutter), 3)):
-            layer = self.clutter.draw(rng)
-            parts = {name: part for name, part in layer._asdict().items() if part is not None}
-            placed = crop(rng, self.side, _scale(rng, 1, 1.5), *parts.values())
-            scene = lay(scene, Layer(**dict(zip(parts, placed, strict=True))))
+        scene = self.add_clutter(rng, scene, clutter)
         picture = photograph(rng, cv2.cvtColor(scene, cv2.COLOR_RGBA2RGB), strength)
         return picture, (scene[..., 3] > 127).astype(np.uint8)
 
+    def add_sound_parts(self, scenes: Sequence[np.ndarray], crackable: bool) -> None:
+        """Offer each scene's largest crack-free box as a surface to compose on."""
+        for scene in scenes:
+            if box := crack_free_box(scene[..., 3], margin=12, min_side=96):
+                self.crack_free.append((scene[box], crackable))
+
+    def add_clutter(self, rng: Generator, scene: np.ndarray, mean: float) -> np.ndarray:
+        for _ in range(min(rng.poisson(mean), 3)):
+            layer = self.clutter.draw(rng)
+            parts = {name: part for name, part in layer._asdict().items() if part is not None}
+            placed = crop(rng, self.side, draw_scale(rng, 1, 1.5), *parts.values())
+            scene = lay(scene, Layer(**dict(zip(parts, placed, strict=True))))
+        return scene
+
     def _compose(self, rng: Generator) -> np.ndarray:
         kind = f.pick(rng, SURFACES)
-        scale, chance = _scale(rng, 0.9, 1.8), 0.7
+        scale, chance = draw_scale(rng, 0.9, 1.8), 0.7
         if kind == "masonry":
             scene, stepped = self.walls.draw(rng)
             if stepped is not None and rng.random() < 0.3:
-                return _crack_into(rng, *crop(rng, self.side, scale, scene, stepped))
+                return crack_into(rng, *crop(rng, self.side, scale, scene, stepped))
             chance = 0.5
         elif kind == "real" and self.crack_free:
             scene, tight = self.crack_free[rng.integers(len(self.crack_free))]
-            scale, chance = _scale(rng, 0.65, 2.5), 0.65 * tight
+            scale, chance = draw_scale(rng, 0.65, 2.5), 0.65 * tight
         elif kind == "surroundings":
             scene, chance = self.surroundings.draw(rng), 0
         elif kind == "everyday":
@@ -207,23 +214,27 @@ class Mixer:
         else:
             scene = self.materials.draw(rng)
         (scene,) = crop(rng, self.side, scale, scene)
-        if rng.random() >= chance:
-            return scene
+        return self.add_cracks(rng, scene) if rng.random() < chance else scene
+
+    def add_cracks(self, rng: Generator, scene: np.ndarray) -> np.ndarray:
         if self.donors and rng.random() < 0.5:
-            shade, scale = self.lifted.draw(rng), _scale(rng, 0.45, 2.2, 0.15)
+            shade, scale = self.lifted.draw(rng), draw_scale(rng, 0.45, 2.2, 0.15)
         else:
-            shade, scale = self.cracks.draw(rng), _scale(rng, 0.9, 1.4)
-        return _crack_into(rng, scene, *crop(rng, self.side, scale, shade, focused=True))
+            shade, scale = self.cracks.draw(rng), draw_scale(rng, 0.9, 1.4)
+        return crack_into(rng, scene, *crop(rng, self.side, scale, shade, focused=True))
 
     def _make_wall(self, rng: Generator) -> tuple[np.ndarray, np.ndarray | None]:
         """A wall, half the time cut from a real surface, and a crack along its joints."""
         face = None
         if self.crack_free and rng.random() < 0.5:
             patch, _ = self.crack_free[rng.integers(len(self.crack_free))]
-            (patch,) = crop(rng, self.canvas[0], _scale(rng, 0.65, 1.5), patch)
+            (patch,) = crop(rng, self.canvas[0], draw_scale(rng, 0.65, 1.5), patch)
             face = patch[..., :3].astype(np.float32) / 255
         scene, route = wall(rng, self.canvas, face)
-        return scene, None if route is None else crack_layer(rng, self.canvas, route).shade
+        return scene, None if route is None else self.joint_crack(rng, route).shade
+
+    def joint_crack(self, rng: Generator, route: np.ndarray) -> Layer:
+        return crack_layer(rng, self.canvas, route)
 
     def _make_material(self, rng: Generator) -> np.ndarray:
         return as_scene(f.to_bytes(materials.solid(rng, self.canvas)))

@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from mmseg.models.decode_heads.decode_head import BaseDecodeHead
 from mmseg.registry import MODELS
 from torch import Tensor, nn
 
+from .head import CrackHead
 from .layers import ConvNorm, pointwise
 
 
@@ -28,7 +28,7 @@ class FullResolution(nn.Module):
 
 
 @MODELS.register_module()
-class BRMHead(BaseDecodeHead):
+class BRMHead(CrackHead):
     """Refine the fused map with a context branch and an edge branch, then classify it.
 
     Two classes give one logit channel and a threshold of 0.5 unless told otherwise.
@@ -49,15 +49,7 @@ class BRMHead(BaseDecodeHead):
         detail_channels: int = 16,
         **kwargs: Any,
     ) -> None:
-        defaults = dict(
-            out_channels=1 if num_classes == 2 else num_classes,
-            threshold=0.5,
-            in_index=0,
-            dropout_ratio=0.0,
-            loss_decode=dict(type="BCEDiceLoss"),
-            init_cfg=None,
-        )
-        super().__init__(in_channels, channels, num_classes=num_classes, **defaults | kwargs)
+        super().__init__(in_channels, channels, num_classes=num_classes, **kwargs)
         same = self.in_channels == channels
         self.entry = nn.Identity() if same else ConvNorm(self.in_channels, channels, 1)
         self.context = nn.Sequential(
@@ -84,17 +76,3 @@ class BRMHead(BaseDecodeHead):
         if self.full_resolution:
             return self.conv_seg(x, inputs[-1])
         return pointwise(x, self.conv_seg.weight, self.conv_seg.bias)
-
-    def loss_by_feat(self, seg_logits: Tensor, batch_data_samples: list) -> dict[str, Tensor]:
-        """The stock losses, without ``acc_seg``: with one channel it is the background share."""
-        label = self._stack_batch_gt(batch_data_samples)
-        logits = F.interpolate(
-            seg_logits.float(), label.shape[2:], mode="bilinear", align_corners=self.align_corners
-        )
-        weight = None if self.sampler is None else self.sampler.sample(logits, label)
-        several = isinstance(self.loss_decode, nn.ModuleList)
-        losses: dict[str, Tensor] = {}
-        for loss in self.loss_decode if several else [self.loss_decode]:
-            value = loss(logits, label.squeeze(1), weight=weight, ignore_index=self.ignore_index)
-            losses[loss.loss_name] = value + losses.get(loss.loss_name, 0)
-        return losses

@@ -24,9 +24,15 @@ class FGOSBlock(nn.Module):
     """Split, align, model the low band, gate the detail, merge; on (batch, H, W, channels)."""
 
     def __init__(
-        self, channels: int, align: Align | None, fa_block: FABlock, asgp: ASGP | None
+        self,
+        channels: int,
+        align: Align | None,
+        fa_block: FABlock,
+        asgp: ASGP | None,
+        closing_gate: bool = False,
     ) -> None:
         super().__init__()
+        self.closing_gate = closing_gate
         self.align, self.fa_block, self.asgp = align, fa_block, asgp
         self.norm = nn.LayerNorm(channels)
 
@@ -34,6 +40,8 @@ class FGOSBlock(nn.Module):
         low, detail = low_and_detail(x)
         aligned = low if self.align is None else self.align(low, detail)
         gate = None if self.asgp is None else self.asgp(aligned)[0]
+        if gate is not None and self.closing_gate:
+            gate = gate - 1  # takes back the detail that the residual carries
         return self.norm(merge_residual(x, low, self.fa_block(aligned), gate))
 
 
@@ -61,6 +69,8 @@ class FGOSNet(BaseModule):
         scan_backend: see :func:`mmseg_fgos.ops.selective_scan`.
         residual_stages: this many stages, from the first, open with a residual block of two
             3×3 convolutions. The first stage's is the end of the stem.
+        closing_gate: give the detail a gain of M, so that the gate M can remove it. By default
+            the block's residual makes the gain 1 + M.
     """
 
     def __init__(
@@ -82,6 +92,7 @@ class FGOSNet(BaseModule):
         scan_backend: str = "auto",
         init_cfg: dict | None = None,
         residual_stages: int = 0,
+        closing_gate: bool = False,
     ) -> None:
         super().__init__(init_cfg)
         _require("stem_stride", stem_stride, (2, 4))
@@ -100,7 +111,7 @@ class FGOSNet(BaseModule):
             if not wavelet:
                 return nn.Sequential(fa_block, nn.LayerNorm(width))
             prober = None if gate == "none" else ASGP(width, **probing)
-            return FGOSBlock(width, Align(width) if align else None, fa_block, prober)
+            return FGOSBlock(width, Align(width) if align else None, fa_block, prober, closing_gate)
 
         self.out_stem = out_stem
         inputs = [widths[0] // 2, *widths[:-1]]

@@ -1,7 +1,7 @@
 """Losses for thin structures.
 
-Each takes logits (batch, channels, H, W) and labels (batch, H, W). One channel is the crack's
-logit; several are classes under a softmax, of which the first is the background.
+Each takes logits (batch, channels, H, W) and labels (batch, H, W) or (batch, 1, H, W). One
+channel is the crack's logit; several are classes under a softmax, the first the background.
 """
 
 from collections.abc import Callable
@@ -11,6 +11,11 @@ import torch
 import torch.nn.functional as F
 from mmseg.registry import MODELS
 from torch import Tensor, nn
+
+
+def _as_maps(label: Tensor) -> Tensor:
+    """Labels as (batch, H, W). With a channel axis left in, they would broadcast across images."""
+    return label.squeeze(1) if label.ndim == 4 else label
 
 
 def _foreground(logits: Tensor, label: Tensor, valid: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,6 +50,7 @@ class BCEDiceLoss(nn.Module):
     def forward(
         self, logits: Tensor, label: Tensor, weight: Tensor | None = None, ignore_index: int = 255
     ) -> Tensor:
+        label = _as_maps(label)
         logits, valid = logits.float(), label != ignore_index
         probability, target = _foreground(logits, label, valid)
         if logits.shape[1] == 1:
@@ -117,6 +123,7 @@ class SoftClDiceLoss(nn.Module):
     def forward(
         self, logits: Tensor, label: Tensor, weight: Tensor | None = None, ignore_index: int = 255
     ) -> Tensor:
+        label = _as_maps(label)
         probability, target = _foreground(logits.float(), label, label != ignore_index)
 
         def share_inside(of: Tensor, within: Tensor) -> Tensor:
@@ -125,3 +132,32 @@ class SoftClDiceLoss(nn.Module):
 
         precision, recall = share_inside(probability, target), share_inside(target, probability)
         return self.loss_weight * (1 - (2 * precision * recall / (precision + recall)).mean())
+
+
+@MODELS.register_module()
+class SkeletonRecallLoss(nn.Module):
+    """One minus the mean probability on the label's skeleton, pooled over the batch.
+
+    A gap in a hairline costs as much as one in a wide crack. Use it beside Dice.
+
+    Args:
+        iterations: erosions; structures up to twice as many pixels wide get a skeleton.
+    """
+
+    def __init__(
+        self, iterations: int = 8, loss_weight: float = 1.0, loss_name: str = "loss_skeleton"
+    ) -> None:
+        super().__init__()
+        self.iterations, self.loss_weight, self.loss_name = iterations, loss_weight, loss_name
+
+    def forward(
+        self, logits: Tensor, label: Tensor, weight: Tensor | None = None, ignore_index: int = 255
+    ) -> Tensor:
+        label = _as_maps(label)
+        probability, target = _foreground(logits.float(), label, label != ignore_index)
+        return self.loss_weight * mean_on(1 - probability, soft_skeleton(target, self.iterations))
+
+
+def mean_on(values: Tensor, where: Tensor) -> Tensor:
+    """The mean of ``values`` under a mask, and 0 under an empty one."""
+    return (values * where).sum() / where.sum().clamp_min(1)

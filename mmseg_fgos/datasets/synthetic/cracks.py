@@ -115,10 +115,16 @@ def crack_layer(
     strokes = grow(rng, size, width, route)
     if rng.random() < 0.15:
         strokes += grow(rng, size, max(width * rng.uniform(0.3, 1), 1))
-    opening, label = _rasterise(rng, size, strokes)
-
     # A wide gap is always deep: were it faint, it would be a stain.
     shallowest = min(0.2 + 0.06 * width, 0.6) if hard and route is None else 0.6
+    return light_cracks(rng, size, strokes, width, shallowest)
+
+
+def light_cracks(
+    rng: Generator, size: Size, strokes: list[Stroke], width: float, shallowest: float
+) -> Layer:
+    """Shade cracks about ``width`` across, which take at least ``shallowest`` of the light."""
+    opening, label = _rasterise(rng, size, strokes)
     depth = rng.uniform(shallowest, 0.95)
     dark = depth * np.clip(1 + rng.uniform(0.05, 0.3) * f.fractal(rng, size, 30, 0.8), 0.45, 1.2)
     light = f.heading(rng.uniform(0, 2 * np.pi)) * (0.8 + width * rng.uniform(0.1, 0.4))

@@ -1,0 +1,6 @@
+# FGOS-U on CrackMap.
+_base_ = "./fgos_u_folder.py"
+
+train_dataloader = dict(dataset=dict(type="CrackMapDataset"))
+val_dataloader = dict(dataset=dict(type="CrackMapDataset"))
+test_dataloader = dict(dataset=dict(type="CrackMapDataset"))

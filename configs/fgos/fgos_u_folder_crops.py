@@ -1,0 +1,22 @@
+# FGOS-U on your own folder at native resolution: random crops, then whole photographs.
+_base_ = [
+    "../_base_/models/fgos_u.py",
+    "../_base_/datasets/folder_crops.py",
+    "../_base_/schedule_u.py",
+    "../_base_/runtime_u.py",
+]
+
+train_pipeline = [
+    dict(type="LoadPhoto"),
+    dict(type="LoadMask"),
+    dict(
+        type="CrackAugment",
+        crop=True,
+        scale_range=(0.8, 1.55),
+        quarter_turns=True,
+        rotate=0,
+        gamma_range=(0.5, 2.0),
+    ),
+    dict(type="PackSegInputs"),
+]
+train_dataloader = dict(dataset=dict(pipeline=train_pipeline))
