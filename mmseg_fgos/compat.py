@@ -5,13 +5,17 @@ import os
 import sys
 import types
 import warnings
+import zipfile
 from typing import Any, NoReturn
 
 import mmengine.config.config
 import numpy as np
 import torch
+from mmengine.dataset import Compose
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
+
+from fgos.errors import FGOSError
 
 
 def _stand_in_for_compiled_ops() -> None:
@@ -47,6 +51,25 @@ def _build_losses_from_the_registry() -> None:
     heads.build_loss = importlib.import_module("mmseg.registry").MODELS.build
 
 
+def _let_the_inferencer_load_photographs() -> None:
+    """``MMSegInferencer`` insists on ``LoadImageFromFile``, and would run ``LoadMask`` too."""
+    inferencer: Any = importlib.import_module("mmseg.apis").MMSegInferencer
+    stock = inferencer._init_pipeline
+
+    def init_pipeline(self: Any, cfg: Any) -> Compose:
+        steps = cfg.get("test_pipeline") or [{}]
+        if steps[0].get("type") != "LoadPhoto":
+            return stock(self, cfg)
+        from_file, from_array = Compose(steps[:1]), Compose([dict(type="InferencerLoader")])
+
+        def load(given: Any) -> dict:
+            return from_file(dict(img_path=given)) if isinstance(given, str) else from_array(given)
+
+        return Compose([load, *steps[1:]])
+
+    inferencer._init_pipeline = init_pipeline
+
+
 def _open_config(path: str, mode: str = "r", **options: Any) -> Any:
     """MMEngine parses configs as plain UTF-8, and fails on the mark that Windows editors add."""
     if mode == "r":
@@ -61,11 +84,25 @@ def _history_statistic(owner: object, name: str) -> object:
     return getattr(owner, name)
 
 
+def _check_crcs(filename: str) -> None:
+    """A checkpoint is a zip archive, whose checksums torch writes and never reads."""
+    if not zipfile.is_zipfile(filename):
+        return  # the format of torch 1.5 and earlier has none
+    with zipfile.ZipFile(filename) as archive:
+        # torch can be told to leave them all zero.
+        if any(entry.CRC for entry in archive.infolist()) and (entry := archive.testzip()):
+            raise FGOSError(
+                f"{filename} is damaged: the checksum of {entry} does not match. "
+                "Copy or download it again."
+            )
+
+
 def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> Any:
     """``torch.load`` for MMEngine's checkpoints, which torch 2.6 and later refuse as they are.
 
     Only the types of MMEngine's logs are let in, so a file that carries code is still refused.
     """
+    _check_crcs(os.path.expanduser(filename))
     number_types = (np.float16, np.float32, np.float64, np.int32, np.int64, np.uint8, np.bool_)
     allowed: list[Any] = [HistoryBuffer, (_history_statistic, "builtins.getattr")]
     allowed += [np.ndarray, np.dtype, *(type(np.dtype(kind)) for kind in number_types)]
@@ -83,5 +120,6 @@ def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> A
 
 _stand_in_for_compiled_ops()
 _build_losses_from_the_registry()
+_let_the_inferencer_load_photographs()
 mmengine.config.config.open = _open_config
 CheckpointLoader.register_scheme("", load_from_local, force=True)

@@ -11,10 +11,13 @@ default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50, ignore_last=False),
     progress=dict(type="ProgressHook"),
     seed=dict(type="EpochSeedHook"),
+    sync_buffers=dict(type="EMASyncBuffersHook"),
     visualization=dict(type="PictureHook"),
 )
 log_processor = dict(by_epoch=True, window_size=5)
-visualizer = dict(type="SegLocalVisualizer", vis_backends=[dict(type="LocalVisBackend")])
+visualizer = dict(
+    type="SegLocalVisualizer", name="visualizer", vis_backends=[dict(type="LocalVisBackend")]
+)
 
 val_cfg = dict(type="ValLoop")
 test_cfg = dict(type="TestLoop")

@@ -5,11 +5,23 @@ from pathlib import Path
 
 from mmengine.dist import is_main_process
 
+from fgos.detection.detector import Detector
+from fgos.detection.shipped import find_weights
 from fgos.errors import FGOSError
 
+from ..engine.as_predict import test_as_predict
+from ..engine.builder import build_config
 from ..engine.config import SPLITS
-from ..engine.run import RESOLUTIONS, result_path, test
-from .run_options import add_run_options, build_config, work_dir
+from ..engine.results import Result, result_path
+from ..engine.testing import RESOLUTIONS, test
+from ..evaluation.outputs import OUT_FORMATS
+from .arguments import add_run_options, run_options, work_dir
+
+_ORIGINS = {
+    "given": "as given",
+    "checkpoint": "which fgos predict uses",
+    "validation": "chosen on validation",
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,14 +30,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="[CONFIG] CHECKPOINT",
-        help="a checkpoint or weights file, after its config or with --data or --dataset",
+        help="a weights file, general or open, after its config or with --data or --dataset",
     )
     add_run_options(parser)
     add("--split", choices=SPLITS, default="test", help="the split to score (default: test)")
     add("--resolution", choices=RESOLUTIONS, help="the size to score at (default: the config's)")
+    add("--threshold", type=float, metavar="T", help="in place of the checkpoint's own")
     add("--out", type=Path, metavar="DIR", help="write 16-bit probability maps here")
+    add("--out-format", choices=OUT_FORMATS, help="classes: write class indices there instead")
     add("--show-dir", type=Path, metavar="DIR", help="write pictures of the predictions here")
     add("--tta", action="store_true", help="average over flipped views")
+    add("--as-predict", action="store_true", help="score what fgos predict finds, in its tiles")
+    add(
+        "--second-opinion",
+        action=argparse.BooleanOptionalAction,
+        help="with --as-predict (default: as in fgos predict)",
+    )
 
 
 def run(args: argparse.Namespace) -> None:
@@ -33,16 +53,39 @@ def run(args: argparse.Namespace) -> None:
     named_data = configs or args.data or args.dataset
     if len(configs) > 1 or not named_data or checkpoint.endswith(".py"):
         raise FGOSError("Give CONFIG CHECKPOINT, or CHECKPOINT with --data DIR or --dataset NAME.")
-    args.config = configs[0] if configs else None
-    cfg = build_config(args, None if configs else Path(checkpoint), testing=True)
+    if args.as_predict and (args.tta or args.resolution):
+        raise FGOSError("--as-predict scores at native size. Leave out --tta and --resolution.")
+    if args.second_opinion is not None and not args.as_predict:
+        raise FGOSError("The second opinion is part of prediction. Add --as-predict.")
+    if args.out_format and not args.out:
+        raise FGOSError("--out-format says what --out writes. Give --out DIR too.")
+    args.config, weights = configs[0] if configs else None, find_weights(checkpoint)
+    network = None if configs or args.as_predict else weights
+    cfg = build_config(weights=network, testing=True, **run_options(args))
     folder = work_dir(args, cfg)
-    options = {name: vars(args)[name] for name in ("split", "resolution", "out", "show_dir", "tta")}
-    result = test(cfg, checkpoint, folder, **options)
-    if is_main_process():
-        print(
-            f"{result['images']} {result['split']} images, resolution {result['resolution']}, "
-            f"threshold {result['threshold']}"
+    options = {name: vars(args)[name] for name in ("split", "out", "out_format", "show_dir")}
+    shared = dict(threshold=args.threshold, device=args.device)
+    if args.as_predict:
+        detector = Detector(
+            weights, config=args.config, second_opinion=args.second_opinion, progress=True, **shared
         )
-        for name, value in result["metrics"].items():
-            print(f"{name:<12}{value:8.2f}")
+        result = test_as_predict(cfg, weights, detector, folder, **options)
+    else:
+        options |= dict(resolution=args.resolution, tta=args.tta, **shared)
+        result = test(cfg, weights, folder, **options)
+    if is_main_process():
+        _print_result(result)
         print(f"Result: {result_path(folder, result)}")
+
+
+def _print_result(result: Result) -> None:
+    how = f"resolution {result['resolution']}"
+    if "second_opinion" in result:
+        how = f"as fgos predict finds them (second opinion {result['second_opinion']})"
+    print(f"{result['images']} {result['split']} images, {how}, threshold {result['threshold']}")
+    second = result.get("at_threshold") or {}
+    others = second["metrics"] if second and second["threshold"] != result["threshold"] else {}
+    if others:
+        print(f"The second column is at {second['threshold']}, {_ORIGINS[second['origin']]}.")
+    for name, value in result["metrics"].items():
+        print(f"{name:<12}{value:8.2f}" + (f"{others[name]:8.2f}" if name in others else ""))

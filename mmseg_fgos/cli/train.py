@@ -1,16 +1,25 @@
 """``fgos train``"""
 
 import argparse
+import importlib.util
+import shlex
 from pathlib import Path
 
-from mmengine.dist import is_main_process
+from mmengine.config import Config
 
-from fgos.detection.shipped import SHIPPED_WEIGHTS
+from fgos.detection.shipped import find_weights, is_shipped
+from fgos.errors import FGOSError
 
-from ..engine.checkpoint import read_description
-from ..engine.config import set_epochs, set_lr, set_seed
+from ..engine.builder import build_config, released_recipe, set_usual_length
+from ..engine.checkpoint import read_checkpoint, read_description, stored_description
+from ..engine.device import is_first_process
+from ..engine.finetune import FineTuning, fine_tune
+from ..engine.hooks.checkpoint import KEEP
 from ..engine.run import train
-from .run_options import add_run_options, build_config, work_dir
+from ..engine.work_folder import LAST
+from .arguments import add_run_options, run_options, work_dir
+
+_SHOWN = ("Precision", "Recall", "F1", "clDice", "clIoU")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,21 +28,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "config",
         nargs="?",
         metavar="CONFIG",
-        help="a config file, or a name such as fgos_deepcrack",
+        help="a config file, or a name such as fgos_u_deepcrack",
     )
     add_run_options(parser)
     add(
         "--from-weights",
         nargs="?",
-        type=Path,
-        const=SHIPPED_WEIGHTS,
+        const="general",
         metavar="FILE",
-        help="fine-tune this model (default: the shipped one, for non-commercial use)",
+        help="fine-tune this file, open, or general (the default, for non-commercial use)",
     )
-    add("--epochs", type=int, metavar="N", help="train this long; the schedule stretches to fit")
+    length = parser.add_mutually_exclusive_group().add_argument
+    length("--epochs", type=int, metavar="N", help="train this long; the schedule stretches to fit")
+    length("--steps", type=int, metavar="N", help="or for this many batches")
     add("--lr", type=float, help="the peak learning rate")
     add("--seed", type=int, metavar="N", help="the random seed")
+    add("--keep", choices=KEEP, help="best.pth holds the best weights on validation, or the last")
     add("--resume", action="store_true", help="continue from last.pth in the work folder")
+    add("--tensorboard", action="store_true", help="also log losses and scores for TensorBoard")
     add("--amp", action="store_true", help="train in mixed precision")
     faster = parser.add_mutually_exclusive_group().add_argument
     faster("--compile", action="store_true", help="run the network through torch.compile")
@@ -42,17 +54,84 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _begun_by_earlier_release(last: Path) -> dict | None:
+    """Its description, if so. Such a run goes on with the network, recipe and split it had."""
+    checkpoint = read_checkpoint(last) if last.is_file() else None
+    if checkpoint is None or "inherited" in checkpoint["meta"]:
+        return None
+    return stored_description(checkpoint, last)
+
+
+def _configure_run(args: argparse.Namespace, weights: Path | None) -> tuple[Config, bool]:
+    """Return the config, and whether it is for ``fine_tune``."""
+    settings = {name: vars(args)[name] for name in ("epochs", "steps", "lr", "seed", "keep")}
+    settings |= run_options(args)
+    named = args.config is not None or args.dataset is not None
+    cfg = build_config(weights=weights, **settings) if named else None
+    last = work_dir(args, cfg) / LAST
+    if args.resume and (earlier := _begun_by_earlier_release(last)):
+        if not named:
+            settings["dataset"] = released_recipe(earlier)
+        if weights is not None or not named:
+            cfg = build_config(weights=last, **settings)
+        return cfg, False
+    cfg = cfg or build_config(weights=weights, **settings)
+    timed = any(key.startswith("train_cfg") for key in args.cfg_options or ())
+    if not (named or weights or timed or args.epochs or args.steps):
+        set_usual_length(cfg)
+    if weights is not None:
+        cfg.load_from = str(weights)
+    return cfg, weights is not None and args.data is not None
+
+
 def run(args: argparse.Namespace) -> None:
-    cfg = build_config(args, args.from_weights, testing=False)
-    if args.from_weights is not None:
-        cfg.load_from = str(args.from_weights)
-    for value, setter in ((args.epochs, set_epochs), (args.lr, set_lr), (args.seed, set_seed)):
-        if value is not None:
-            setter(cfg, value)
+    weights = None if args.from_weights is None else find_weights(args.from_weights)
+    cfg, fine_tuning = _configure_run(args, weights)
     if args.cuda_graph:
         cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), dict(type="CUDAGraphHook")]
-    best = train(cfg, work_dir(args, cfg), resume=args.resume, amp=args.amp, compile=args.compile)
-    if is_main_process():
-        print(f"Best checkpoint: {best}")
-        if licence := read_description(best).get("licence"):
-            print(f"Its licence, from its data or initial weights: {licence}.")
+    if args.tensorboard:
+        if importlib.util.find_spec("tensorboard") is None:
+            raise FGOSError("--tensorboard needs TensorBoard: pip install tensorboard")
+        cfg.visualizer.vis_backends.append(dict(type="TensorboardVisBackend"))
+    options = {name: vars(args)[name] for name in ("resume", "amp", "compile", "device")}
+    tuned = (
+        fine_tune(cfg, weights, work_dir(args, cfg), **options) if weights and fine_tuning else None
+    )
+    best = tuned.checkpoint if tuned else train(cfg, work_dir(args, cfg), **options)
+    if not is_first_process():
+        return
+    if tuned and tuned.after:
+        _print_scores(tuned)
+    description = read_description(best)
+    print(f"Best checkpoint: {best}")
+    if threshold := description.get("threshold"):
+        print(f"Its threshold for fgos predict: {threshold}")
+    if licence := description.get("licence"):
+        print(f"Its licence, from its data or initial weights: {licence}.")
+    if weights and is_shipped(weights):
+        # The base model had the second opinion by default, and a user's weights do not.
+        flags = f"--weights {shlex.quote(str(best))} --second-opinion"
+        print(f"Use it with: fgos predict PHOTOS --out DIR {flags}")
+
+
+def _print_scores(tuned: FineTuning) -> None:
+    if tuned.held_out:
+        print(
+            f"Trained on {tuned.trained_on} photographs, and scored on {tuned.held_out} others "
+            "that were held out."
+        )
+    else:
+        print(
+            f"Trained on all {tuned.trained_on} photographs, and scored on a sixth of each whose "
+            "labels were withheld.\nThat is a small sample of the very same surfaces: expect less "
+            "of a gain on new photographs."
+        )
+    print(f"{'':<12}{'before':>8}{'after':>8}")
+    for name in _SHOWN:
+        print(f"{name:<12}{tuned.before[name]:8.1f}{tuned.after[name]:8.1f}")
+    print(
+        "Both are without the second opinion. Labels that began as the base model's own masks "
+        "flatter its scores."
+    )
+    if all(tuned.after[name] <= tuned.before[name] for name in ("F1", "clIoU")):
+        print("Fine-tuning did not help here. Keep the base model, or label more photographs.")

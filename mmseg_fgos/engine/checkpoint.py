@@ -21,8 +21,8 @@ from fgos.errors import FGOSError
 from fgos.io.files import atomic_path
 
 from ..compat import load_from_local
-from ..models.layers import Residual
-from .description import build_configured, build_network, describe
+from .description import build_configured, build_network, describe, inherited_keys, with_inherited
+from .integrity import CHECKSUM, checksum, find_damage
 
 __all__ = ["SHIPPED_WEIGHTS", "load_model", "read_description", "save_weights"]
 
@@ -33,8 +33,11 @@ def load_from_safetensors(filename: str | Path, map_location: object = None) -> 
     with safetensors.safe_open(Path(filename).expanduser(), "pt") as file:
         state = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118  (no dict)
         meta: dict[str, Any] = dict(file.metadata() or {})
-    if "dataset_meta" in meta:
-        meta["dataset_meta"] = json.loads(meta["dataset_meta"])
+    if damage := find_damage(state, meta.get(CHECKSUM)):
+        raise FGOSError(f"{filename} is damaged: {damage}. Copy or download it again.")
+    meta.update(
+        {key: json.loads(meta[key]) for key in ("dataset_meta", "photographs") if key in meta}
+    )
     return {"meta": meta, "state_dict": state}
 
 
@@ -44,11 +47,13 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     if not path.is_file():
         hint = f" Did you mean {path / 'best.pth'}?" if (path / "best.pth").is_file() else ""
         raise FGOSError(f"There is no checkpoint file at {path}.{hint}")
+    if path.suffix == ".onnx":
+        raise FGOSError(f"{path} can only predict. Give the .pth or .safetensors it was made from.")
     try:
         content = (load_from_safetensors if path.suffix == ".safetensors" else load_from_local)(
             path
         )
-    except PermissionError:
+    except (PermissionError, FGOSError):
         raise
     except Exception as error:  # damage surfaces as almost any exception
         if "Unsupported global" in str(error) or "blocked" in str(error):
@@ -95,15 +100,27 @@ def read_description(path: str | Path, cfg: Config | None = None) -> dict[str, A
     return _described(path, cfg)[1]
 
 
-def _absent_residuals(model: nn.Module, state: Mapping[str, torch.Tensor]) -> tuple[str, ...]:
-    """The name prefixes of the residual blocks that ``state`` was saved without."""
-    blocks = [f"{name}." for name, part in model.named_modules() if isinstance(part, Residual)]
-    return tuple(block for block in blocks if not any(name.startswith(block) for name in state))
+def _added_residuals(model: nn.Module, description: Mapping[str, Any] | None) -> tuple[str, ...]:
+    """The name prefixes of the residual blocks that ``model`` has, and the description lacks."""
+    backbone = ((description or {}).get("model") or {}).get("backbone")
+    had = backbone.get("residual_stages", 0) if isinstance(backbone, dict) else None
+    blocks = len(getattr(getattr(model, "backbone", None), "residuals", ()))
+    return tuple(f"backbone.residuals.{i}." for i in range(had, blocks)) if type(had) is int else ()
 
 
-def check_fit(model: nn.Module, state: Mapping[str, torch.Tensor], source: object) -> None:
-    """Refuse weights that would leave any part of ``model`` unloaded or not finite."""
-    wanted, optional = model.state_dict(), _absent_residuals(model, state)
+def check_fit(
+    model: nn.Module,
+    state: Mapping[str, torch.Tensor],
+    source: object,
+    description: Mapping[str, Any] | None = None,
+) -> None:
+    """Refuse weights that would leave any part of ``model`` unloaded or not finite.
+
+    Only the residual blocks that the weights' own ``description`` lacks may be absent.
+    """
+    wanted = model.state_dict()
+    added = _added_residuals(model, description)
+    optional = tuple(block for block in added if not any(n.startswith(block) for n in state))
     faults = {
         "missing": [name for name in wanted if name not in state and not name.startswith(optional)],
         "unexpected": [name for name in state if name not in wanted],
@@ -150,15 +167,17 @@ def load_model(path: str | Path, cfg: Config | None = None) -> BaseSegmentor:
     ``model.description`` holds ``format_version``, ``model``, ``input_size`` and any extra keys.
     With ``cfg``, the weights go into that config's model instead of the one the file describes.
     """
+    checkpoint, description = _described(path, cfg)
+    stored = stored_description(checkpoint, path)
     if cfg is None:
-        checkpoint, description = _described(path, None)
-        model = build_network(description, path)
+        model = build_network(description, path, checkpoint["state_dict"])
     else:
-        checkpoint, description = read_checkpoint(path), describe(cfg)
+        own = describe(cfg)
+        description = with_inherited(own, inherited_keys(description, own))
         if changed := changed_settings(cfg, checkpoint, path):
             warnings.warn(changed, stacklevel=2)
         model = build_configured(cfg)
-    check_fit(model, checkpoint["state_dict"], path)
+    check_fit(model, checkpoint["state_dict"], path, stored)
     model.load_state_dict(checkpoint["state_dict"])
     model.description = description
     return model.eval()
@@ -204,7 +223,10 @@ def save_weights(
         if half and tensor.ndim > 1 and tensor.is_floating_point():
             tensor = tensor.half() if tensor.half().isfinite().all() else tensor
         tensors[name] = tensor.clone(memory_format=torch.contiguous_format)
-    metadata = {"description": json.dumps({**description, **(extra or {})})}
+    text = json.dumps({**description, **(extra or {})})
+    metadata = {"description": text, CHECKSUM: checksum(tensors)}
+    if photographs := content["meta"].get("photographs"):
+        metadata["photographs"] = json.dumps(photographs, separators=(",", ":"))
     if dataset_meta := content["meta"].get("dataset_meta"):
         colours = {key: dataset_meta.get(key) for key in ("classes", "palette")}
         metadata["dataset_meta"] = json.dumps(colours)

@@ -3,7 +3,7 @@
 import copy
 import difflib
 import inspect
-import math
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +11,22 @@ from typing import Any
 
 from mmengine.config import Config, ConfigDict
 from mmengine.runner import Runner
+from mmengine.utils import import_modules_from_strings
 
 from fgos.errors import FGOSError
 
-__all__ = ["load_config", "set_data", "set_epochs", "set_lr", "set_network", "set_seed"]
+from .nests import as_list, dicts_in, steps_of
+from .schedule import set_epochs, set_lr, set_steps
+
+__all__ = [
+    "load_config",
+    "set_data",
+    "set_epochs",
+    "set_lr",
+    "set_network",
+    "set_seed",
+    "set_steps",
+]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package; a checkout keeps them beside it.
@@ -22,15 +34,18 @@ CONFIGS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 SPLITS = ("train", "val", "test")
 _OPTIONAL_KEYS = {
     *inspect.signature(Runner).parameters,
-    *("compile", "find_unused_parameters", "model_wrapper_cfg", "sync_bn"),
+    *("compile", "description", "find_unused_parameters", "model_wrapper_cfg", "sync_bn"),
 }
 
 
 def find_config(name_or_path: str | Path, prefix: str = "") -> Path:
     """Return the file itself, or the packaged config of that name (``prefix`` may be left out)."""
     path = Path(name_or_path).expanduser()
-    if path.is_file():
-        return path
+    return path if path.is_file() else _packaged(name_or_path, prefix)
+
+
+def _packaged(name_or_path: str | Path, prefix: str = "") -> Path:
+    path = Path(name_or_path)
     files = sorted(f for f in CONFIGS.rglob("[!_]*.py") if "_base_" not in f.parts)
     wanted = path.as_posix().removesuffix(".py")
     for name in (prefix + wanted.lower(), wanted):
@@ -43,11 +58,37 @@ def find_config(name_or_path: str | Path, prefix: str = "") -> Path:
     raise FGOSError(f"{name_or_path} is neither a file nor the name of a packaged config. {hint}")
 
 
+def _find_base(name: str, config: str) -> tuple[str, str | None]:
+    """Let ``_base_`` be ``"fgos_folder"`` or ``"mmseg_fgos::fgos/fgos_folder.py"`` too."""
+    package, _, inside = name.rpartition("::")
+    if package in ("mmseg_fgos", "mmseg-fgos"):
+        return str(CONFIGS / inside if (CONFIGS / inside).is_file() else _packaged(inside)), None
+    if name.isidentifier():
+        return str(_packaged(name)), None
+    return _mmengines_find_base(name, config)
+
+
+_mmengines_find_base = Config._get_cfg_path
+Config._get_cfg_path = staticmethod(_find_base)
+
+
+def _import_custom_modules(cfg: Config, folder: Path) -> None:
+    imports = cfg.get("custom_imports") or {}
+    tops = [name.partition(".")[0] for name in as_list(imports.get("imports"))]
+    beside = any((folder / top).is_dir() or (folder / f"{top}.py").is_file() for top in tops)
+    # It stays, for loader workers that are spawned, and comes last, so that it shadows nothing.
+    if beside and str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    if imports:
+        import_modules_from_strings(**imports)
+
+
 def _read(path: Path) -> Config:
     if path.suffix not in (".py", ".json", ".yaml", ".yml"):
         raise FGOSError(f"{path} is not a config file: give a .py file or a packaged name.")
     try:
-        cfg = Config.fromfile(path)
+        cfg = Config.fromfile(path, import_custom_modules=False)
+        _import_custom_modules(cfg, path.absolute().parent)
     except Exception as error:  # a config is the user's own code, and can fail in any way
         raise FGOSError(f"{path} cannot be read: {type(error).__name__}: {error}") from error
     if "model" not in cfg:
@@ -80,7 +121,7 @@ def load_config(
         network, cfg = cfg, load_recipe(dataset)
         set_network(cfg, network.model)
         imports = [c.get("custom_imports", {}).get("imports") for c in (cfg, network)]
-        cfg.custom_imports = dict(imports=sorted({*_as_list(imports[0]), *_as_list(imports[1])}))
+        cfg.custom_imports = dict(imports=sorted({*as_list(imports[0]), *as_list(imports[1])}))
     set_data(cfg, data_root)
     set_options(cfg, options)
     return cfg
@@ -118,36 +159,22 @@ def config_mistakes() -> Iterator[None]:
         ) from error
 
 
-def dicts_in(node: Any) -> Iterator[dict]:
-    """Yield every dict in a nest of dicts and lists, outermost first."""
-    if isinstance(node, dict):
-        yield node
-        node = list(node.values())
-    if isinstance(node, list | tuple):
-        for child in node:
-            yield from dicts_in(child)
-
-
 def resize_steps(node: Any) -> list[dict]:
     """Return the ``ResizeForTest`` transforms in a dataloader or pipeline config."""
-    return [step for step in dicts_in(node) if step.get("type") == "ResizeForTest"]
-
-
-def _as_list(value: Any) -> list:
-    return list(value) if isinstance(value, list | tuple) else [value] if value else []
+    return steps_of(node, "ResizeForTest")
 
 
 def set_network(cfg: Config, network: Mapping[str, Any]) -> None:
     """Put ``network`` in place of ``cfg.model``, keeping the recipe's loss and ``test_cfg``."""
     recipe, model = cfg.model, ConfigDict(copy.deepcopy(network))
-    loss = _as_list(recipe.decode_head)[-1].get("loss_decode")
-    auxiliary = _as_list(model.get("auxiliary_head"))
-    for head in _as_list(model.decode_head) + auxiliary if loss else []:
+    loss = as_list(recipe.decode_head)[-1].get("loss_decode")
+    auxiliary = as_list(model.get("auxiliary_head"))
+    for head in as_list(model.decode_head) + auxiliary if loss else []:
         # How much an auxiliary head counts belongs to the network's design.
-        own = _as_list(head.get("loss_decode"))
+        own = as_list(head.get("loss_decode"))
         share = own[0].get("loss_weight", 1.0) if own and any(head is a for a in auxiliary) else 1
         head["loss_decode"] = copy.deepcopy(loss)
-        for term in _as_list(head["loss_decode"]) if share != 1 else []:
+        for term in as_list(head["loss_decode"]) if share != 1 else []:
             term["loss_weight"] = share * term.get("loss_weight", 1.0)
     model.test_cfg = recipe.get("test_cfg", dict(mode="whole"))
     # Padding to a fixed size follows the recipe's crops; normalisation stays with the network.
@@ -169,7 +196,8 @@ def set_input(cfg: Config, size: Sequence[int] | None, test_cfg: dict | None) ->
     cfg.model.test_cfg = test_cfg or dict(mode="whole")
 
 
-def _datasets(cfg: Config) -> list[dict]:
+def datasets_in(cfg: Config) -> list[dict]:
+    """The configs of the datasets that read files, in all three loaders."""
     nodes = dicts_in([cfg.get(f"{split}_dataloader") for split in SPLITS])
     return [node for node in nodes if "split" in node or "data_root" in node]
 
@@ -178,54 +206,8 @@ def set_data(cfg: Config, data_root: str | Path | None = None, **arguments: Any)
     """Give the dataset of every split this ``data_root``, and any further ``arguments``."""
     if data_root is not None:
         arguments["data_root"] = str(Path(data_root).expanduser().resolve())
-    for dataset in _datasets(cfg):
+    for dataset in datasets_in(cfg):
         dataset.update(arguments)
-
-
-def set_epochs(cfg: Config, epochs: int) -> None:
-    """Train for ``epochs``, stretching whatever the schedule counts in epochs to match."""
-    if epochs < 1:
-        raise FGOSError(f"The number of epochs must be at least 1, not {epochs}.")
-    before = cfg.get("train_cfg", {}).get("max_epochs")
-    if before is None:
-        raise FGOSError("This config does not count in epochs: set train_cfg.max_iters instead.")
-    if epochs == before:
-        return
-
-    def stretch(epoch: float) -> int:
-        if not 0 < epoch < before:
-            return epochs if epoch else 0
-        return min(max(round(epoch * epochs / before), 1), epochs - 1)
-
-    phases = []
-    for phase in _as_list(cfg.get("param_scheduler")):
-        if phase.get("by_epoch", True):
-            begin, end = phase.get("begin", 0), phase.get("end", before)
-            phase.update(begin=stretch(begin), end=stretch(end))
-            length = phase["end"] - phase["begin"]
-            if length < 1:
-                continue  # a run of one epoch has no room for a warm-up
-            for key in ("T_max", "step_size"):
-                if phase.get(key):
-                    phase[key] = max(round(phase[key] * length / (end - begin)), 1)
-            if "milestones" in phase:
-                phase["milestones"] = [stretch(epoch) for epoch in phase["milestones"]]
-        phases.append(phase)
-    cfg.param_scheduler = phases or None
-    for node in (cfg.train_cfg, *_as_list(cfg.get("custom_hooks"))):
-        node.update({k: stretch(node[k]) for k in ("val_begin", "begin_epoch") if k in node})
-    cfg.train_cfg.max_epochs = epochs
-
-
-def set_lr(cfg: Config, lr: float) -> None:
-    """Set the peak learning rate; the schedule's floor keeps its ratio to it."""
-    if not 0 < lr < math.inf:
-        raise FGOSError(f"The learning rate must be a positive number, not {lr}.")
-    optimizer = cfg.optim_wrapper.optimizer
-    for phase in _as_list(cfg.get("param_scheduler")):
-        if phase.get("eta_min"):
-            phase["eta_min"] *= lr / optimizer.lr
-    optimizer.lr = lr
 
 
 def set_seed(cfg: Config, seed: int) -> None:

@@ -4,6 +4,9 @@ import copy
 import inspect
 import json
 import re
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from mmengine.config import Config, ConfigDict
@@ -11,8 +14,9 @@ from mmengine.model import revert_sync_batchnorm
 from mmengine.registry import DefaultScope
 from mmseg.models.segmentors import BaseSegmentor
 from mmseg.registry import MODELS
+from torch import Tensor, nn
 
-from fgos.detection.description import FORMAT_VERSION
+from fgos.detection.description import FORMAT_VERSION, check_sizes
 from fgos.errors import FGOSError
 
 from .config import config_mistakes, dicts_in, resize_steps
@@ -21,6 +25,10 @@ from .config import config_mistakes, dicts_in, resize_steps
 _TRAINING_KEYS = ("init_cfg", "pretrained", "class_weight", "sampler")
 # Without dots, slashes and colons, a string is no import path, file name or URL.
 _PLAIN_WORD = re.compile(r"[\w +,-]*")
+_OWN_KEYS = ("format_version", "model", "input_size", "validated_threshold")
+# How prediction shows a photograph to the network. They hold for one input size.
+_VIEW_KEYS = ("tile", "scales", "threshold")
+_SPARE_NUMBERS = 10**7  # a description that is only a little off gets check_fit's closer account
 
 
 def _without_training_keys(model: dict) -> dict:
@@ -47,6 +55,23 @@ def describe(cfg: Config) -> dict[str, Any]:
     return json.loads(json.dumps(description, default=lambda cls: cls.__name__))
 
 
+def inherited_keys(base: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
+    """What the description ``new`` takes from that of the weights that it starts from."""
+    size = new.get("input_size")
+    same_view = base.get("input_size") == size or (size is None and "tile" in base)
+    left = _OWN_KEYS if same_view else _OWN_KEYS + _VIEW_KEYS
+    return {key: value for key, value in base.items() if key not in left}
+
+
+def with_inherited(new: Mapping[str, Any], inherited: Mapping[str, Any]) -> dict[str, Any]:
+    """``new`` overrules what it inherits, except for the licence: both sets of terms bind."""
+    description = {**inherited, **new}
+    if terms := inherited.get("licence"):
+        own = new.get("licence")
+        description["licence"] = terms if not own or own in terms else f"{terms}; {own}"
+    return description
+
+
 def _registered(name: object) -> Any:
     """Look ``name`` up without ``Registry.get``, which imports what it does not find."""
     MODELS.import_from_location()
@@ -70,6 +95,7 @@ def network_config(description: dict[str, Any], source: object) -> ConfigDict:
     if not isinstance(description.get("model"), dict) or "decode_head" not in description["model"]:
         raise FGOSError(f"{source} does not describe a segmentor. Fetch the file again.")
     model = _without_training_keys(description["model"])
+    check_sizes(model, source)
     _check_words(model, source)
     for node in dicts_in(model):
         node.pop("_scope_", None)  # switching scope imports the package of that name
@@ -97,11 +123,43 @@ def build_configured(cfg: Config) -> BaseSegmentor:
         return _build(cfg.model)
 
 
-def build_network(description: dict[str, Any], source: object) -> BaseSegmentor:
-    """Build the described model on the CPU, without its weights."""
+class _Oversized(Exception):
+    pass
+
+
+@contextmanager
+def _at_most(numbers: int) -> Iterator[None]:
+    """Stop a network's construction once it is larger, before that memory is touched.
+
+    The meta device would not do, since some constructors read the values of their tensors.
+    """
+    thread = threading.get_ident()
+
+    def count(module: nn.Module, name: str, parameter: Tensor | None) -> None:
+        nonlocal numbers
+        if parameter is not None and threading.get_ident() == thread:
+            numbers -= max(parameter.numel(), 256)  # countless small layers cost time instead
+            if numbers < 0:
+                raise _Oversized
+
+    with nn.modules.module.register_module_parameter_registration_hook(count):
+        yield
+
+
+def build_network(
+    description: dict[str, Any], source: object, state: Mapping[str, Tensor] | None = None
+) -> BaseSegmentor:
+    """Build the described model on the CPU, unless it is far larger than the weights ``state``."""
     config = network_config(description, source)
+    held = 10**9 if state is None else sum(tensor.numel() for tensor in state.values())
     try:
-        return _build(config)
+        with _at_most(2 * held + _SPARE_NUMBERS):
+            return _build(config)
+    except _Oversized:
+        raise FGOSError(
+            f"{source} describes a network far larger than the weights that it holds. "
+            "Fetch the file again."
+        ) from None
     except Exception as error:  # the constructors check their arguments in every possible way
         raise FGOSError(
             f"The model that {source} describes cannot be built ({type(error).__name__}: {error}). "

@@ -4,7 +4,6 @@ import atexit
 import errno
 import itertools
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,8 +20,12 @@ from torch import nn
 
 from fgos.errors import FGOSError
 
+from .checkpoint import changed_settings, stored_description
 from .config import config_mistakes
+from .device import under_torchrun
+from .hooks import AtomicCheckpointHook
 from .hooks.progress import ProgressHook, console_handlers
+from .work_folder import make_folder
 
 _WRITE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _run_numbers = itertools.count()
@@ -69,21 +72,35 @@ class _QuietRunner(Runner):
         """Leave it to the copy in the log folder: this one could overwrite the user's file."""
 
 
-def make_folder(folder: str | Path) -> Path:
-    """Create an output folder and prove it writable, before any work is spent."""
-    folder = Path(folder).expanduser().resolve()
-    probe = folder / f".writable-{os.getpid()}"
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            probe.write_bytes(b"0")
-        finally:
-            probe.unlink(missing_ok=True)
-    except OSError as error:
+def require_our_runtime(cfg: Config) -> None:
+    hook = (cfg.get("default_hooks") or {}).get("checkpoint") or {}
+    if hook.get("type") != "AtomicCheckpointHook":
         raise FGOSError(
-            f"Cannot write to {folder}: {error.strerror}. Choose another folder."
-        ) from error
-    return folder
+            f"{cfg.filename or 'The config'} does not build on this package's default_runtime.py. "
+            "Inherit from a packaged config, or add --dataset NAME to use its network alone."
+        )
+
+
+def load_from(cfg: Config, path: str | Path, checkpoint: dict, *, resume: bool = False) -> str:
+    """Have the runner load ``path``. It was read as ``checkpoint``, so a bad file has failed.
+
+    Returns a warning to give once the runner has its logger, or an empty string.
+    """
+    if resume and not {"optimizer", "message_hub"} <= checkpoint.keys():
+        raise FGOSError(f"{path} has no optimiser state to resume. Leave out --resume.")
+    backbone = cfg.model.get("backbone") or {}
+    if resume and backbone.get("residual_stages"):
+        # The optimiser's state is for the network that the run began with.
+        began = (stored_description(checkpoint, path) or {}).get("model", {}).get("backbone", {})
+        backbone["residual_stages"] = began.get("residual_stages", 0)
+    if resume and len(checkpoint["optimizer"].get("param_groups", ())) == 1:
+        # The run began without parameter groups, and its moments are listed in that order.
+        for key in ("constructor", "paramwise_cfg"):
+            cfg.optim_wrapper.pop(key, None)
+    # An absolute path cannot be taken for a URL, which MMEngine would load unchecked.
+    path = Path(path).expanduser().absolute()
+    cfg.load_from, cfg.resume = str(path), resume
+    return changed_settings(cfg, checkpoint, path)
 
 
 @contextmanager
@@ -118,7 +135,7 @@ def _leave_process_group() -> None:
 
 def _release(runner: Runner) -> None:
     for hook in runner.hooks:
-        if isinstance(hook, ProgressHook):
+        if isinstance(hook, ProgressHook | AtomicCheckpointHook):
             hook.close()
     # MMEngine keeps every logger for the life of the process.
     runner.logger.handlers, handlers = console_handlers(runner.logger), runner.logger.handlers
@@ -132,10 +149,12 @@ def open_runner(cfg: Config, work_dir: str | Path) -> Iterator[Runner]:
     """Yield a runner for ``cfg``, which is changed. Under torchrun it joins the other processes."""
     cfg.work_dir = str(make_folder(work_dir))
     cfg.setdefault("default_scope", "mmseg")
-    # Loggers and message hubs are shared by name, and the usual name changes only once a second.
+    # Loggers, message hubs and visualizers are shared by name, which must differ between runs.
     name = cfg.get("experiment_name") or Path(cfg.filename or "run").stem
     cfg.experiment_name = f"{name}_{next(_run_numbers)}"
-    if "LOCAL_RANK" in os.environ and "WORLD_SIZE" in os.environ:
+    if cfg.get("visualizer"):
+        cfg.visualizer.name = cfg.experiment_name
+    if under_torchrun():
         cfg.launcher = "pytorch"
         if get_device() == "cpu" and not is_distributed():
             torch.distributed.init_process_group("gloo")  # MMEngine would select a GPU first

@@ -13,8 +13,10 @@ from mmseg.registry import METRICS
 
 from fgos.errors import FGOSError
 from fgos.scoring.counts import ImageCounts, check_settings, count_image
-from fgos.scoring.maps import write_probability
 from fgos.scoring.scores import AT_THRESHOLD, SWEPT, TOPOLOGICAL, summarise
+
+from .outputs import check_out_format, save_map
+from .threshold import SourceCurve, source_curve
 
 
 @METRICS.register_module()
@@ -28,9 +30,14 @@ class CrackScores(BaseMetric):
         topology: whether to give clDice, clIoU and Betti0Error, which take most of the time.
         output_dir: gets a 16-bit probability map ``<stem>.png`` for each image.
         keep_results: has no effect; MMSegmentation's ``test.py --out`` sets it.
+        by_source: also give ``SourceIoU``, the mean crack IoU of the source photographs, and
+            ``threshold``, where that peaks. For validation.
+        out_format: "classes" saves class indices in place of the probabilities.
 
     Attributes:
         per_image, curve: on the main process after ``evaluate``, as in :class:`Scores`.
+        source_curve, has_cracks: likewise; what a checkpoint and its threshold are chosen by.
+        sources: each image's source photograph, by stem. ``AtomicCheckpointHook`` fills it.
     """
 
     default_prefix = ""
@@ -45,13 +52,21 @@ class CrackScores(BaseMetric):
         keep_results: bool = False,
         collect_device: str = "cpu",
         prefix: str | None = None,
+        by_source: bool = False,
+        out_format: str = "probability",
     ) -> None:
         super().__init__(collect_device=collect_device, prefix=prefix)
         check_settings(threshold, tolerance)
+        check_out_format(out_format)
         self.threshold = threshold
         self.tolerance = tolerance
         self.topology = topology
         self.output_dir = output_dir
+        self.by_source = by_source
+        self.out_format = out_format
+        self.sources: dict[str, str] = {}
+        self.source_curve: SourceCurve | None = None
+        self.has_cracks = True
         self.per_image: dict[str, list] = {}
         self.curve: dict[str, Any] = {}
         self._saved_from: dict[str, Path] = {}
@@ -72,15 +87,20 @@ class CrackScores(BaseMetric):
                 topology=self.topology and "clDice" in self.reports,
                 prediction=prediction,
                 classes=classes,
+                ignore_255=True,
             )
             self.results.append(counts)
             if self.output_dir is not None:
-                self._save(Path(self.output_dir, f"{image.stem}.png"), image, probability)
+                values = probability
+                if self.out_format == "classes":
+                    values = probability > self.threshold if prediction is None else prediction
+                self._save(Path(self.output_dir, f"{image.stem}.png"), image, values, sample)
 
     def compute_metrics(self, results: list[ImageCounts]) -> dict[str, float]:
         if not results:
             raise FGOSError("There are no images to score: the dataset is empty.")
-        if not any(image.confusion[1:].any() for image in results):
+        self.has_cracks = any(image.confusion[1:].any() for image in results)
+        if not self.has_cracks:
             print_log(
                 "No label holds a crack. If the masks are 0/255, load them with LoadMask: "
                 "otherwise 255 means that a pixel is ignored.",
@@ -89,11 +109,17 @@ class CrackScores(BaseMetric):
             )
         scores = summarise(results, (self.dataset_meta or {}).get("classes", ()))
         self.per_image, self.curve = scores.per_image, scores.curve
-        return {
+        metrics = {
             name: value
             for name, value in scores.metrics.items()
             if ("IoU" if name.startswith("IoU_") else name) in self.reports
         }
+        self.source_curve = curve = source_curve(results, self.sources)
+        if self.by_source and curve:
+            metrics.update(SourceIoU=curve.at(curve.threshold), threshold=curve.threshold)
+        elif self.by_source:
+            metrics.update(SourceIoU=scores.metrics["IoU"])  # no threshold can be chosen
+        return metrics
 
     def _read_output(self, sample: dict) -> tuple[np.ndarray, np.ndarray | None, int]:
         """The probability of not being background, the classes if decided, and their number."""
@@ -109,11 +135,11 @@ class CrackScores(BaseMetric):
         chosen = sample["pred_sem_seg"]["data"] if "pred_sem_seg" in sample else output.argmax(0)
         return probability, _plane(chosen), channels
 
-    def _save(self, path: Path, image: Path, probability: np.ndarray) -> None:
+    def _save(self, path: Path, image: Path, values: np.ndarray, sample: dict) -> None:
         first = self._saved_from.setdefault(image.stem, image)
         if first != image:
             raise FGOSError(f"{first} and {image} would both be saved as {path}. Rename one.")
-        write_probability(path, probability)
+        save_map(path, values, self.out_format, sample)
 
 
 def _plane(data: torch.Tensor) -> np.ndarray:
@@ -140,3 +166,7 @@ class ClDiceMetric(CrackScores):
     """clDice, clIoU and Betti0Error at the threshold."""
 
     reports = TOPOLOGICAL
+
+
+def crack_scores_in(evaluator: Any) -> list[CrackScores]:
+    return [metric for metric in evaluator.metrics if isinstance(metric, CrackScores)]

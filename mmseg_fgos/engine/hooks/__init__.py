@@ -4,6 +4,7 @@ from .checkpoint import AtomicCheckpointHook
 from .compile import CompileHook
 from .graph import CUDAGraphHook
 from .loss import FiniteLossHook
+from .norms import EMASyncBuffersHook, FrozenNormHook
 from .pictures import PictureHook
 from .progress import ProgressHook
 from .seed import EpochSeedHook
@@ -12,8 +13,10 @@ __all__ = [
     "AtomicCheckpointHook",
     "CUDAGraphHook",
     "CompileHook",
+    "EMASyncBuffersHook",
     "EpochSeedHook",
     "FiniteLossHook",
+    "FrozenNormHook",
     "PictureHook",
     "ProgressHook",
 ]

@@ -1,9 +1,8 @@
 """Keeping ``best.pth`` and ``last.pth`` whole, whenever the run is killed."""
 
-import json
 import math
 import tempfile
-import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,29 +14,24 @@ from mmengine.utils import apply_to
 from mmseg.registry import HOOKS
 
 from fgos.errors import FGOSError
-from fgos.io.files import write_text
+from fgos.io.files import write_json, write_text
 
+from ...evaluation.metrics import crack_scores_in
+from ...evaluation.threshold import SourceCurve
 from ..checkpoint import check_fit, read_checkpoint, stored_description, write_checkpoint
-from ..description import FORMAT_VERSION, describe
+from ..description import FORMAT_VERSION
+from ..lineage import Lineage
+from ..photographs import mark, pairs_of
+from ..work_folder import BEST, LAST, locked
 from .network import segmentor_of
+from .resume import prepare_resume, run_settings
 
-BEST, LAST = "best.pth", "last.pth"
 POINTER = "last_checkpoint"  # where MMEngine's own --resume looks
+KEEP = ("best", "last")
 
 
 def _to_cpu(state: Any) -> Any:
     return apply_to(state, torch.is_tensor, lambda tensor: tensor.detach().cpu())
-
-
-def _schedule(runner: Runner) -> str:
-    """Return all that decides the learning rate of each step, as text to compare."""
-    settings = [runner.cfg.get("param_scheduler"), runner.cfg.optim_wrapper.get("optimizer")]
-    return json.dumps([runner.max_iters, *settings], sort_keys=True, default=str)
-
-
-def _splits(runner: Runner) -> list[str | None]:
-    loops = [loop for loop in (runner.train_loop, runner.val_loop) if loop is not None]
-    return [getattr(loop.dataloader.dataset, "split_hash", None) for loop in loops]
 
 
 @HOOKS.register_module()
@@ -49,68 +43,45 @@ class AtomicCheckpointHook(Hook):
 
     Args:
         interval: Epochs between two writes of ``last.pth``.
-        save_best: The validation metric whose highest value picks ``best.pth``.
+        save_best: The validation metric whose highest value picks ``best.pth``; of equal
+            values, the latest.
+        keep: "last" puts the final weights in ``best.pth``, whatever they score.
     """
 
     priority = "VERY_LOW"  # after EMAHook has swapped the trained weights back in
 
-    def __init__(self, interval: int = 1, save_best: str = "mIoU") -> None:
+    def __init__(self, interval: int = 1, save_best: str = "mIoU", keep: str = "best") -> None:
         if interval < 1:
             raise ValueError("the checkpoint interval must be at least 1")
-        self.interval, self.save_best = interval, save_best
-        self._inherited: dict[str, Any] = {}
+        if keep not in KEEP:
+            raise ValueError(f"keep must be {' or '.join(KEEP)}, not {keep!r}")
+        self.interval, self.save_best, self.keep = interval, save_best, keep
+        self._lineage = Lineage()
+        self._lock = ExitStack()
         self._best = -math.inf
+        self._best_iter: int | None = None
         self._saved_iter: int | None = None  # None outside training
+        self._curve: SourceCurve | None = None  # of the latest validation
+        self._chooses = False
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         source = runner._load_from or Path(runner.work_dir, LAST)
-        description = stored_description(checkpoint, source) or {}
         state = checkpoint.get("state_dict", checkpoint)
-        check_fit(
-            segmentor_of(runner), {k.removeprefix("module."): state[k] for k in state}, source
-        )
-        if "licence" in description:
-            self._inherited["licence"] = description["licence"]
-        if runner._resume and "optimizer" in checkpoint:
-            # The best score would be another split's, and training photographs could be in val.
-            if checkpoint["meta"].get("splits") not in (None, _splits(runner)):
-                raise FGOSError(
-                    f"{source} was trained or validated on other photographs than these. Restore "
-                    "the data, or start a new run from it with --from-weights."
-                )
+        state = {name.removeprefix("module."): state[name] for name in state}
+        check_fit(segmentor_of(runner), state, source, stored_description(checkpoint, source))
+        resumed = bool(runner._resume) and "optimizer" in checkpoint
+        self._lineage = Lineage.of(checkpoint, source, runner.cfg, resumed=resumed)
+        if resumed:
             # MMEngine loads onto the GPU, where reading each step counter would block.
             checkpoint["optimizer"] = _to_cpu(checkpoint["optimizer"])
-            if checkpoint["meta"].get("schedule") not in (None, _schedule(runner)):
-                self._follow_new_schedule(runner, checkpoint)
-
-    @staticmethod
-    def _follow_new_schedule(runner: Runner, checkpoint: dict) -> None:
-        """Wind the configured schedule on to the checkpoint's epoch, in place of the saved one.
-
-        A finished run resumed with more epochs would otherwise stay at its final, zero rate.
-        """
-        schedulers, meta = runner.param_schedulers or [], checkpoint["meta"]
-        steps = len(runner.train_dataloader)
-        runner.logger.warning(
-            "The epochs, batch size or optimiser settings differ from those of the run so far. "
-            "The learning rate follows the new schedule from here on."
-        )
-        if meta["epoch"]:
-            meta["iter"] = meta["epoch"] * steps  # the batch size may have changed as well
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", r"Detected call of `scheduler.step\(\)`")
-            for step in range(1, meta["iter"] + 1):
-                for scheduler in schedulers:
-                    if not scheduler.by_epoch or step % steps == 0:
-                        scheduler.step()
-        checkpoint["param_schedulers"] = [scheduler.state_dict() for scheduler in schedulers]
-        moments = checkpoint["optimizer"]["state"]
-        checkpoint["optimizer"] = {**runner.optim_wrapper.state_dict(), "state": moments}
+            prepare_resume(runner, checkpoint, source)
 
     @master_only
     def before_train(self, runner: Runner) -> None:
         folder = Path(runner.work_dir)
+        self._lock.enter_context(locked(folder))
         self._saved_iter = runner.iter
+        self._record_photographs(runner)
         for partial in folder.glob(".partial-*.pth"):
             partial.unlink()  # left by a kill during a save
         if runner.iter == 0:
@@ -119,6 +90,18 @@ class AtomicCheckpointHook(Hook):
             # This file may be newer than last.pth, so it has the last word on the best score.
             meta = read_checkpoint(folder / BEST)["meta"]
             self._best = meta.get("metrics", {}).get(self.save_best, -math.inf)
+            self._best_iter = meta.get("iter")
+
+    def _record_photographs(self, runner: Runner) -> None:
+        """By content in the checkpoints, for a test to compare, and by name beside the log."""
+        names, seen = {}, self._lineage.seen
+        for split, loop in (("train", runner.train_loop), ("val", runner.val_loop)):
+            pairs = [] if loop is None else pairs_of(loop.dataloader.dataset)
+            names[split] = [str(pair.image) for pair in pairs]
+            seen[split] = sorted({*seen[split], *(mark(pair.image) for pair in pairs)})
+            for metric in crack_scores_in(loop.evaluator) if pairs and split == "val" else ():
+                metric.sources = {pair.image.stem: pair.group for pair in pairs}
+        write_json(Path(runner.log_dir, "splits.json"), names)
 
     @staticmethod
     def _set_aside_earlier_run(runner: Runner, folder: Path) -> None:
@@ -141,30 +124,47 @@ class AtomicCheckpointHook(Hook):
                 f"Validation gives no {self.save_best}. Set default_hooks.checkpoint.save_best "
                 f"to one of: {', '.join(metrics)}."
             )
-        if metrics[self.save_best] > self._best:
+        scorers = crack_scores_in(runner.val_loop.evaluator)
+        self._curve = next((each.source_curve for each in scorers if each.source_curve), None)
+        self._chooses = any(each.by_source for each in scorers)
+        if self.keep == "best" and not all(each.has_cracks for each in scorers):
+            runner.logger.warning(
+                "No validation photograph has a crack, so a model that finds nothing would score "
+                f"best. {BEST} will hold the final weights."
+            )
+            self.keep = "last"
+        if self.keep == "last" or metrics[self.save_best] >= self._best:
             self._best = float(metrics[self.save_best])
             self._save(runner, BEST, metrics={k: float(v) for k, v in metrics.items()})
-        runner.message_hub.update_info("best_score", self._best)
+        if self.keep == "best":
+            runner.message_hub.update_info("best_score", self._best)
         self._save_last(runner, self.interval)
 
     def before_train_epoch(self, runner: Runner) -> None:
         self._save_last(runner, self.interval)  # for an epoch that was not validated
 
     def after_train(self, runner: Runner) -> None:
-        if self._saved_iter is not None and self._best == -math.inf:
-            self._save(runner, BEST)  # nothing was validated, so the final weights stand
+        # Where nothing was validated, the final weights stand as well.
+        keeps_last = self.keep == "last" or self._best == -math.inf
+        if self._saved_iter is not None and keeps_last and self._best_iter != runner.iter:
+            self._save(runner, BEST)
         self._save_last(runner, 1)
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the work folder; also called when a run ends in an error."""
         self._saved_iter = None
+        self._lock.close()
 
     def _save_last(self, runner: Runner, interval: int) -> None:
         if self._saved_iter not in (None, runner.iter) and runner.epoch % interval == 0:
-            self._save(runner, LAST, schedule=_schedule(runner), splits=_splits(runner))
+            self._save(runner, LAST, **run_settings(runner))
             write_text(Path(runner.work_dir, POINTER), str(Path(runner.work_dir, LAST)))
             self._saved_iter = runner.iter
 
     def _save(self, runner: Runner, name: str, **meta: Any) -> None:
         meta.update(
-            description=json.dumps({**describe(runner.cfg), **self._inherited}),
+            self._lineage.meta(runner.cfg, self._curve, chooses=self._chooses),
             epoch=runner.epoch,
             iter=runner.iter,
             seed=int(runner.seed),
@@ -184,4 +184,5 @@ class AtomicCheckpointHook(Hook):
             checkpoint["message_hub"] = dict(log_scalars={}, runtime_info={}, resumed_keys={})
         else:
             checkpoint.pop("ema_state_dict", None)
+            self._best_iter = runner.iter
         write_checkpoint(_to_cpu(checkpoint), Path(runner.work_dir, name))

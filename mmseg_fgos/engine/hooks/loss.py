@@ -12,7 +12,8 @@ from mmseg.registry import HOOKS
 from fgos.errors import FGOSError
 
 from ..checkpoint import all_finite
-from .checkpoint import LAST
+from ..steps import StepTrainLoop
+from ..work_folder import LAST
 from .network import segmentor_of
 
 
@@ -59,7 +60,8 @@ class FiniteLossHook(RuntimeInfoHook):
     def _stop(runner: Runner, cause: str) -> NoReturn:
         last = Path(runner.work_dir, LAST)
         kept = f"The last good checkpoint is {last}." if last.exists() else "Nothing was saved."
+        in_steps = isinstance(runner.train_loop, StepTrainLoop)
+        when = f"near step {runner.iter}" if in_steps else f"in epoch {runner.epoch + 1}"
         raise FGOSError(
-            f"{cause} in epoch {runner.epoch + 1}, so training has stopped. {kept} "
-            "Try a lower --lr, or leave out --amp."
+            f"{cause} {when}, so training has stopped. {kept} Try a lower --lr, or leave out --amp."
         )

@@ -1,7 +1,8 @@
 """Pictures of a test's predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from mmengine.hooks import Hook
@@ -12,6 +13,8 @@ from PIL import Image
 
 from fgos.io.files import atomic_path
 from fgos.io.images import read_image
+
+from ...evaluation.outputs import guarded
 
 FOUND, FALSE, MISSED = (0, 200, 80), (255, 40, 40), (40, 110, 255)
 
@@ -26,6 +29,11 @@ def draw_result(photo: np.ndarray, predicted: np.ndarray, label: np.ndarray) -> 
     marked[crack & (predicted != label)] = MISSED
     marked[(label == 0) & (predicted > 0)] = FALSE
     return np.hstack([photo, marked])
+
+
+def save_picture(path: Path, picture: np.ndarray, sample: Mapping[str, Any]) -> None:
+    with guarded("--show-dir", path, sample), atomic_path(path) as partial:
+        Image.fromarray(picture).save(partial, compress_level=1)
 
 
 @HOOKS.register_module()
@@ -60,7 +68,6 @@ class PictureHook(Hook):
             label = sample.gt_sem_seg.data[0].cpu().numpy() if "gt_sem_seg" in sample else predicted
             picture = draw_result(read_image(sample.img_path), predicted, label)
             name = Path(sample.img_path).stem
-            with atomic_path(Path(folder, f"{name}.png")) as partial:
-                Image.fromarray(picture).save(partial, compress_level=1)
+            save_picture(Path(folder, f"{name}.png"), picture, sample.metainfo)
             if self.show:
                 runner.visualizer.show(picture, win_name=name, wait_time=self.wait_time)

@@ -11,6 +11,8 @@ from mmseg.registry import HOOKS
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from ..steps import StepTrainLoop
+
 _SECONDS_BETWEEN_LINES = 60  # within a long epoch, where there is no terminal to draw a bar on
 
 
@@ -34,9 +36,12 @@ class ProgressHook(Hook):
         for handler, level in self._levels.items():
             handler.setLevel(max(level, logging.WARNING))
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
-        state = f"Resuming after epoch {runner.epoch}" if runner.iter else "Training"
+        self._in_steps = isinstance(runner.train_loop, StepTrainLoop)
+        reached = f"step {runner.iter}" if self._in_steps else f"epoch {runner.epoch}"
+        state = f"Resuming after {reached}" if runner.iter else "Training"
+        length = f"for {runner.max_iters} steps" if self._in_steps else "an epoch"
         self._console.print(
-            f"{state}: {len(runner.train_dataloader.dataset)} samples an epoch, on "
+            f"{state}: {len(runner.train_dataloader.dataset)} samples {length}, on "
             f"{next(runner.model.parameters()).device}. Log: {runner.logger.log_file}"
         )
         self._first_iter = self._printed_iter = runner.iter
@@ -112,7 +117,9 @@ class ProgressHook(Hook):
             self._printed_iter = runner.iter
             place = f"epoch {runner.epoch}/{runner.max_epochs}"
             step = f"step {runner.iter}/{runner.max_iters}"
-            self._print(runner, place if runner.epoch else step, runner.iter, score)
+            self._print(
+                runner, place if runner.epoch and not self._in_steps else step, runner.iter, score
+            )
 
     def _print(self, runner: Runner, place: str, done: int, score: str = "") -> None:
         losses = runner.message_hub.log_scalars.get("train/loss")

@@ -3,6 +3,7 @@ import torch
 
 from mmseg_fgos.datasets.synthetic import write_dataset
 from mmseg_fgos.engine import run
+from mmseg_fgos.engine.checkpoint import read_description, save_weights
 from mmseg_fgos.engine.config import CONFIGS, load_config
 
 TINY = """
@@ -47,6 +48,16 @@ def cfg(tiny_config):
 def trained(tmp_path_factory, tiny_config):
     """The work folder of an unbroken run of the tiny config."""
     return run.train(load_config(tiny_config), tmp_path_factory.mktemp("trained")).parent
+
+
+@pytest.fixture(scope="session")
+def weights_file(tmp_path_factory, trained):
+    """Those weights, described as a shipped model's are."""
+    path = tmp_path_factory.mktemp("weights") / "base.safetensors"
+    threshold = read_description(trained / "best.pth")["validated_threshold"]
+    keys = dict(tile=32, input_size=None, threshold=threshold, licence="non-commercial", credit="X")
+    save_weights(trained / "best.pth", path, half=False, extra=keys)
+    return path
 
 
 @pytest.fixture

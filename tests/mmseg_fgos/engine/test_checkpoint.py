@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
+from safetensors.torch import save_file
 
 from fgos import FGOSError
 from mmseg_fgos.engine import run
@@ -61,6 +63,45 @@ def test_a_truncated_file_is_refused(trained, tmp_path, name, share):
         load_model(tmp_path / name)
 
 
+def zero(path, start, length):
+    content = bytearray(path.read_bytes())
+    start = int(start * len(content))
+    content[start : start + length] = bytes(len(content[start : start + length]))
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("name", ["w.pth", "w.safetensors"])
+def test_one_changed_bit_is_noticed(trained, tmp_path, name):
+    path = tmp_path / name
+    (save_weights if name.endswith("tensors") else shutil.copy)(trained / "best.pth", path)
+    content = bytearray(path.read_bytes())
+    kernel = read_checkpoint(path)["state_dict"]["backbone.stem.0.weight"].numpy().tobytes()
+    content[content.index(kernel)] ^= 1
+    path.write_bytes(content)
+    for load in (load_model, CheckpointLoader.load_checkpoint):
+        with pytest.raises(FGOSError, match="damaged.*checksum"):
+            load(str(path))
+
+
+@pytest.mark.parametrize("start, length", [(0.5, 10**7), (0.3, 4096 * 2), (0.7, 2**16)])
+def test_zeros_are_noticed_in_weights_without_a_checksum(tmp_path, start, length):
+    generator = torch.Generator().manual_seed(0)
+    state = {f"layer{i}": torch.randn(64, 300, 3, 3, generator=generator).half() for i in range(5)}
+    state["starts_at_zero"] = torch.zeros(2, 256, 3, 3)
+    state["layer1"][10:20] = 0  # pruned
+    save_file(state, path := tmp_path / "old.safetensors")
+    assert read_checkpoint(path)["state_dict"].keys() == state.keys()
+    zero(path, start, length)
+    with pytest.raises(FGOSError, match="zeros have replaced"):
+        read_checkpoint(path)
+
+
+def test_a_config_leaves_a_file_its_threshold_and_terms(cfg, edited):
+    path = edited(lambda d, s: d.update(threshold=0.3, tile=48, licence="CC BY 4.0"))
+    description = load_model(path, cfg).description
+    assert [description[key] for key in ("threshold", "tile", "licence")] == [0.3, 48, "CC BY 4.0"]
+
+
 def test_pickled_code_is_refused_and_not_run(tmp_path):
     torch.save({"state_dict": {}, "meta": Touch(tmp_path / "ran")}, tmp_path / "code.pth")
     with pytest.raises(FGOSError, match="could run code"):
@@ -95,6 +136,9 @@ def test_mmengines_own_checkpoints_load_again(tmp_path):
         (lambda d, s: d["model"]["neck"].update(type="Unheard"), "not registered"),
         (lambda d, s: d["model"]["neck"].update(colour=1), "cannot be built"),
         (lambda d, s: d["model"]["backbone"].update(depths=[2, 1, 1, 1]), "another architecture"),
+        (lambda d, s: d["model"]["backbone"].update(widths=[60000] * 4), "at most"),
+        (lambda d, s: d["model"]["backbone"].update(widths=[16000] * 4), "far larger"),
+        (lambda d, s: [s.pop(n) for n in list(s) if ".residuals.0." in n], "12 missing"),
         (lambda d, s: s.pop("decode_head.conv_seg.bias"), "1 missing"),
         (lambda d, s: s["decode_head.conv_seg.bias"].fill_(torch.nan), "not finite"),
     ],

@@ -1,10 +1,22 @@
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 from mmengine.optim import OptimWrapper
 from mmengine.registry import PARAM_SCHEDULERS
 
 from fgos import FGOSError
-from mmseg_fgos.engine.config import load_config, set_epochs, set_lr, set_network, set_seed
+from mmseg_fgos.engine.builder import build_config, set_usual_length
+from mmseg_fgos.engine.config import (
+    SPLITS,
+    load_config,
+    set_epochs,
+    set_lr,
+    set_network,
+    set_seed,
+    set_steps,
+)
 
 
 @pytest.mark.parametrize(
@@ -34,6 +46,24 @@ def test_the_checkouts_path_to_a_config_works_from_anywhere(tmp_path, monkeypatc
 def test_a_config_saved_with_a_bom_and_crlf_reads_the_same(cfg, tiny_config, tmp_path):
     (tmp_path / "saved.py").write_text(tiny_config.read_text(), "utf-8-sig", newline="\r\n")
     assert load_config(tmp_path / "saved.py").to_dict() == cfg.to_dict()
+
+
+@pytest.mark.parametrize("base", ["fgos_tut", "mmseg_fgos::fgos/fgos_tut.py"])
+def test_a_config_inherits_by_name_and_imports_from_beside_it(base, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "beside_the_config.py").write_text("")
+    lines = f"_base_ = {base!r}\ncustom_imports = dict(imports=['beside_the_config'])\n"
+    (tmp_path / "mine.py").write_text(lines)
+    assert load_config(tmp_path / "mine.py").model == load_config("fgos_tut").model
+    assert Path(sys.modules.pop("beside_the_config").__file__).parent == tmp_path
+
+
+def test_a_folder_gets_fgos_u_and_a_tiny_one_enough_steps(tiny_data):
+    cfg = build_config(data=tiny_data, dataset_options=dict(crack_value="2"))
+    assert cfg.model.backbone.type == "FGOSUNet"
+    assert [cfg[f"{s}_dataloader"].dataset.crack_value for s in SPLITS] == ["2"] * 3
+    set_usual_length(cfg)
+    assert cfg.train_cfg.max_iters == 1000
 
 
 def test_a_pair_takes_only_the_network_from_the_first_config():
@@ -86,6 +116,24 @@ def test_a_warm_up_and_cosine_stretch_to_the_epochs_and_rate(cfg, epochs, warm_u
     assert max(found) == pytest.approx(1.0)
     assert found.index(max(found)) == pytest.approx(10 * warm_up, abs=1)
     assert 0.01 <= found[-1] == min(found[10 * warm_up :]) < 0.04
+
+
+@pytest.mark.parametrize("name", ["fgos_plus_folder", "fgos_u_folder", "fgos_finetune"])
+@pytest.mark.parametrize("steps", [1, 2, 30, 2000])
+def test_a_schedule_in_steps_reaches_its_rate_and_ends_low(name, steps):
+    cfg = load_config(name)
+    set_steps(cfg, steps)
+    wrapper = OptimWrapper(torch.optim.SGD([torch.zeros(1, requires_grad=True)], 1.0))
+    defaults = dict(optimizer=wrapper, end=cfg.train_cfg.max_iters)
+    phases = [PARAM_SCHEDULERS.build(p, default_args=defaults) for p in cfg.param_scheduler]
+    found = []
+    for _ in range(steps):
+        found.append(wrapper.get_lr()["lr"][0])
+        wrapper.step()
+        for phase in phases:
+            phase.step()
+    assert 0.9 < max(found) < 1.001
+    assert steps < 30 or found[-1] < 0.1
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pytest
@@ -5,7 +6,11 @@ import torch
 from PIL import Image, ImageOps
 
 from fgos import cli
+from fgos.errors import FGOSError
+from mmseg_fgos.engine import run
 from mmseg_fgos.engine.checkpoint import load_model
+from mmseg_fgos.engine.config import set_data
+from mmseg_fgos.engine.results import write_result
 
 
 def fgos(*arguments):
@@ -36,13 +41,57 @@ def test_a_split_without_cracks_can_be_scored(data, trained, tmp_path):
     assert fgos("test", trained / "best.pth", "--data", data, "--work-dir", tmp_path) == 0
 
 
-def test_each_checkpoint_has_its_own_result(tiny_config, trained, tmp_path):
-    for name in ("best.pth", "last.pth"):
-        assert fgos("test", tiny_config, trained / name, "--work-dir", tmp_path) == 0
-    assert {path.name for path in tmp_path.glob("*.json")} == {
-        "test_256.json",
-        "test_256_last.json",
-    }
+def test_each_checkpoint_has_its_own_result(cfg, trained, tmp_path):
+    other = tmp_path / "other" / "best.pth"
+    other.parent.mkdir()
+    shutil.copy(trained / "last.pth", other)
+    files = [trained / "best.pth", trained / "last.pth", other]
+    results = [run.test(cfg, file, tmp_path) for file in files]
+    paths = [run.result_path(tmp_path, result) for result in results]
+    assert [path.name for path in paths[:2]] == ["test_256.json", "test_256_last.json"]
+    assert [json.loads(path.read_text()) for path in paths] == results
+
+
+def test_a_retrained_checkpoints_result_takes_the_name_and_keeps_the_earlier(tmp_path):
+    names = dict(checkpoint="best.pth", split="test", resolution="256", tta=False)
+    for digest in "aab":
+        write_result(tmp_path, dict(names, checkpoint_sha256=digest, metrics={}))
+    stored = [json.loads(path.read_text()) for path in sorted(tmp_path.glob("*.json"))]
+    assert [result["checkpoint_sha256"] for result in stored] == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        dict(out="data/test_lab"),
+        dict(show_dir="data/test_img"),
+        dict(out="data/train_lab"),
+        dict(out="link"),
+        dict(show_dir="backup"),
+        dict(out="x", show_dir="x"),
+    ],
+)
+def test_no_output_replaces_a_label_or_photograph(cfg, data, trained, tmp_path, outputs):
+    set_data(cfg, data)
+    shutil.copytree(data / "test_lab", tmp_path / "backup")
+    (tmp_path / "link").symlink_to(data / "test_lab")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*.png")}
+    folders = {name: tmp_path / folder for name, folder in outputs.items()}
+    with pytest.raises(FGOSError, match="another --"):
+        run.test(cfg, trained / "best.pth", tmp_path / "work", **folders)
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*.png")} == before
+
+
+def test_renamed_training_photographs_in_a_test_are_named(
+    cfg, data, weights_file, tmp_path, capsys
+):
+    for kind in ("img", "lab"):
+        source = min((data / f"train_{kind}").iterdir())
+        source.rename(data / f"test_{kind}" / f"renamed{source.suffix}")
+    set_data(cfg, data)
+    (name,) = run.test(cfg, weights_file, tmp_path)["seen_in_training"]
+    assert name.startswith("renamed")
+    assert "1 of the 4 test photographs" in capsys.readouterr().out
 
 
 def test_a_run_is_not_resumed_on_other_photographs(tiny_config, data, trained, tmp_path, capsys):

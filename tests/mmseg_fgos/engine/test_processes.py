@@ -12,12 +12,14 @@ import mmseg
 import numpy as np
 import pytest
 import torch
-from mmseg.apis import inference_model, init_model
+from mmseg.apis import MMSegInferencer, inference_model, init_model
 
+from fgos.errors import FGOSError
 from fgos.io.images import read_image
 from fgos.io.masks import read_probability
 from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import read_checkpoint, save_weights
+from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description, save_weights
+from mmseg_fgos.engine.config import load_config
 
 TOOLS = Path(__file__).parents[3] / "tools"
 STOCK = Path(mmseg.__file__).parent / ".mim" / "tools"
@@ -94,11 +96,41 @@ def test_mmsegmentations_test_script(cfg, tiny_config, trained, tmp_path, monkey
     options = ["--out", "maps", "--show-dir", "pictures", "--tta"]
     run_stock("test.py", [tiny_config, trained / "best.pth", *options], monkeypatch)
     run.test(cfg, trained / "best.pth", "ours", out="our_maps", tta=True)
-    names = [path.name for path in Path("our_maps").iterdir()]
+    names = [path.name for path in Path("our_maps").glob("*.png")]
     assert len(names) == 3
     for name in names:
         assert Path("maps", name).read_bytes() == Path("our_maps", name).read_bytes()
         assert Path("pictures", name).is_file()
+
+
+def test_mmsegmentations_test_script_spares_the_labels(
+    tiny_config, tiny_data, trained, tmp_path, monkeypatch
+):
+    options = ["--out", tiny_data / "test_lab", "--work-dir", tmp_path]
+    with pytest.raises(FGOSError, match="which is an input"):
+        run_stock("test.py", [tiny_config, trained / "best.pth", *options], monkeypatch)
+
+
+def test_mmsegmentations_dataset_browser(tiny_config, tmp_path, monkeypatch):
+    # It shares its visualizer by name with any earlier script of this process.
+    options = ["--output-dir", tmp_path, "--not-show", "--cfg-options", "visualizer.name=browser"]
+    assert load_config(tiny_config).visualizer.name
+    run_stock("misc/browse_dataset.py", [tiny_config, *options], monkeypatch)
+    assert len(list(tmp_path.rglob("*.png"))) == 8
+
+
+def test_mmsegmentations_confusion_matrix(cfg, tiny_config, trained, tmp_path, monkeypatch):
+    cfg.test_evaluator.threshold = read_description(trained / "best.pth")["validated_threshold"]
+    for _ in range(2):  # the second replaces the maps of the first
+        result = run.test(
+            cfg, trained / "best.pth", tmp_path, out=tmp_path / "maps", out_format="classes"
+        )
+    script = runpy.run_path(str(STOCK / "analysis_tools/confusion_matrix.py"))["main"]
+    matrices = []
+    script.__globals__["plot_confusion_matrix"] = lambda matrix, *_, **__: matrices.append(matrix)
+    monkeypatch.setattr(sys, "argv", ["", str(tiny_config), str(tmp_path / "maps"), str(tmp_path)])
+    script()
+    assert matrices[0].ravel().tolist() == np.sum(result["per_image"]["confusion"], 0).tolist()
 
 
 def test_init_model_and_inference_model(cfg, tiny_config, tiny_data, trained, tmp_path):
@@ -116,3 +148,6 @@ def test_init_model_and_inference_model(cfg, tiny_config, tiny_data, trained, tm
         np.testing.assert_allclose(
             inference_model(model, image).seg_logits.data[0], expected, atol=1e-4
         )
+        inferencer = MMSegInferencer(str(tiny_config), str(weights), device="cpu")
+        sample = inferencer(image, return_datasamples=True, out_dir=str(tmp_path / "shown"))
+        np.testing.assert_allclose(sample.seg_logits.data[0], expected, atol=1e-4)

@@ -9,6 +9,7 @@ import torch
 from mmseg.apis import init_model
 
 from fgos import FGOSError
+from fgos.cli import main
 from mmseg_fgos.engine import run
 from mmseg_fgos.engine.checkpoint import check_fit, load_model, read_checkpoint
 from mmseg_fgos.engine.config import load_config, set_epochs
@@ -44,6 +45,22 @@ def test_a_run_is_tested_and_resumed(tiny_data, tmp_path):
     before, after = read_checkpoint(RELEASED / "format1.pth"), read_checkpoint(last)
     assert after["state_dict"].keys() == before["state_dict"].keys()
     assert after["optimizer"]["state"][0]["step"] == 2 * before["optimizer"]["state"][0]["step"]
+
+
+@pytest.mark.parametrize("options", [[], ["--from-weights"]])
+def test_a_run_on_a_folder_resumes_with_the_recipe_that_was_the_default(
+    tiny_data, tmp_path, options
+):
+    last = shutil.copy(RELEASED / "muon.pth", tmp_path / "last.pth")
+    command = ["train", "--data", tiny_data, "--work-dir", tmp_path, "--resume", *options]
+    for epochs in (2, 3):  # the second time, from a file of this release
+        assert main([*map(str, command), "--epochs", str(epochs)]) == 0
+    before, after = (read_checkpoint(path)["optimizer"] for path in (RELEASED / "muon.pth", last))
+    assert [g["params"] for g in after["param_groups"]] == [before["param_groups"][0]["params"]]
+    # What AdamW steps has a second moment, and what Muon steps has none.
+    kinds = [{i: "exp_avg_sq" in s for i, s in o["state"].items()} for o in (before, after)]
+    assert kinds[0] == kinds[1] and len(set(kinds[0].values())) == 2
+    assert max(state["step"] for state in after["state"].values()) == 3
 
 
 def test_half_a_residual_block_is_refused():

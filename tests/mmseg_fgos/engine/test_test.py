@@ -8,11 +8,13 @@ from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 from PIL import Image
 
+import fgos
 from fgos import FGOSError
 from fgos.cli import main
 from fgos.io.masks import read_probability
+from fgos.scoring.folders import score_folders
 from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import read_checkpoint
+from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
 from mmseg_fgos.engine.hooks.pictures import FALSE, FOUND, MISSED, draw_result
 from mmseg_fgos.engine.tta import CrackTTAModel
 
@@ -24,14 +26,35 @@ def test_the_result_its_maps_and_pictures(cfg, trained, tiny_data, tmp_path, res
     assert json.loads((tmp_path / f"test_{resolution}.json").read_text()) == result
     protocol = [result[key] for key in ("format_version", "split", "threshold", "images")]
     assert protocol == [1, "test", 0.5, 3]
-    assert [read_probability(p).shape for p in folders["out"].iterdir()] == [size] * 3
-    assert [Image.open(p).size for p in folders["show_dir"].iterdir()] == [
+    assert [read_probability(p).shape for p in folders["out"].glob("*.png")] == [size] * 3
+    assert [Image.open(p).size for p in folders["show_dir"].glob("*.png")] == [
         (2 * size[1], size[0])
     ] * 3
 
     scores = tmp_path / "scores.json"
     main(["score", str(folders["out"]), str(tiny_data / "test_lab"), "--json", str(scores)])
     assert json.loads(scores.read_text())["metrics"] == pytest.approx(result["metrics"], abs=0.01)
+
+
+def test_scores_are_given_at_the_checkpoints_threshold_too(cfg, trained, tiny_data, tmp_path):
+    result = run.test(cfg, trained / "best.pth", tmp_path, out=tmp_path / "maps")
+    validated = read_description(trained / "best.pth")["validated_threshold"]
+    assert (result["threshold"], result["at_threshold"]["threshold"]) == (0.5, validated)
+    expected = score_folders(tmp_path / "maps", tiny_data / "test_lab", threshold=validated)
+    found = result["at_threshold"]["metrics"]
+    assert found["F1"] != result["metrics"]["F1"]
+    assert found == pytest.approx({name: expected["metrics"][name] for name in found}, abs=0.01)
+
+
+def test_as_predict_scores_the_masks_of_predict(weights_file, tiny_data, tmp_path):
+    command = ["test", weights_file, "--data", tiny_data, "--work-dir", tmp_path, "--as-predict"]
+    assert main([*map(str, command), "--show-dir", str(tmp_path / "pictures")]) == 0
+    (path,) = tmp_path.glob("test_predict*.json")
+    found = json.loads(path.read_text())["metrics"]
+    fgos.predict(tiny_data / "test_img", tmp_path / "result", weights=weights_file)
+    expected = score_folders(tmp_path / "result" / "masks", tiny_data / "test_lab")["metrics"]
+    assert found["F1"] > 0
+    assert found == pytest.approx({name: expected[name] for name in found})
 
 
 def test_a_checkpoint_alone_repeats_its_validation_scores(trained, tiny_data, tmp_path):

@@ -1,6 +1,8 @@
+import copy
 import errno
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,8 +14,8 @@ from PIL import Image
 from fgos import FGOSError
 from fgos.cli import main
 from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import load_model, read_checkpoint, save_weights
-from mmseg_fgos.engine.config import set_epochs, set_seed
+from mmseg_fgos.engine.checkpoint import load_model, read_checkpoint, read_description
+from mmseg_fgos.engine.config import set_epochs, set_seed, set_steps
 
 
 @pytest.fixture
@@ -122,22 +124,86 @@ def test_compile_covers_the_training_pass_only(cfg, trained, tmp_path, monkeypat
     assert same_weights(tmp_path / "last.pth", trained / "last.pth")
 
 
-def test_fine_tuning_needs_no_config_and_keeps_the_licence(trained, tiny_data, tmp_path, capsys):
-    weights = tmp_path / "general.safetensors"
-    save_weights(trained / "best.pth", weights, extra={"licence": "non-commercial", "threshold": 1})
-    flat = tmp_path / "my cracks"  # without splits
-    shutil.copytree(tiny_data / "train_img", flat / "images")
-    shutil.copytree(tiny_data / "train_lab", flat / "masks")
-    command = ["train", "--data", flat, "--from-weights", weights, "--work-dir", tmp_path / "run"]
-    options = ["--dataset", "folder_crops", "--epochs", "1", "--lr", "1e-7", "--cuda-graph"]
-    assert main([*map(str, command), *options]) == 0
-    assert "non-commercial" in capsys.readouterr().out
+def test_of_equal_scores_the_latest_is_kept(cfg, add_hook, tmp_path):
+    add_hook(after_val_epoch=lambda hook, runner, metrics: metrics.update(mIoU=50))
+    assert read_checkpoint(run.train(cfg, tmp_path))["meta"]["epoch"] == 3
 
-    before, after = load_model(weights), load_model(tmp_path / "run" / "best.pth")
-    assert after.description["licence"] == "non-commercial"
-    assert "threshold" not in after.description and after.description["input_size"] is None
-    for old, new in zip(before.parameters(), after.parameters(), strict=True):
-        torch.testing.assert_close(new, old, atol=1e-4, rtol=0)
+
+@pytest.mark.parametrize("reason", ["asked for", "no cracks"])
+def test_the_last_averaged_weights_are_kept(
+    cfg, add_hook, tiny_data, trained, tmp_path, reason, same_weights
+):
+    add_hook(after_val_epoch=lambda hook, runner, metrics: metrics.update(mIoU=-runner.epoch))
+    if reason == "asked for":
+        cfg.default_hooks.checkpoint.keep = "last"
+    else:
+        data = cfg.val_dataloader.dataset.data_root = str(
+            shutil.copytree(tiny_data, tmp_path / "d")
+        )
+        for path in Path(data).glob("val_lab/*"):
+            Image.new("L", Image.open(path).size).save(path)
+    assert same_weights(run.train(cfg, tmp_path), trained / "last.pth")
+
+
+def test_only_a_recipe_that_asks_predicts_at_the_validated_threshold(cfg, trained, tmp_path):
+    released = read_description(trained / "best.pth")
+    assert "threshold" not in released and 0 < released["validated_threshold"] < 1
+
+    cfg.merge_from_dict({"val_evaluator.by_source": True})
+    cfg.default_hooks.checkpoint.save_best = "SourceIoU"
+    set_epochs(cfg, 1)
+    best = run.train(cfg, tmp_path)
+    metrics = read_checkpoint(best)["meta"]["metrics"]
+    assert read_description(best)["threshold"] == metrics["threshold"] != 0.5
+
+
+def test_a_second_run_is_kept_out_of_the_work_folder(cfg, add_hook, tmp_path):
+    second, messages = copy.deepcopy(cfg), []
+
+    def start_another(hook, runner):
+        with ThreadPoolExecutor() as pool:
+            messages.append(str(pool.submit(run.train, second, tmp_path).exception()))
+
+    add_hook(after_train=start_another)
+    set_epochs(cfg, 1)
+    assert run.train(cfg, tmp_path).is_file()
+    assert "Another run is training in" in messages[0]
+
+
+def test_a_run_in_steps_takes_full_batches_and_resumes_exactly(
+    cfg, add_hook, tmp_path, same_weights
+):
+    batches, stop = [], []
+
+    def watch(hook, runner, data_batch, **kwargs):
+        if stop and runner.iter == stop.pop():
+            raise KeyboardInterrupt
+        batches.append([sample.img_path for sample in data_batch["data_samples"]])
+
+    add_hook(before_train_iter=watch)
+    cfg.train_dataloader.batch_size = 3  # of 8 samples
+    set_steps(cfg, 5)
+    cfg.train_cfg.round_iters = 2
+    run.train(cfg, tmp_path / "whole")
+    assert [len(batch) for batch in batches] == [3] * 5
+    assert len(set(sum(batches, [])[:8])) == 8
+
+    stop += [3] * 4
+    with pytest.raises(KeyboardInterrupt):
+        run.train(cfg, tmp_path)
+    run.train(cfg, tmp_path, resume=True)
+    assert same_weights(tmp_path / "last.pth", tmp_path / "whole" / "last.pth")
+
+    batches.clear()
+    set_steps(cfg, 7)
+    run.train(cfg, tmp_path, resume=True)
+    assert (len(batches), read_checkpoint(tmp_path / "last.pth")["meta"]["iter"]) == (2, 7)
+
+
+def test_the_device_is_not_mmengines_choice(cfg, tmp_path, monkeypatch):
+    monkeypatch.setattr("mmengine.device.utils.DEVICE", "mps")  # as on a Mac
+    set_epochs(cfg, 1)
+    assert run.train(cfg, tmp_path, device="cpu").is_file()
 
 
 def test_inverted_masks_are_refused_unless_declared(
@@ -170,6 +236,8 @@ def test_the_log_records_the_losses(trained):
     "arguments, message",
     [
         ([], "Name the data"),
+        (["TINY", "--device", "tpu"], "Choose auto, cpu"),
+        (["TINY", "--steps", "0"], "at least 1"),
         (["--data", "absent"], "absent is not a folder"),
         (["fgos_tut", "--data-root", "."], "github.com/Karl1109/TUT"),
         (["TINY", "--work-dir", "file/run"], "Cannot write to"),

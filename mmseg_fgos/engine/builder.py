@@ -1,0 +1,128 @@
+"""From a run's options to its config. Training, testing and comparisons all come through here."""
+
+import copy
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.registry import DefaultScope
+from mmseg.registry import DATASETS
+
+from fgos.errors import FGOSError
+
+from . import config as configs
+from .checkpoint import read_description
+from .description import network_config
+from .nests import steps_of
+
+_USUAL_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 100, 1000, 20000
+
+
+def build_config(
+    config: str | Path | None = None,
+    *,
+    dataset: str | Path | None = None,
+    data: str | Path | None = None,
+    data_root: str | Path | None = None,
+    weights: str | Path | None = None,
+    testing: bool = False,
+    dataset_options: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    epochs: int | None = None,
+    steps: int | None = None,
+    lr: float | None = None,
+    seed: int | None = None,
+    keep: str | None = None,
+) -> Config:
+    """Return the config that these add up to. None leaves a setting to the config.
+
+    Args:
+        config: The network's config, which without ``dataset`` gives the recipe too.
+        dataset: The config that gives the data and the recipe.
+        data: A user's own folder, in place of the recipe's data.
+        weights: A file whose network takes the place of the config's. With neither ``config``
+            nor ``dataset``, the recipe is that for fine-tuning it.
+        testing: Run ``weights`` at their own input size, and in their own sliding windows.
+        dataset_options: Arguments for every dataset, such as ``invert``.
+        options: Dotted keys and their values.
+        keep: Which weights ``best.pth`` holds: "best" or "last".
+    """
+    if data is not None and not Path(data).expanduser().is_dir():
+        raise FGOSError(f"{data} is not a folder. --data takes a folder of images and masks.")
+    if data is not None and data_root is not None:
+        raise FGOSError("Give --data (one dataset) or --data-root (a folder of them), not both.")
+    if epochs is not None and steps is not None:
+        raise FGOSError("Give --epochs or --steps, not both.")
+    if config is None and dataset is None and data is None:
+        raise FGOSError("Name the data: give a config such as fgos_u_deepcrack, or --data DIR.")
+
+    cfg = None if config is None else configs.load_config(config, dataset=dataset)
+    description = {} if weights is None else read_description(weights, cfg)
+    fine_tuning = cfg is None and dataset is None and weights is not None and not testing
+    if cfg is None and dataset is None and weights is not None and testing:
+        dataset = released_recipe(description)  # of which only the protocol is used
+    if cfg is None:
+        cfg = configs.load_recipe(
+            dataset or ("finetune" if fine_tuning else configs.folder_recipe())
+        )
+    if fine_tuning:
+        _continue_as_trained(cfg, description, weights)
+    elif weights is not None:
+        network = network_config(description, weights)
+        configs.set_network(cfg, network)
+        if testing:
+            configs.set_input(cfg, description.get("input_size"), network.get("test_cfg"))
+
+    configs.set_data(cfg, data_root, **(dataset_options or {}))
+    if data is not None:
+        configs.set_data(cfg, data, type="CrackFolderDataset")
+    configs.set_options(cfg, options)
+    setters = (configs.set_epochs, configs.set_steps, configs.set_lr, configs.set_seed)
+    for setter, value in zip(setters, (epochs, steps, lr, seed), strict=True):
+        if value is not None:
+            setter(cfg, value)  # type: ignore[arg-type]
+    if keep is not None:
+        cfg.merge_from_dict({"default_hooks.checkpoint.keep": keep})
+    return cfg
+
+
+def released_recipe(description: Mapping[str, Any]) -> str:
+    """The recipe that ``--data`` gave such a model before FGOS-U."""
+    return "plus_folder" if description.get("input_size") else "plus_folder_crops"
+
+
+def _continue_as_trained(cfg: Config, description: dict[str, Any], weights: object) -> None:
+    """Keep the base model's view, and its loss, which its threshold and widths depend on."""
+    cfg.model = network_config(description, weights)
+    whole = None if description.get("tile") else description.get("input_size")
+    (augment,) = steps_of(cfg.train_dataloader, "CrackAugment")
+    augment.update(size=whole or description.get("tile") or augment["size"], crop=not whole)
+    (focus,) = steps_of(cfg.train_dataloader, "FocusCrop")
+    focus.update(
+        size=augment["size"], reduced_share=focus["reduced_share"] * ("tile" in description)
+    )
+    if whole:
+        cfg.train_dataloader.dataset.pipeline.remove(focus)
+        configs.set_input(cfg, whole, cfg.model.get("test_cfg"))
+    # A fixed padding would be that of the base's crops, and the recipe's may be another.
+    if (cfg.model.get("data_preprocessor") or {}).get("size"):
+        cfg.model.data_preprocessor.update(size=None, size_divisor=32)
+
+
+def build_dataset(cfg: Config, split: str) -> Any:
+    """Build the dataset of ``<split>_dataloader``, outside any runner."""
+    if not cfg.get(f"{split}_dataloader"):
+        raise FGOSError(f"The config has no {split}_dataloader.")
+    dataset = copy.deepcopy(cfg[f"{split}_dataloader"].dataset)
+    if "split" in dataset:
+        dataset.serialize_data = False  # it costs a full garbage collection, and only helps loaders
+    with DefaultScope.overwrite_default_scope("mmseg"), configs.config_mistakes():
+        return DATASETS.build(dataset)
+
+
+def set_usual_length(cfg: Config) -> None:
+    """Train from scratch for 100 epochs, within bounds: 100 of a tiny folder teach nothing."""
+    batches = math.ceil(len(build_dataset(cfg, "train")) / cfg.train_dataloader.batch_size)
+    configs.set_steps(cfg, min(max(_USUAL_EPOCHS * batches, _FEWEST_STEPS), _MOST_STEPS))
