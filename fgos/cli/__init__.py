@@ -16,10 +16,11 @@ from ..errors import FGOSError
 COMMANDS = {
     "predict": ("fgos.cli.predict", "find and measure cracks in photographs"),
     "measure": ("fgos.cli.measure", "measure the cracks in masks"),
+    "review": ("fgos.cli.review", "correct results and set scales, in the browser"),
     "marker": ("fgos.cli.marker", "write a marker to print, which gives photographs their scale"),
     "report": ("fgos.cli.report", "write a survey as PDF, XLSX and DXF"),
     "check": ("fgos.cli.check", "check a dataset folder"),
-    "import": ("fgos.cli.import_", "turn LabelMe or COCO labels into a dataset folder"),
+    "import": ("fgos.cli.import_", "turn LabelMe, COCO, YOLO or CVAT labels into a dataset folder"),
     "train": ("mmseg_fgos.cli.train", "train a model"),
     "test": ("mmseg_fgos.cli.test", "score a checkpoint on a dataset"),
     "score": ("fgos.cli.score", "score a folder of predictions against labels"),

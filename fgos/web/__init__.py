@@ -1,1 +1,1 @@
-"""The report and the review app."""
+"""The pages: report.html, to send, and the review app."""

@@ -1,40 +1,31 @@
 """The report, opened from its folder in headless Chromium."""
 
+import io
+import json
+import re
 import shutil
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from fgos.inspection.pipeline import measure, predict
+from fgos import measure, predict
+from fgos.inspection.job import Job
 from fgos.web.report import write_report
 
-playwright = pytest.importorskip("playwright.sync_api")
-expect = playwright.expect
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=path)
+expect = pytest.importorskip("playwright.sync_api").expect
 
 
 @pytest.fixture
-def page(browser):
-    page = browser.new_page(offline=True)
-    faults, page.urls = [], []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda request: page.urls.append(request.url))
-    page.on("requestfailed", lambda r: "ABORTED" in r.failure or faults.append(r.url))
-    yield page
-    page.close()
-    assert not faults
-    assert all(url.startswith("file:") for url in page.urls)
+def page(new_page):
+    return new_page(offline=True)
+
+
+@pytest.fixture
+def report(results):
+    return (results / "report.html").as_uri()
 
 
 def test_rankings_keep_units_apart_and_names_stay_text(tmp_path, network, photograph, page):
@@ -58,46 +49,124 @@ def test_rankings_keep_units_apart_and_names_stay_text(tmp_path, network, photog
         "Failed": ["</script><b>.png"],
     }
     expect(page.locator(".licence")).to_contain_text("non-commercial")
-    expect(page.locator("#rows td").nth(3)).to_have_text("3.00")
-    expect(page.locator("th").nth(3)).to_have_text("Median width (mm)")
-    page.locator(".entry").nth(2).click()
+    for entry, unit, width in ((0, "mm", 3), (2, "px", 6)):
+        page.locator(".entry").nth(entry).click()
+        expect(page.locator("#head .width_median")).to_have_text(f"Median width ({unit})")
+        value, uncertainty = map(float, page.inner_text("#rows .width_median").split("±"))
+        assert abs(value - width) < uncertainty < width / 3
     expect(page.locator("#title")).to_have_text(odd)
-    expect(page.locator("#rows td").nth(3)).to_have_text("6.00")
-    expect(page.locator("th").nth(3)).to_have_text("Median width (px)")
+    expect(page.locator("#notices .bad")).to_have_count(0)
     page.locator(".entry").last.click()
-    expect(page.locator("#message")).to_contain_text("not a readable")
-    expect(page.locator("#view")).to_be_hidden()
+    expect(page.locator("#notices")).to_contain_text("script><b>.png")
+    expect(page.locator("#map")).to_be_hidden()
     page.select_option("#rank", "area")
-    expect(page.locator("h3").first).to_have_text("By cracked area, in mm²")
+    expect(page.locator("#list h3").first).to_have_text("By cracked area, in mm²")
+    page.click("#filters >> text=None detected")
+    expect(page.locator(".name")).to_have_text(["d.png"])
+    expect(page.locator("#title")).to_have_text("d.png")
 
 
-def test_overlay_numbers_and_sorting(tmp_path, page):
-    mask = np.zeros((200, 300), bool)
-    mask[20:22, 10:290] = mask[80:92, 10:150] = mask[150:155, 200:280] = True
-    Image.fromarray(mask).save(tmp_path / "a.png")
-    page.goto(measure(tmp_path / "a.png", tmp_path / "out").report.as_uri())
-    numbers = page.locator("#rows td:first-child")
+def test_sorting_keys_on_a_row_and_the_address(report, page):
+    page.goto(report)
+    numbers = page.locator("#rows .crack")
     expect(numbers).to_have_text(["1", "2", "3"])
-    expect(page.locator("#rows tr").first).to_contain_text("2.00 †")
-    assert "non-commercial" not in page.inner_text("body")
-    for order in (["2", "3", "1"], ["1", "3", "2"]):
-        page.click("text=Median width")
+    for order in (["1", "2", "3"], ["2", "1", "3"]):
+        page.click("#head >> text=Median width")
         expect(numbers).to_have_text(order)
+    page.locator("#rows tr").first.press("Enter")
+    expect(page.locator("#chosen h3")).to_have_text("Crack 2")
+    cancelled = """key => !document.activeElement.dispatchEvent(
+        new KeyboardEvent("keydown", { key, ctrlKey: true, bubbles: true, cancelable: true }))"""
+    assert not any(page.evaluate(cancelled, key) for key in "fcrl")
 
-    page.wait_for_load_state("networkidle")
-    with_overlay = page.locator("#view").screenshot()
-    page.uncheck("#show-overlay")
-    assert page.locator("#view").screenshot() != with_overlay
+    page.keyboard.press("l")
+    page.select_option("#rank", "area")
+    page.click("#zoom-level")
+    page.wait_for_url(re.compile(r"view=[^&]*_0\.00"))
+    page.click("#next")
+    expect(page.locator("#title")).to_have_text("b.png")
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(page.locator("#title")).to_have_text("a.png")
+        expect(page.locator("#chosen h3")).to_have_text("Crack 2")
+        expect(page.locator("#zoom-level")).to_have_text("100%")
+        expect(page.locator("#rank")).to_have_value("area")
+        expect(page.locator("#show-numbers")).not_to_be_checked()
+        expect(page.locator("#map .number")).to_have_count(0)
+        expect(numbers).to_have_text(["2", "1", "3"])
 
-    page.click("#numbers text:text-is('3')")
-    expect(page.locator("#rows [aria-current=true] td").first).to_have_text("3")
-    x, y, width, height = map(float, page.get_attribute("#view", "viewBox").split())
-    assert 150 < x < 200 and x + width > 280 and 100 < y < 150 < y + height
+
+def test_it_says_what_is_doubtful_and_what_a_person_did(results, report, page):
+    job = Job(results)
+    job.edit("a", "reject", crack=2)
+    job.edit("a", "scale", points=[[0, 0], [500, 0]], length_mm=50)
+    job.edit("a", "gauge", points=[[200, 60]], width_mm=0.7)
+    job.edit("a", "note", text="<i>damp</i>")
+    job.refresh()
+    page.goto(report)
+    for text in ("1 rejected", "Two points 50 mm apart", "<i>damp</i>", "2nd opinionUsed"):
+        expect(page.locator("#facts")).to_contain_text(text)
+    expect(page.locator("#rows tr").first).to_contain_text("gauge 0.7 mm")
+    page.click("#notices >> text=Look")
+    expect(page.locator("#chosen h3")).to_have_text("Doubtful piece 3")
+    page.check("#show-rejected")
+    expect(page.locator("#rows .crack")).to_have_text(["1", "3", "2"])
 
 
-def test_a_thousand_photographs_load_on_demand(tmp_path, page):
-    mask = np.zeros((100, 100), bool)
-    mask[::4, ::4] = True
+def test_printing_a_phone_and_missing_files(results, report, page):
+    page.goto(report)
+    expect(page.locator(".sheet tbody tr")).to_have_count(6)
+    pdf = page.pdf()
+    sizes = re.findall(rb"/Width 600\s*/Height 400[^>]*DCTDecode", pdf)
+    assert len(sizes) == 3
+
+    (results / "report/previews/a.jpg").unlink()
+    (results / "report/details/b.js").unlink()
+    results_now = Job(results).results()
+    long = "north elevation/" + "a_very_long_name_" * 5 + ".png"
+    write_report(results / "report.html", [replace(results_now[0], image=long), *results_now[1:]])
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"{report}?again#photograph=a")
+    expect(page.locator("#notices")).to_contain_text("report/previews/a.jpg is missing")
+    expect(page.locator("#rows tr")).to_have_count(3)
+    cut_off = """[...document.querySelectorAll("html, #top, .name, #heading, #pieces, #side")]
+        .filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.outerHTML)"""
+    assert not page.evaluate(cut_off)
+    page.click(".entry >> text=b.png")
+    expect(page.locator("#notices")).to_contain_text("report/details/b.js is missing")
+
+
+def test_the_wheel_zooms_to_a_large_photographs_own_pixels(tmp_path, network, new_page, on_screen):
+    pixels = np.full((300, 4200), 220, np.uint8)
+    pixels[:, 3000:3040:2] = 150  # too fine for the preview to hold
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    page = new_page(offline=True, reduced_motion="no-preference")
+    page.goto(predict(tmp_path / "a.png", tmp_path / "out", scale=1).report.as_uri())
+    x, y = on_screen(page, 3020, 150)
+    page.mouse.move(x, y)
+    for _ in range(9):
+        page.mouse.wheel(0, -220)
+    expect(page.locator("#zoom-level")).to_have_text("3200%")
+    page.wait_for_selector(".leaflet-tile-loaded img[src*='/0-2-0.jpg']", state="attached")
+    shot = page.screenshot(clip={"x": x - 64, "y": y, "width": 128, "height": 1})
+    grey = np.asarray(Image.open(io.BytesIO(shot)).convert("L"))
+    assert grey.min() < 160 and grey.max() > 210
+
+
+def test_a_released_details_file_still_draws(results, report, page):
+    released = "crack length_px width_median_px width_p95_px width_max_px area_px longest_path_px"
+    released += " orientation_deg branches x_px y_px left_px top_px right_px bottom_px centrelines"
+    cracks = [{key: row[key] for key in released.split()} for row in Job(results)["a"].rows()]
+    details = json.dumps({"format_version": 1, "name": "a", "cracks": cracks})
+    (results / "report/details/a.js").write_text(f"receiveDetails({details});")
+    page.goto(report)
+    page.click("#map .number >> text=2")
+    expect(page.locator("#chosen")).to_contain_text("The mask")
+
+
+def test_a_thousand_photographs_load_on_demand_and_numbers_keep_apart(tmp_path, page):
+    mask = np.zeros((400, 400), bool)
+    mask[100:200:4, 100:200:4] = True
     Image.fromarray(mask).save(tmp_path / "a.png")
     inspection = measure(tmp_path / "a.png", tmp_path / "out")
     (one,) = inspection.results
@@ -109,8 +178,17 @@ def test_a_thousand_photographs_load_on_demand(tmp_path, page):
     page.goto(inspection.report.as_uri())
     expect(page.locator(".entry")).to_have_count(1000)
     expect(page.locator("#rows tr")).to_have_count(300)
+    expect(page.locator("#rows tr").first).to_contain_text("†")
+    assert "non-commercial" not in page.inner_text("body")
+    boxes = page.locator("#map .number").evaluate_all(
+        "all => all.map(n => n.getBoundingClientRect())"
+    )
+    assert len(boxes) > 10
+    for a, b in combinations(boxes, 2):
+        across = min(a["right"], b["right"]) - max(a["left"], b["left"])
+        assert across <= 0 or abs(a["top"] - b["top"]) >= a["height"]
     page.click("#more")
     expect(page.locator("#rows tr")).to_have_count(600)
     assert len(page.urls) < 150
-    page.fill("#filter", "WALL-99")
-    expect(page.locator(".entry:visible")).to_have_count(10)
+    page.fill("#search", "WALL-99")
+    expect(page.locator(".entry")).to_have_count(10)

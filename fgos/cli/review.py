@@ -1,0 +1,45 @@
+"""``fgos review``: correct a folder of results, in the browser."""
+
+import argparse
+import signal
+import sys
+import threading
+import webbrowser
+from contextlib import suppress
+
+from ..errors import FGOSError
+from ..inspection.job import Job
+from ..io.files import as_path, printable
+from ..web.server import open_server
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "results", type=as_path, metavar="RESULTS", help="a folder written by predict or measure"
+    )
+    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.add_argument(
+        "--max-megapixels", type=float, metavar="N", help="refuse larger pictures (default: 500)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    job = Job(args.results, max_megapixels=args.max_megapixels)
+    if not job.results():
+        raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
+    with open_server(job, args.port) as (server, bench), suppress(KeyboardInterrupt):
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        address = f"http://{server.host}:{server.port}/"
+        print(f"Reviewing {printable(str(job.out))} at {address}", flush=True)
+        print("Every edit is saved at once. Press Ctrl-C to stop.", flush=True)
+        if not args.no_browser:
+            # A browser that runs in the terminal would not return.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server.serve_forever()
+    for warning in bench.refresher.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    results = [result for result in job.results() if not result.error]
+    reviewed = sum(result.review != "unreviewed" for result in results)
+    print(f"\n{reviewed} of {len(results)} reviewed.")
+    return 0

@@ -1,0 +1,34 @@
+// Where cracks' numbers go, so that each is beside its crack and none covers another.
+
+const MOST_LABELS = 100;
+const LABEL_HEIGHT = 20;
+const SPOTS_TRIED = 8;
+
+/** A few points of the piece that are in sight, on the screen, its own anchor first. */
+function spotsInSight(piece, toScreen, [width, height]) {
+  const [left, top] = toScreen([piece.left_px, piece.top_px]);
+  const [right, bottom] = toScreen([piece.right_px, piece.bottom_px]);
+  if (right < 0 || bottom < 0 || left > width || top > height) return [];
+  const inSight = ([x, y]) => x >= 0 && y >= 0 && x <= width && y <= height;
+  const along = piece.centrelines.flat().map(toScreen).filter(inSight);
+  const spread = Array.from({ length: Math.min(SPOTS_TRIED, along.length) }, (_, index) =>
+    along[Math.floor(((0.5 + index * 0.382) % 1) * along.length)]);
+  return [toScreen([piece.x_px, piece.y_px]), ...spread].filter(inSight);
+}
+
+/** [{piece, x, y}], the centres on the screen. Earlier pieces come first; one with no room is left out. */
+function placeLabels(pieces, toScreen, size) {
+  const placed = [];
+  for (const piece of pieces) {
+    if (placed.length === MOST_LABELS) break;
+    const half = 8 + 4 * piece.label.length;
+    const spot = spotsInSight(piece, toScreen, size)
+      .flatMap(([x, y]) => [[1, -1], [-1, 1], [-1, -1], [1, 1]].map(([right, down]) =>
+        [x + right * (half + 2), y + down * (LABEL_HEIGHT / 2 + 2)]))
+      .find(([x, y]) =>
+        x > half && x < size[0] - half && y > LABEL_HEIGHT / 2 && y < size[1] - LABEL_HEIGHT / 2 &&
+        placed.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > LABEL_HEIGHT));
+    if (spot) placed.push({ piece, half, x: spot[0], y: spot[1] });
+  }
+  return placed;
+}

@@ -1,0 +1,100 @@
+import shutil
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from fgos import Detector, predict
+from fgos.inspection.job import Job
+from fgos.web.server import open_server
+
+
+@pytest.fixture
+def wall():
+    """Return a function that saves a 600 x 400 wall: crack 1 along y = 60 and crack 2 along
+    y = 140, a line along y = 220 too faint to be detected, and a doubtful one along y = 330."""
+
+    def save(path, seed=0, lines=True):
+        pixels = np.random.default_rng(seed).integers(214, 226, (400, 600), np.uint8)
+        if lines:
+            pixels[58:64, 50:550] = pixels[138:142, 100:400] = pixels[328:333, 40:560] = 20
+            pixels[218:222, 100:500] = 150
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(path)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def results(tmp_path, network, wall, monkeypatch):
+    """The results of walls a and b, and of c, which is sound."""
+    detect = Detector.detect
+
+    def doubting(self, *args, **keywords):
+        found = detect(self, *args, **keywords)
+        doubtful = found.mask.copy()
+        doubtful[:300] = False
+        return replace(found, mask=found.mask & ~doubtful, doubtful=doubtful, second_opinion="used")
+
+    monkeypatch.setattr(Detector, "detect", doubting)
+    for seed, name in enumerate("abc"):
+        wall(tmp_path / f"in/{name}.png", seed, lines=name != "c")
+    predict(tmp_path / "in", tmp_path / "out", scale=1)
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def address(results):
+    with open_server(Job(results)) as (server, _):
+        thread = threading.Thread(target=server.serve_forever, args=[0.05])
+        thread.start()
+        yield f"http://{server.host}:{server.port}/"
+        server.shutdown()
+        thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("needs chromium on PATH")
+    playwright.expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Return a function that opens a tab. A script's error or an outside request fails the test."""
+    pages, faults = [], []
+
+    def open_tab(**options):
+        page = browser.new_page(**{"reduced_motion": "reduce", **options})
+        page.urls = []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: page.urls.append(request.url))
+        pages.append(page)
+        return page
+
+    yield open_tab
+    for page in pages:
+        page.close()
+        assert all(url.startswith(("file:", "http://127.0.0.1:")) for url in page.urls)
+    assert not faults
+
+
+@pytest.fixture
+def on_screen():
+    """Return a function that gives the place in the window of a pixel of the photograph."""
+    return lambda tab, x, y: tab.evaluate(
+        """point => {
+            const { x, y } = page.viewer.map.latLngToContainerPoint(toMap(point));
+            const { left, top } = $("map").getBoundingClientRect();
+            return [left + x, top + y];
+        }""",
+        [x, y],
+    )
