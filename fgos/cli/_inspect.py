@@ -1,16 +1,13 @@
 """What ``fgos predict`` and ``fgos measure`` have in common."""
 
 import argparse
-import os
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import FGOSError
-from ..inspection.inputs import printable
 from ..inspection.results import Inspection
+from ..io.files import printable
 from ..io.images import MAX_MEGAPIXELS
-
-LIMIT = "FGOS_MAX_MEGAPIXELS"
 
 
 def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> None:
@@ -19,7 +16,14 @@ def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> 
     parser.add_argument(
         "--mm-per-px",
         metavar="X",
-        help="the size of a pixel, or a CSV file with the columns image and mm_per_px",
+        help="the size of a pixel, or a CSV file with the columns image and mm_per_px "
+        "(default: as in the last run; none removes it)",
+    )
+    parser.add_argument(
+        "--marker-mm",
+        type=float,
+        metavar="MM",
+        help="take scale and perspective from a printed marker of this side (see `fgos marker`)",
     )
     parser.add_argument(
         "--min-area",
@@ -32,30 +36,34 @@ def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> 
         "--max-megapixels",
         type=float,
         metavar="N",
-        help=f"refuse larger pictures (default: ${LIMIT}, or {MAX_MEGAPIXELS})",
+        help=f"refuse larger pictures (default: $FGOS_MAX_MEGAPIXELS, or {MAX_MEGAPIXELS})",
     )
 
 
 def inspect(function: Callable[..., Inspection], args: argparse.Namespace, **options: Any) -> int:
     """Call ``predict`` or ``measure``, say what came of it, and return the exit status."""
-    before = os.environ.get(LIMIT)
-    if args.max_megapixels is not None:
-        if not 0 < args.max_megapixels < float("inf"):
-            raise FGOSError("--max-megapixels must be a number above 0.")
-        os.environ[LIMIT] = str(args.max_megapixels)
-    try:
-        options.update(mm_per_px=args.mm_per_px, min_area=args.min_area, progress=True)
-        inspection = function(args.paths, args.out, **options)
-    finally:
-        os.environ.pop(LIMIT, None)
-        os.environ.update({LIMIT: before} if before else {})
+    shared = ("mm_per_px", "marker_mm", "min_area", "max_megapixels")
+    options.update({name: getattr(args, name) for name in shared})
+    inspection = function(args.paths, args.out, progress=True, **options)
+
+    def total(column: str) -> int:
+        return sum(result.totals.get(column, 0) for result in inspection.results)
 
     statuses = [result.status for result in inspection.results]
-    cracks = sum(result.totals.get("cracks", 0) for result in inspection.results)
     print(
         f"Pictures: {len(statuses)} ({statuses.count('cracks detected')} with cracks, "
         f"{statuses.count('none detected')} with none detected, {len(inspection.failed)} failed; "
-        f"{inspection.reused} already up to date). Cracks: {cracks}."
+        f"{inspection.reused} already up to date). Cracks: {total('cracks')}."
     )
+    opinions = Counter(
+        r.second_opinion.split(":")[0] for r in inspection.results if r.second_opinion
+    )
+    if opinions:
+        said = (f"{word} for {n}" if len(opinions) > 1 else word for word, n in opinions.items())
+        line = f"Second opinion: {', '.join(said)}."
+        if "used" in opinions:
+            line += f" Doubtful pieces, not counted: {total('doubtful')}"
+            line += f" ({total('doubtful_to_check')} long or wide)." if total("doubtful") else "."
+        print(line)
     print(f"Report: {printable(str(inspection.report))}")
-    return 1 if inspection.failed else 0
+    return 1 if inspection.failed or inspection.unwritten else 0

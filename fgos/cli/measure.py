@@ -4,13 +4,18 @@ import argparse
 
 from ..inspection.pipeline import measure
 from ._inspect import add_arguments, inspect
+from ._masks import add_mask_arguments, mask_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_arguments(parser, "masks", min_area=1)
-    parser.add_argument("--invert", action="store_true", help="cracks are black on white")
-    parser.add_argument("--ignore-255", action="store_true", help="255 marks unlabelled pixels")
+    parser.add_argument(
+        "--photos",
+        metavar="DIR",
+        help="the masks' photographs, by the same names, from which true widths are read",
+    )
+    add_mask_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return inspect(measure, args, invert=args.invert, ignore_255=args.ignore_255)
+    return inspect(measure, args, photos=args.photos, **mask_options(args))

@@ -4,6 +4,7 @@ import argparse
 
 from ..errors import FGOSError
 from ..inspection.pipeline import MIN_AREA_PX, predict
+from ._device import add_device
 from ._inspect import add_arguments, inspect
 
 
@@ -23,8 +24,33 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the probability above which a pixel is crack (default: the model's own)",
     )
     parser.add_argument(
-        "--weights", metavar="FILE", help="a .pth or .safetensors file (default: the general model)"
+        "--weights",
+        metavar="FILE",
+        help="general (the default; not for commercial use), open (Apache-2.0), or your own "
+        ".onnx, .pth or .safetensors file",
     )
+    parser.add_argument(
+        "--config", metavar="FILE", help="the config of a checkpoint that has parts of your own"
+    )
+    opinion = parser.add_mutually_exclusive_group()
+    opinion.add_argument(
+        "--second-opinion",
+        nargs="?",
+        const=True,
+        metavar="PROBE",
+        help="have DINOv2 check the detections of your own weights too, with this probe if given",
+    )
+    opinion.add_argument(
+        "--no-second-opinion",
+        dest="second_opinion",
+        action="store_const",
+        const=False,
+        help="keep all that the network detects",
+    )
+    parser.add_argument(
+        "--dinov2", metavar="DIR", help="a folder that holds DINOv2 (default: fetch it once)"
+    )
+    add_device(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -32,4 +58,5 @@ def run(args: argparse.Namespace) -> int:
         scale = None if args.scale == "auto" else [float(s) for s in args.scale.split(",")]
     except ValueError:
         raise FGOSError(f"--scale is {args.scale!r}. Give auto, or numbers as in 1,0.25.") from None
-    return inspect(predict, args, scale=scale, threshold=args.threshold, weights=args.weights)
+    own = ("threshold", "weights", "config", "second_opinion", "dinov2", "device")
+    return inspect(predict, args, scale=scale, **{name: getattr(args, name) for name in own})

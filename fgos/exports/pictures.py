@@ -1,7 +1,6 @@
-"""The pictures made for each photograph: its mask, its overlay, and those of the report."""
+"""The pictures made for each photograph: its overlay, and those of the report."""
 
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image
 
 from ..io.files import atomic_path
 from ..io.images import fit, resize_image, row_bands
-from ..measurement.measurement import Crack
+from ..measurement.crack import Crack
 
 COLOUR = (255, 0, 80)
 OPACITY = 0.6
@@ -19,34 +18,51 @@ THUMBNAIL_SIDE = 160
 NUMBERED_CRACKS = 100
 
 
-def _save(path: Path, picture: Image.Image, **options: Any) -> None:
+def save(path: Path, content: bytes) -> None:
     with atomic_path(path) as partial:
-        picture.save(partial, **options)
+        partial.write_bytes(content)
+
+
+def encode_png(grey: np.ndarray) -> bytes:
+    """Of uint8 (H, W). OpenCV's defaults suit masks, at a third of Pillow's time."""
+    return cv2.imencode(".png", np.ascontiguousarray(grey))[1].tobytes()
+
+
+def _save_jpeg(path: Path, bgr: np.ndarray, quality: int, full_colour: bool = False) -> None:
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality]
+    if full_colour:  # or a hairline's tint would bleed away
+        options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    save(path, cv2.imencode(".jpg", bgr, options)[1].tobytes())
 
 
 def _reduce(picture: np.ndarray, side: int) -> np.ndarray:
     return resize_image(picture, fit(picture.shape, side))
 
 
-def _reduce_mask(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+def mask_picture(mask: np.ndarray) -> np.ndarray:
+    """uint8 (h, w, 3) to draw on in place of a photograph, from (H, W) of 0 and 1."""
+    return cv2.cvtColor(_reduce(mask * np.uint8(255), 4 * PREVIEW_SIDE), cv2.COLOR_GRAY2RGB)
+
+
+def reduce_mask(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """A pixel is crack if any that it covers is, so that a hairline stays in sight."""
     if mask.shape == size[:2]:
         return mask
     return resize_image(mask.view(np.uint8) * np.uint8(255), (size[0], size[1])) > 0
 
 
-def _tint(picture: np.ndarray, mask: np.ndarray) -> None:
-    mask = _reduce_mask(mask, picture.shape)
+def _tint(bgr: np.ndarray, mask: np.ndarray) -> None:
+    mask = reduce_mask(mask, bgr.shape)
     for rows in row_bands(mask):
         where = np.divmod(np.flatnonzero(mask[rows]), mask.shape[1])
-        band = picture[rows]
-        band[where] = band[where] * (1 - OPACITY) + np.array(COLOUR) * OPACITY
+        band = bgr[rows]
+        band[where] = band[where] * (1 - OPACITY) + np.array(COLOUR[::-1]) * OPACITY
 
 
 def _number(picture: np.ndarray, cracks: list[Crack], scale: float) -> None:
     font, size = cv2.FONT_HERSHEY_SIMPLEX, max(0.4, max(picture.shape) / 2000)
     stroke = max(1, round(2 * size))
-    for crack in reversed(cracks[:NUMBERED_CRACKS]):
+    for crack in reversed(sorted(cracks, key=lambda c: -c.length_px)[:NUMBERED_CRACKS]):
         (width, height), _ = cv2.getTextSize(str(crack.crack), font, size, stroke)
         gap = height // 4
         aside = crack.width_median_px * scale / 2 + 2 * gap
@@ -61,22 +77,26 @@ def _number(picture: np.ndarray, cracks: list[Crack], scale: float) -> None:
 
 
 def write_pictures(
-    paths: dict[str, Path], picture: np.ndarray, mask: np.ndarray, cracks: list[Crack]
+    paths: dict[str, Path],
+    picture: np.ndarray,
+    mask: np.ndarray,
+    cracks: list[Crack],
+    preview: bool = True,
 ) -> None:
-    """``picture`` is uint8 (h, w, 3) RGB, and is drawn on; ``mask`` is bool (H, W)."""
-    _save(paths["mask"], Image.fromarray(mask.view(np.uint8) * np.uint8(255)), compress_level=1)
-
-    preview = _reduce(picture, PREVIEW_SIDE)
-    _save(paths["preview"], Image.fromarray(preview), quality=85)
-    small_mask = _reduce_mask(mask, preview.shape)
+    """``picture`` is uint8 (h, w, 3) RGB, perhaps reduced, and ``mask`` is bool (H, W)."""
+    overlay = cv2.cvtColor(_reduce(picture, OVERLAY_SIDE), cv2.COLOR_RGB2BGR)
+    small = _reduce(overlay, PREVIEW_SIDE)
+    if preview:
+        _save_jpeg(paths["preview"], small, 85)
+    small_mask = reduce_mask(mask, small.shape)
     layer = Image.fromarray(small_mask.view(np.uint8))
     layer.putpalette((0, 0, 0, *COLOUR))
-    _save(paths["layer"], layer, transparency=0)
-    thumbnail = _reduce(preview, THUMBNAIL_SIDE).copy()
+    with atomic_path(paths["layer"]) as partial:
+        layer.save(partial, transparency=0)
+    thumbnail = _reduce(small, THUMBNAIL_SIDE).copy()
     _tint(thumbnail, small_mask)
-    _save(paths["thumbnail"], Image.fromarray(thumbnail), quality=85)
+    _save_jpeg(paths["thumbnail"], thumbnail, 85)
 
-    overlay = _reduce(picture, OVERLAY_SIDE)
     _tint(overlay, mask)
     _number(overlay, cracks, overlay.shape[1] / mask.shape[1])
-    _save(paths["overlay"], Image.fromarray(overlay), quality=90, subsampling=0)
+    _save_jpeg(paths["overlay"], overlay, 90, full_colour=True)

@@ -1,18 +1,25 @@
 """Measurements as rows: the CSV files, and the centrelines as JSON and GeoJSON."""
 
 import csv
+import io
 from collections.abc import Iterable
-from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from ..inspection.results import FORMAT_VERSION, Result
-from ..io.files import atomic_path, write_json
-from ..measurement.measurement import Crack
+from ..io.files import write_json
+from ..measurement.crack import WIDTH_COLUMNS
 
-LENGTHS = ("length", "width_median", "width_p95", "width_max", "longest_path")
-CRACK_COLUMNS = ("image", *(field.name for field in fields(Crack) if field.name != "centrelines"))
-CRACK_COLUMNS_MM = (*(f"{name}_mm" for name in LENGTHS), "area_mm2")
+# Programs may count columns, so new ones go at the end.
+CRACK_COLUMNS = (
+    *("image", "crack", "length_px", "width_median_px", "width_p95_px", "width_max_px", "area_px"),
+    *("longest_path_px", "orientation_deg", "branches", "x_px", "y_px", "left_px", "top_px"),
+    *("right_px", "bottom_px", "confidence", "at_resolution_limit"),
+)
+CRACK_COLUMNS_MM = (
+    *("length_mm", "width_median_mm", "width_p95_mm", "width_max_mm", "longest_path_mm"),
+    "area_mm2",
+)
+WIDTH_COLUMNS_MM = ("width_uncertainty_mm", "mask_width_mm")
 SUMMARY_COLUMNS = (
     *("image", "status", "cracks", "length_px", "longest_path_px", "width_p95_px"),
     *("width_max_px", "area_px", "area_percent", "image_width_px", "image_height_px"),
@@ -21,38 +28,44 @@ SUMMARY_COLUMNS_MM = (
     *("mm_per_px", "length_mm", "longest_path_mm", "width_p95_mm", "width_max_mm", "area_mm2"),
 )
 PROVENANCE_COLUMNS = ("mask", "weights", "scale", "threshold", "message")
+CAPTURE_COLUMNS = ("captured", "latitude", "longitude", "altitude_m")
+SURVEY_COLUMNS = (
+    *("doubtful", "doubtful_length_px", "doubtful_to_check", "second_opinion", "licence"),
+    *("scale_source", *CAPTURE_COLUMNS, "review", "rejected", "changes", "note"),
+)
+
+Columns = tuple[str, ...]
 
 
-def totals(cracks: list[Crack]) -> dict[str, Any]:
-    """A photograph's sums, and the largest path and widths among its cracks."""
-    largest = ("longest_path_px", "width_p95_px", "width_max_px")
-    return {
-        "cracks": len(cracks),
-        "length_px": round(sum(crack.length_px for crack in cracks), 2),
-        "area_px": sum(crack.area_px for crack in cracks),
-        **{name: max((getattr(c, name) for c in cracks), default=None) for name in largest},
-    }
+def _scaled(results: list[Result]) -> bool:
+    return any(result.mm_per_px for result in results)
 
 
-def with_mm(row: dict[str, Any], mm_per_px: float | None) -> dict[str, Any]:
-    """The row with its lengths and area in millimetres too, if the scale is known."""
-    if mm_per_px is None:
-        return row
-    powers = {**dict.fromkeys(LENGTHS, 1), "area": 2}
-    return row | {
-        column: float(f"{row[f'{name}_px'] * mm_per_px**power:.7g}")
-        for column, (name, power) in zip(CRACK_COLUMNS_MM, powers.items(), strict=True)
-        if row.get(f"{name}_px") is not None
-    }
+def _gauge_column(results: list[Result]) -> Columns:
+    return ("gauge_width_mm",) * any(result.gauges for result in results)
+
+
+def summary_columns(results: list[Result]) -> Columns:
+    in_mm = SUMMARY_COLUMNS_MM * _scaled(results)
+    return SUMMARY_COLUMNS + in_mm + PROVENANCE_COLUMNS + SURVEY_COLUMNS + _gauge_column(results)
+
+
+def crack_columns(results: list[Result]) -> Columns:
+    scaled = _scaled(results)
+    return (
+        *(*CRACK_COLUMNS, *CRACK_COLUMNS_MM * scaled, *WIDTH_COLUMNS, *WIDTH_COLUMNS_MM * scaled),
+        *("scale_source", "edited", "note", *_gauge_column(results)),
+    )
 
 
 def summary_row(result: Result) -> dict[str, Any]:
     row = {"image": result.image, "status": result.status}
     if result.error or not (result.width_px and result.height_px):
         return row | {"message": result.error}
+    own = ("second_opinion", "scale_source", *CAPTURE_COLUMNS, "review", "changes", "note")
     return {
+        **result.totals,
         **row,
-        **with_mm(result.totals, result.mm_per_px),
         "area_percent": round(
             100 * result.totals["area_px"] / result.width_px / result.height_px, 4
         ),
@@ -60,10 +73,10 @@ def summary_row(result: Result) -> dict[str, Any]:
         "image_height_px": result.height_px,
         "mm_per_px": result.mm_per_px,
         "mask": result.relative("mask"),
-        "weights": result.settings.get("weights"),
+        **{key: result.settings.get(key) for key in ("weights", "threshold", "licence")},
         "scale": " ".join(f"{scale:g}" for scale in result.scales),
-        "threshold": result.settings.get("threshold"),
         "message": " ".join(result.notes),
+        **{key: getattr(result, key) for key in own},
     }
 
 
@@ -74,46 +87,57 @@ def _cell(value: object) -> object:
     return value
 
 
-def _write_csv(
-    path: Path, columns: tuple[str, ...], rows: Iterable[dict[str, Any]], encoding: str
-) -> None:
-    with atomic_path(path) as partial, partial.open("w", encoding=encoding, newline="") as file:
-        # Quoted, because a spreadsheet may split at the semicolon in "a;=1+1.jpg".
-        file.write(",".join(columns) + "\r\n")
-        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+def _lines(columns: Columns, rows: Iterable[dict[str, Any]]) -> str:
+    text = io.StringIO()
+    # Quoted, because a spreadsheet may split at the semicolon in "a;=1+1.jpg".
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue()
 
 
-def write_tables(out: Path, results: list[Result]) -> None:
-    scaled = any(result.mm_per_px for result in results)
+def _table(columns: Columns, lines: str, results: list[Result]) -> bytes:
     # Excel needs the byte-order mark to show other scripts; elsewhere it is only in the way.
-    encoding = "utf-8" if all(result.image.isascii() for result in results) else "utf-8-sig"
-    summary_columns = SUMMARY_COLUMNS + SUMMARY_COLUMNS_MM * scaled + PROVENANCE_COLUMNS
-    _write_csv(out / "summary.csv", summary_columns, map(summary_row, results), encoding)
-    rows = (
-        with_mm({"image": result.image, **vars(crack)}, result.mm_per_px)
-        for result in results
-        for crack in result.cracks
-    )
-    _write_csv(out / "cracks.csv", CRACK_COLUMNS + CRACK_COLUMNS_MM * scaled, rows, encoding)
+    texts = (text for r in results for text in (r.image, r.note, *r.crack_notes.values()))
+    encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
+    return f"{','.join(columns)}\r\n{lines}".encode(encoding, "replace")
 
 
-def write_centrelines(result: Result, cracks: list[Crack]) -> None:
+def summary_csv(results: list[Result]) -> bytes:
+    columns = summary_columns(results)
+    return _table(columns, _lines(columns, map(summary_row, results)), results)
+
+
+class CrackRows:
+    """Keeps each photograph's lines, so that one edit does not read a thousand records again."""
+
+    def __init__(self) -> None:
+        self._lines: dict[tuple[str, str, Columns], str] = {}
+
+    def csv(self, results: list[Result]) -> bytes:
+        columns, known, lines = crack_columns(results), self._lines, {}
+        for result in results:
+            key = result.name, result.revision, columns
+            lines[key] = known[key] if key in known else _lines(columns, result.rows())
+        self._lines = lines
+        return _table(columns, "".join(lines.values()), results)
+
+
+def write_centrelines(result: Result) -> None:
     content = {
         "format_version": FORMAT_VERSION,
         "image": result.image,
         "image_width_px": result.width_px,
         "image_height_px": result.height_px,
-        "cracks": [{"crack": crack.crack, "polylines": crack.centrelines} for crack in cracks],
+        "cracks": [{"crack": c.crack, "polylines": c.centrelines} for c in result.cracks],
     }
     write_json(result.path("centrelines"), content, indent=None)
 
 
-def write_geojson(result: Result, cracks: list[Crack], geometries: list[dict[str, Any]]) -> None:
-    features = []
-    for crack, geometry in zip(cracks, geometries, strict=True):
-        row = with_mm({"image": result.image, **vars(crack)}, result.mm_per_px)
-        del row["centrelines"]
-        features.append({"type": "Feature", "geometry": geometry, "properties": row})
+def write_geojson(result: Result, geometries: list[dict[str, Any]]) -> None:
+    columns = crack_columns([result])
+    features = [
+        {"type": "Feature", "geometry": geometry, "properties": {c: row.get(c) for c in columns}}
+        for row, geometry in zip(result.rows(), geometries, strict=True)
+    ]
     content = {"type": "FeatureCollection", "format_version": FORMAT_VERSION, "features": features}
     write_json(result.path("geojson"), content, indent=None)

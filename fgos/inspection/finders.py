@@ -1,72 +1,176 @@
 """The two ways from a file to a mask: a network finds the cracks, or the file is their mask."""
 
-import math
+import os
+import re
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-import cv2
 import numpy as np
 
-from ..detection.detector import Detector
-from ..exports.pictures import PREVIEW_SIDE
-from ..io.images import fit, resize_image
-from ..io.masks import read_mask
-from ..io.sources import Photograph, Source
+from ..data.layouts import fold
+from ..errors import FGOSError
+from ..io.files import as_path
+from ..io.listing import LeftOut, describe_left_out
+from ..io.mask_values import check_mask_values
+from ..io.masks import load_mask
+from ..io.sources import Source
+from ..measurement import remove_specks
+from .inputs import find_inputs
+from .results import Result, is_results
+from .store import Finding, Store
 
-# Seen any smaller, a photograph has lost all but its widest cracks.
-SMALLEST_QUIET_SCALE = 0.2
+if TYPE_CHECKING:
+    from ..detection.detector import Detector
 
+Facts = dict[str, Any]  # fields of a Result
 
-@dataclass
-class Finding:
-    mask: np.ndarray  # bool (H, W)
-    picture: np.ndarray  # uint8 (h, w, 3) RGB
-    probability: np.ndarray | None = None  # uint8 (H, W)
-    scales: list[float] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+MASK_ENDING = re.compile(r"[_\-. ](masks?|gt|lab|labels?)$")
 
 
 class Finder(Protocol):
     settings: dict[str, Any]  # all that the mask depends on, besides the file
+    originals: dict[Path, Result]  # for inputs that are the masks of another folder of results
+
+    def survey(self, inputs: list[Path], out: Path) -> list[str]:
+        """Look at all the inputs before anything is written. Returns warnings."""
+
+    def photograph(self, before: Result) -> Path | None: ...
+
+    def would_improve(self, before: Result) -> bool:
+        """Whether a result with the same settings is worth computing again."""
 
     def __call__(
-        self, path: Path, raster: Source | None, on_progress: Callable[[float], None]
-    ) -> Finding: ...
+        self, path: Path, photograph: Source | None, on_progress: Callable[[float], None]
+    ) -> tuple[Finding, Facts]: ...
 
 
 class FromPhotograph:
-    def __init__(self, detector: Detector) -> None:
-        self.detector, self.settings = detector, detector.settings
+    def __init__(self, detector: "Detector", min_area: int) -> None:
+        self.detector, self.min_area = detector, min_area
+        self.settings = {**detector.settings, "min_area": min_area}
+        self.originals: dict[Path, Result] = {}
+
+    def survey(self, inputs: list[Path], out: Path) -> list[str]:
+        return []
+
+    def photograph(self, before: Result) -> Path | None:
+        return before.source
+
+    def would_improve(self, before: Result) -> bool:
+        return (before.second_opinion or "").startswith("unavailable") and self._has_second_opinion
+
+    @cached_property
+    def _has_second_opinion(self) -> bool:
+        from ..detection.second_opinion import SecondOpinion
+
+        detector = self.detector
+        with suppress(FGOSError):
+            if detector.probe:
+                SecondOpinion(detector.probe, detector.dinov2, detector.progress).available()
+                return True
+        return False
 
     def __call__(
-        self, path: Path, raster: Source | None, on_progress: Callable[[float], None]
-    ) -> Finding:
-        source = raster or Photograph(path)
-        probability = self.detector.probability(source, on_progress)
-        mask = probability > math.floor(255 * self.detector.threshold)
-        sizes = self.detector.sizes(source.size)
-        scales = [round(math.sqrt(math.prod(size) / mask.size), 3) for size in sizes]
-        notes = []
-        if not self.detector.scales and max(scales) < SMALLEST_QUIET_SCALE:
-            notes.append(
-                f"Reduced to {sizes[0][1]} × {sizes[0][0]} px, as the model's training pictures "
-                "were. If those showed less of the surface, set --scale."
-            )
-        return Finding(mask, source.picture(), probability, scales, notes)
+        self, path: Path, photograph: Source | None, on_progress: Callable[[float], None]
+    ) -> tuple[Finding, Facts]:
+        assert photograph
+        found = self.detector.detect(photograph, on_progress, self.min_area)
+        facts = dict(
+            scales=found.scales, run_notes=found.notes, second_opinion=found.second_opinion
+        )
+        return Finding(found.mask, found.doubtful, found.probability, photograph), facts
 
 
 class FromMask:
-    def __init__(self, invert: bool, ignore_255: bool) -> None:
-        self.settings: dict[str, Any] = {"invert": invert, "ignore_255": ignore_255}
+    def __init__(
+        self, options: dict[str, Any], min_area: int, photos: str | Path | None, max_pixels: int
+    ) -> None:
+        self.options, self.min_area = {**options, "max_pixels": max_pixels}, min_area
+        self.settings = {k: v for k, v in options.items() if v is not None} | {"min_area": min_area}
+        self.photos, self.max_pixels = photos, max_pixels
+        self.originals: dict[Path, Result] = {}
+        self.pairs: dict[Path, Path] = {}
+
+    def survey(self, inputs: list[Path], out: Path) -> list[str]:
+        stores: dict[Path, Store] = {}
+        for mask in inputs:
+            if mask.parent.name == "masks" and is_results(folder := mask.parent.parent):
+                if folder not in stores:
+                    stores[folder] = Store(folder, self.max_pixels, read_only=True)
+                if (original := stores[folder].find(mask.stem)) and not original.error:
+                    self.originals[mask] = original
+        warnings = self._pair(inputs, as_path(self.photos), out) if self.photos else []
+        with suppress(MemoryError):  # that mask fails by itself, later
+            warnings += check_mask_values(inputs, **self.options)
+        return warnings
+
+    def _pair(self, masks: list[Path], photos: Path, out: Path) -> list[str]:
+        """A mask's photograph has its stem, less any "_mask"; of several, the likest folders."""
+        found, warnings = find_inputs(photos, out, masks=False)
+        photographs = sorted(found.keys() - set(masks))
+        by_name = defaultdict(list)
+        for path in photographs:
+            by_name[fold(path.stem)].append(path)
+            by_name[fold(path.name)].append(path)
+        for mask in masks:
+            stem = fold(mask.stem)
+            rivals = by_name.get(stem) or by_name.get(MASK_ENDING.sub("", stem)) or []
+            rivals = photographs if len(masks) == 1 and os.path.isfile(photos) else rivals
+            likeness = [_shared_folders(mask, path) for path in rivals]
+            best = [path for path in rivals if _shared_folders(mask, path) == max(likeness)]
+            if len(best) > 1:
+                raise FGOSError(f"{mask} could belong to {best[0]} or {best[1]}. Rename one.")
+            if best:
+                self.pairs[mask] = best[0]
+        if not self.pairs:
+            raise FGOSError(
+                f"No photograph in {photos} has the name of a mask. {masks[0].name} needs one "
+                f"such as {masks[0].stem}.jpg."
+            )
+        used = set(self.pairs.values())
+        unused = [LeftOut(path, "it has no mask") for path in photographs if path not in used]
+        warnings += [
+            f"{mask} has no photograph in {photos}, so its widths are the mask's."
+            for mask in masks
+            if mask not in self.pairs and mask not in self.originals
+        ]
+        return warnings + describe_left_out(unused)
+
+    def photograph(self, before: Result) -> Path | None:
+        """As given now; else that of the result whose mask this is; else as given last time."""
+        if before.source in self.pairs:
+            return self.pairs[before.source]
+        for result in filter(None, (self.originals.get(before.source), before)):
+            if result.photograph not in (None, before.source) and result.photograph.is_file():
+                return result.photograph
+        return None
+
+    def would_improve(self, before: Result) -> bool:
+        return False
 
     def __call__(
-        self, path: Path, raster: Source | None, on_progress: Callable[[float], None]
-    ) -> Finding:
-        mask = read_mask(path, **self.settings) == 1
-        grey = resize_image(mask.view(np.uint8) * np.uint8(255), fit(mask.shape, 4 * PREVIEW_SIDE))
-        notes = []
+        self, path: Path, photograph: Source | None, on_progress: Callable[[float], None]
+    ) -> tuple[Finding, Facts]:
+        loaded = load_mask(path, **self.options)
+        mask, notes = loaded.labels == 1, list(loaded.notes)
+        if photograph and tuple(photograph.size) != mask.shape:
+            raise FGOSError(
+                f"{path} has {mask.shape[1]} × {mask.shape[0]} px, but its photograph "
+                f"{photograph.path.name} has {photograph.size[1]} × {photograph.size[0]}."
+            )
         if np.count_nonzero(mask) > mask.size / 2:
             notes.append("Most of this mask is crack. Black cracks on white need --invert.")
-        return Finding(mask, cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), notes=notes)
+        if photograph is None and (original := self.originals.get(path)) and original.photograph:
+            notes.append(f"The photograph {original.image} is gone, so widths are the mask's.")
+        facts = dict(scales=[], run_notes=notes, second_opinion=None)
+        return Finding(remove_specks(mask, self.min_area), photograph=photograph), facts
+
+
+def _shared_folders(mask: Path, photograph: Path) -> tuple[int, int]:
+    """How many folders above them have the same name: at the same height, and at any."""
+    above = [list(map(fold, reversed(path.parent.parts))) for path in (mask, photograph)]
+    return sum(a == b for a, b in zip(*above, strict=False)), len(set(above[0]) & set(above[1]))

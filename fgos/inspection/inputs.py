@@ -1,59 +1,90 @@
-"""Finding the pictures to inspect, and telling them apart."""
+"""Finding the pictures to inspect, and naming what is passed over."""
 
 import os
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from ..errors import FGOSError
-from ..io.images import list_images
-from .results import FOLDERS, MARKER, TABLES
+from ..io.files import as_path
+from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files, why_unreadable
+from .results import FILES, FOLDERS, MARKER, TABLES, TILES, is_results
+
+Paths = str | Path | Iterable[str | Path]
+
+# Each gives the NAME of the result that such a file belongs to.
+_OWNED = [
+    *(re.compile(re.escape(file).replace(r"\{\}", "([^/]+)")) for file in FILES.values()),
+    re.compile(f"{TILES}/([^/]+)/[^/]+"),
+    re.compile(r"edits/([^/]+)\.[0-9a-f]{12}\.png"),
+]
+_OURS = FOLDERS | {"survey", MARKER, *TABLES}
 
 
-def printable(text: str) -> str:
-    """File names need not be valid text; what goes into tables and pages must be."""
-    return os.fsencode(text).decode("utf-8", "replace")
-
-
-def find_inputs(paths: Iterable[str | Path], out: Path, *, masks: bool) -> dict[Path, int]:
-    """Each picture's absolute path, and how many of its last parts name it as it was given.
+def find_inputs(paths: Paths, out: Path, *, masks: bool) -> tuple[dict[Path, int], list[str]]:
+    """Each picture's absolute path, with how many of its last parts name it; and warnings.
 
     What an inspection wrote is no input, except for ``masks`` that are asked for by name and
     belong to another folder than ``out``.
     """
+    holds_results = cache(is_results)
 
-    @cache
-    def holds_results(folder: Path) -> bool:
-        return (folder / MARKER).is_file()
-
-    def is_output(file: Path, given: Path) -> bool:
-        if file.name in (*TABLES, MARKER) and holds_results(file.parent):
-            return True
+    def home(file: Path) -> tuple[Path, str] | None:
+        """The folder of results among whose files this one lies, and its path there."""
         for folder in file.parents:
-            if folder.name in FOLDERS and holds_results(folder.parent):
-                named = masks and given.is_relative_to(folder) and folder.parent != out
-                return not named
-        return False
+            if holds_results(folder) and file.relative_to(folder).parts[0] in _OURS:
+                return folder, file.relative_to(folder).as_posix()
+        return None
 
-    given_paths = [Path(path).expanduser() for path in paths]
-    if not any(path.exists() for path in given_paths):
-        raise FGOSError(f"There is no file or folder at {', '.join(map(str, given_paths))}.")
+    given_paths = [as_path(p) for p in ([paths] if isinstance(paths, str | Path) else paths)]
+    where = ", ".join(map(str, given_paths))
+    if not any(map(os.path.exists, given_paths)):
+        links = " A link leads nowhere." * any(map(os.path.islink, given_paths))
+        raise FGOSError(f"There is no file or folder at {where}.{links}")
     found: dict[Path, int] = {}
+    left_out: list[LeftOut] = []
     outputs = 0
     for given in given_paths:
-        is_folder = given.is_dir()
-        for file in list_images(given, recursive=True) if is_folder else [given]:
-            absolute = file.parent.resolve() / file.name
-            if is_output(absolute, given.resolve()):
+        is_folder, files = os.path.isdir(given), [given]
+        if is_folder:
+            listing = find_files(given)
+            files = listing.files
+            left_out += [
+                entry
+                for entry in listing.left_out
+                if entry.reason != OTHER_KIND or not home(_absolute(entry.path))
+            ]
+        for file in files:
+            absolute = _absolute(file)
+            folder, inner = home(absolute) or (None, "")
+            top = inner.partition("/")[0]
+            asked = masks and top == "masks" and folder != out
+            asked = asked and Path(os.path.realpath(given)).is_relative_to(f"{folder}/masks")
+            if folder and not asked and _is_output(folder, inner):
                 outputs += 1
+            elif folder and not asked and top in ("masks", "overlays", "edits", "records"):
+                left_out.append(LeftOut(file, "it lies among results; move it to be inspected"))
             else:
                 found.setdefault(absolute, len(file.relative_to(given).parts) if is_folder else 1)
+    warnings = describe_left_out(left_out)
+    if not found and outputs:
+        raise FGOSError(
+            f"{where} holds only the results of an inspection. Give the photographs or, to "
+            "measure its masks again, give its masks folder and another --out."
+        )
     if not found:
-        where = ", ".join(map(str, given_paths))
-        if outputs:
-            raise FGOSError(
-                f"{where} holds only the results of an inspection. Give the photographs or, to "
-                "measure its masks again, give its masks folder and another --out."
-            )
-        raise FGOSError(f"{where} holds no JPEG, PNG, TIFF, BMP, WebP or HEIC pictures.")
-    return found
+        kinds = "JPEG, PNG, TIFF, BMP, WebP, AVIF or HEIC"
+        raise FGOSError(" ".join([f"{where} holds no {kinds} pictures.", *warnings]))
+    return found, warnings
+
+
+def _absolute(file: Path) -> Path:
+    """A link to a picture keeps its own name."""
+    return Path(os.path.realpath(file.parent), file.name)
+
+
+def _is_output(folder: Path, inner: str) -> bool:
+    names = (match[1] for pattern in _OWNED if (match := pattern.fullmatch(inner)))
+    vouchers = (FILES[kind].format(name) for name in names for kind in ("record", "written"))
+    return inner in (MARKER, *TABLES) or any(not why_unreadable(folder / v) for v in vouchers)

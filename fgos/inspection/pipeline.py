@@ -1,34 +1,33 @@
 """From a list of paths to a folder of results."""
 
-import sys
-from collections.abc import Callable, Iterable, Sequence
+import math
+import os
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 
-import numpy as np
-from rich.console import Console
-from rich.progress import Progress
-
-from ..detection.detector import Detector
-from ..errors import FGOSError
-from ..exports.pictures import write_pictures
-from ..exports.tables import totals, write_centrelines, write_geojson, write_tables
-from ..io.files import file_digest
-from ..io.sources import open_if_georeferenced
+from ..detection.detector import MIN_AREA_PX, Detector
+from ..io.files import as_path, file_digest, printable
+from ..io.images import pixel_limit
+from ..io.listing import some
 from ..measurement.calibration import Calibration
-from ..measurement.measurement import measure_mask, remove_specks
-from ..web.report import write_details, write_report
+from ..measurement.plane import Plane, positive
 from .finders import Finder, FromMask, FromPhotograph
-from .inputs import find_inputs, printable
-from .results import FILES, Inspection, Result
-from .store import Store, open_store
+from .inputs import Paths, find_inputs
+from .inspector import Inspector, Task
+from .naming import assign, open_store
+from .results import Inspection, Result
+from .screen import Screen
 
-Paths = str | Path | Iterable[str | Path]
+__all__ = ["MIN_AREA_PX", "measure", "predict"]
 
-MIN_AREA_PX = 20
-# Raise this with any change that gives the same file and settings another result.
-METHOD = 1
+# Larger photographs are worked on one at a time, since three of them would crowd the memory.
+OVERLAP_PIXELS = 26_000_000
+NO_SCALE = "none"
 
 
 def predict(
@@ -41,6 +40,12 @@ def predict(
     weights: str | Path | None = None,
     min_area: int = MIN_AREA_PX,
     progress: bool = False,
+    marker_mm: float | None = None,
+    second_opinion: bool | str | Path | None = None,
+    dinov2: str | Path | None = None,
+    device: str | None = None,
+    config: str | Path | None = None,
+    max_megapixels: float | None = None,
 ) -> Inspection:
     """Find and measure the cracks in photographs, and write masks, tables and a report.
 
@@ -48,18 +53,30 @@ def predict(
         paths: Photographs, and folders to be searched at any depth.
         out: The folder of results. What is up to date there is not done again.
         mm_per_px: The size of a pixel, or a CSV file with columns ``image`` and ``mm_per_px``.
+            None keeps the scale of an earlier run, and "none" removes it.
         scale: The resolutions at which the network looks, 1 being full. None suits the model.
         threshold: The probability above which a pixel is crack. None is the model's own.
-        weights: A .pth or .safetensors file. None is the general model in the package.
+        weights: "general" (the default), "open", or a .onnx, .pth or .safetensors file.
         min_area: Detections of fewer pixels are dropped.
         progress: Whether to show a progress bar, and each fault as it happens.
+        marker_mm: The side of the printed marker that gives each photograph its scale.
+        second_opinion, dinov2, device, config: As for ``Detector``.
+        max_megapixels: Larger pictures are refused. None is $FGOS_MAX_MEGAPIXELS, or 500.
 
     A bad photograph does not raise: look at the ``failed`` list of what is returned.
     """
-    calibration = Calibration(mm_per_px)
-    scales = None if scale is None else np.atleast_1d(scale).tolist()
-    finder = FromPhotograph(Detector(weights, scales, threshold))
-    return _run(paths, out, finder, calibration, min_area, progress)
+    scaling, limit = _Scaling(mm_per_px, marker_mm), pixel_limit(max_megapixels)
+    detector = Detector(
+        weights,
+        scale,
+        threshold,
+        device=device,
+        config=config,
+        second_opinion=second_opinion,
+        dinov2=dinov2,
+        progress=progress,
+    )
+    return _run(paths, out, FromPhotograph(detector, int(min_area)), scaling, limit, progress)
 
 
 def measure(
@@ -71,156 +88,136 @@ def measure(
     ignore_255: bool = False,
     min_area: int = 1,
     progress: bool = False,
+    photos: str | Path | None = None,
+    crack_value: int | str | None = None,
+    marker_mm: float | None = None,
+    max_megapixels: float | None = None,
 ) -> Inspection:
     """As ``predict``, for files that are masks already.
 
-    ``invert`` is for black cracks on white, and ``ignore_255`` for 255 meaning unlabelled.
+    ``invert`` is for black cracks on white, ``ignore_255`` for 255 meaning unlabelled, and
+    ``crack_value`` names the crack among several classes. Widths are read from the photographs of
+    the same names in ``photos``.
     """
-    finder = FromMask(invert, ignore_255)
-    return _run(paths, out, finder, Calibration(mm_per_px), min_area, progress)
+    scaling, limit = _Scaling(mm_per_px, marker_mm), pixel_limit(max_megapixels)
+    options = {"invert": invert, "ignore_255": ignore_255, "crack_value": crack_value}
+    finder = FromMask(options, int(min_area), photos, limit)
+    return _run(paths, out, finder, scaling, limit, progress)
+
+
+class _Scaling:
+    """What the user said about millimetres."""
+
+    def __init__(self, mm_per_px: float | str | Path | None, marker_mm: float | None) -> None:
+        self.forget = isinstance(mm_per_px, str) and mm_per_px.lower() == NO_SCALE
+        self.calibration = Calibration(None if self.forget else mm_per_px)
+        self.marker_mm = None if marker_mm is None else positive(marker_mm, "--marker-mm")
+        if self.marker_mm:
+            from ..measurement.marker import check_size
+
+            check_size(self.marker_mm)
+
+    def planes(self, results: list[Result]) -> tuple[list[Plane | None], list[str]]:
+        scales, warnings = self.calibration.match(results)
+        table = self.calibration.table
+        origin = ("table", printable(table.name)) if table else ("given", "")
+        return [Plane.from_scale(scale, *origin) if scale else None for scale in scales], warnings
+
+    def notes(self, result: Result, given: Plane | None) -> list[str]:
+        scale, own = result.mm_per_px, result.file_mm_per_px
+        if given and result.plane != given and result.scale_source != "marker":
+            return [f"The scale that was set in the review holds, not {given.mm_per_px:g}."]
+        if scale and own and abs(scale / own - 1) > 0.01:
+            return [f"Measured at {scale:g} mm per px as given, though the file says {own:g}."]
+        if not scale and (table := self.calibration.table):
+            return [f"{table} has no scale for it, so it is measured in px only."]
+        if not scale and "geotiff" in result.files:
+            return ["Its pixels are not square on the ground. For mm, reproject it, say to UTM."]
+        return []
 
 
 def _run(
-    paths: Paths,
-    out: str | Path,
-    finder: Finder,
-    calibration: Calibration,
-    min_area: int,
-    progress: bool,
+    paths: Paths, out: str | Path, finder: Finder, scaling: _Scaling, limit: int, progress: bool
 ) -> Inspection:
-    out = Path(out).expanduser().resolve()
-    paths = [paths] if isinstance(paths, str | Path) else paths
-    inputs = find_inputs(paths, out, masks=isinstance(finder, FromMask))
-    console = Console(file=sys.stderr, quiet=not progress, soft_wrap=True, highlight=False)
-    with open_store(out) as store:
-        earlier = store.assign(inputs)
-        scales, warnings = calibration.match(earlier)
-        inspection = Inspection([], 0, [], out / "report.html")
-        inspector = _Inspector(store, finder, min_area)
-
-        def say(message: str) -> None:
-            console.print(printable(message), markup=False, emoji=False)
-
-        def warn(messages: Iterable[str]) -> None:
-            for message in messages:
-                inspection.warnings.append(message)
-                say(f"Warning: {message}")
-
-        warn(warnings)
+    out = Path(os.path.realpath(as_path(out)))
+    inputs, left_out = find_inputs(paths, out, masks=isinstance(finder, FromMask))
+    inspection = Inspection([], 0, [], out / "report.html")
+    screen = Screen(inspection.warnings, progress)
+    screen.warn(left_out + finder.survey(list(inputs), out))
+    digest = cache(file_digest)
+    with open_store(out, limit) as store:
+        labels = {path: original.image for path, original in finder.originals.items()}
+        earlier = assign(store, inputs, digest, labels)
+        # A table of scales may name a mask by its photograph.
+        named = [replace(r, source=finder.photograph(r) or r.source) for r in earlier]
+        planes, warnings = scaling.planes(named)
+        screen.warn(warnings)
+        inspector = Inspector(store, finder, digest, scaling.marker_mm, scaling.forget)
+        tasks = list(map(Task, earlier, planes))
         try:
-            with Progress(console=console, disable=not progress) as bar:
-                task = bar.add_task("", total=len(earlier))
-                for done, (before, scale) in enumerate(zip(earlier, scales, strict=True)):
-                    bar.update(task, description=f"{done + 1}/{len(earlier)}")
-                    result, reused = inspector.update(before, scale, partial(bar.advance, task))
+            with screen.bar(len(tasks)), closing(_work(inspector, tasks, screen.advance)) as done:
+                for task, result in done:
                     inspection.results.append(result)
-                    inspection.reused += reused
+                    inspection.reused += task.reuse and not result.error
                     if result.error:
-                        say(f"Skipped: {result.error}")
+                        screen.say(f"Skipped: {result.error}")
                     else:
-                        notes = result.notes + _scale_notes(result, calibration)
-                        warn(f"{result.image}: {note}" for note in notes)
-                    bar.update(task, completed=done + 1)
+                        notes = task.warnings + result.notes + scaling.notes(result, task.given)
+                        screen.warn(f"{result.image}: {note}" for note in notes)
+                    screen.count(len(inspection.results))
+            screen.warn(inspector.outputs.write_all(store.results()))
         finally:  # after Ctrl-C too, the tables say what the folder holds
-            results = sorted(store.results.values(), key=lambda result: result.image)
-            write_tables(out, results)
-            write_report(inspection.report, results)
+            warnings, inspection.unwritten = inspector.outputs.write_tables()
+        screen.warn(_overall_notes(inspection.results, scaling) + warnings + inspection.unwritten)
     return inspection
 
 
-def _scale_notes(result: Result, calibration: Calibration) -> list[str]:
-    given, own = result.mm_per_px, result.file_mm_per_px
-    if given and own and abs(given / own - 1) > 0.01:
-        return [f"Measured at {given:g} mm per px as given, though the file says {own:g}."]
-    if not given and calibration.table:
-        return [f"{calibration.table} has no scale for it, so it is measured in px only."]
-    if not given and "geotiff" in result.files:
-        return ["Its pixels are not square on the ground. For mm, reproject it, say to UTM."]
-    return []
+def _overall_notes(results: list[Result], scaling: _Scaling) -> list[str]:
+    opinions = Counter(result.second_opinion or "" for result in results)
+    notes = [
+        f"Pictures without the second opinion, in which more joints and stains pass for cracks: "
+        f"{number}. {opinion.partition(': ')[2]}"
+        for opinion, number in opinions.items()
+        if opinion.startswith("unavailable")
+    ]
+    bare = [result.image for result in results if not (result.error or result.plane)]
+    explained = scaling.calibration.table or any(result.marker_mm for result in results)
+    if bare and not explained and any(result.plane for result in results):
+        notes.append(f"These have no scale, and are measured in px only: {some(bare)}.")
+    return notes
 
 
-class _Inspector:
-    """Brings the result of one file at a time up to date."""
+def _work(
+    inspector: Inspector, tasks: list[Task], on_progress: Callable[[float], None]
+) -> Generator[tuple[Task, Result], None, None]:
+    """While the network looks at one photograph, decode the next and finish the one before."""
 
-    def __init__(self, store: Store, finder: Finder, min_area: int) -> None:
-        self.store, self.finder, self.min_area = store, finder, min_area
-        self.settings = {**finder.settings, "min_area": int(min_area), "method": METHOD}
+    def portable(task: Task) -> bool:
+        """GDAL wants a GeoTIFF opened, read and closed in one thread."""
+        paths = task.before.source, inspector.finder.photograph(task.before)
+        return not any(path and path.suffix.lower() in (".tif", ".tiff") for path in paths)
 
-    def update(
-        self, before: Result, mm_per_px: float | None, on_progress: Callable[[float], None]
-    ) -> tuple[Result, bool]:
-        """The file's result, and whether the earlier one would do."""
-        blank = Result(before.image, before.source, before.out, before.name)
-        try:
-            blank.sha256 = file_digest(before.source)
-            if (before.error, before.sha256, before.settings) == (
-                None,
-                blank.sha256,
-                self.settings,
-            ) and all(before.path(kind).is_file() for kind in before.files):
-                return self._rescale(before, mm_per_px), True
-            return self._inspect(blank, mm_per_px, on_progress), False
-        except FGOSError as error:
-            message = printable(str(error))
-        except MemoryError:
-            message = f"{before.image} does not fit in memory. Cut it into parts."
-        failure = replace(blank, error=message)
-        # A file that is out of reach today, or over today's limit, keeps its earlier result.
-        if before.error or blank.sha256 not in (None, before.sha256):
-            # The tables travel, so they name the file as everywhere else, without its folder.
-            message = message.replace(printable(str(before.source)), before.image)
-            if before.path("mask").exists():
-                message += f" {before.relative('mask')} is of an earlier version of the file."
-            self.store.save(replace(failure, error=message), [])
-        return failure, False
+    def finish(task: Task) -> tuple[Task, Result]:
+        return task, inspector.finish(task)
 
-    def _rescale(self, before: Result, mm_per_px: float | None) -> Result:
-        """Another size of a pixel, or another place for the file, needs no new mask."""
-        result = replace(before, mm_per_px=mm_per_px or before.file_mm_per_px)
-        if result != self.store.results[result.name]:
-            cracks = before.cracks
-            with open_if_georeferenced(result.source) as raster:
-                if raster and "geojson" in result.files:
-                    write_geojson(result, cracks, raster.geometries(cracks))
-            self.store.save(result, cracks)
-        return result
-
-    def _inspect(
-        self, blank: Result, mm_per_px: float | None, on_progress: Callable[[float], None]
-    ) -> Result:
-        files = [kind for kind in FILES if kind not in ("geotiff", "geojson")]
-        with open_if_georeferenced(blank.source) as raster:
-            own_scale = raster.mm_per_px() if raster else None
-            found = self.finder(blank.source, raster, lambda share: on_progress(0.8 * share))
-            found.mask = remove_specks(found.mask, self.min_area)
-            cracks = measure_mask(found.mask, found.probability)
-            found.probability = None
-            geometries = raster.geometries(cracks) if raster and raster.on_globe else None
-        files += ["geotiff"] * (raster is not None) + ["geojson"] * (geometries is not None)
-        result = replace(
-            blank,
-            notes=found.notes,
-            mm_per_px=mm_per_px or own_scale,
-            file_mm_per_px=own_scale,
-            height_px=found.mask.shape[0],
-            width_px=found.mask.shape[1],
-            scales=found.scales,
-            totals=totals(cracks),
-            settings=self.settings,
-            files=files,
-        )
-
-        # Were the run killed from here on, old and new files must not pass for one result.
-        self.store.save(replace(blank, error="The run was interrupted. Run it again."), [])
-        paths = {kind: result.path(kind) for kind in FILES}
-        write_pictures(paths, found.picture, found.mask, cracks)
-        write_centrelines(result, cracks)
-        write_details(result, cracks)
-        if raster:
-            raster.write_mask(paths["geotiff"], found.mask)
-        if geometries is not None:
-            write_geojson(result, cracks, geometries)
-        for kind in FILES.keys() - files:
-            paths[kind].unlink(missing_ok=True)
-        self.store.save(result, cracks)
-        return result
+    ahead: Future[Task] | None = None
+    behind: Future[tuple[Task, Result]] | None = None
+    with ThreadPoolExecutor(2) as pool:
+        for task, following in zip(tasks, [*tasks[1:], None], strict=True):
+            ahead.result() if ahead else inspector.prepare(task)
+            small = task.reuse or bool(
+                task.photograph and math.prod(task.photograph.size) <= OVERLAP_PIXELS
+            )
+            ahead = None
+            if following and small and portable(following):
+                ahead = pool.submit(inspector.prepare, following)
+            if behind and not small:
+                behind.result()
+            inspector.find(task, on_progress)
+            if behind:
+                yield behind.result()
+                behind = None
+            if following and small and portable(task):
+                behind = pool.submit(finish, task)
+            else:
+                yield finish(task)

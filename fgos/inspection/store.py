@@ -1,129 +1,313 @@
-"""The folder of results, which grows over runs and gives every photograph names of its own."""
+"""The folder of results: each photograph's record, kept in step with its edits and its mask.
 
+A record holds what a run found, and what follows from that and the edits. The edits are saved
+first, and the record names their digest, so a record that a kill left behind is known and mended.
+"""
+
+import hashlib
 import os
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import replace
-from itertools import chain, count
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from filelock import FileLock, Timeout
+import numpy as np
+from filelock import FileLock
 
 from ..errors import FGOSError
-from ..io.files import file_digest, write_json
-from ..io.images import list_files
-from ..measurement.measurement import Crack
-from .inputs import printable
-from .results import FILES, FOLDERS, FORMAT_VERSION, MARKER, TABLES, Result, read_versioned
+from ..exports.pictures import encode_png, save
+from ..io.exif import read_capture
+from ..io.files import file_digest, printable
+from ..io.sources import Source
+from .corrections import copy_path, fits_record, foreign_mask, keep_copy, mask_digest, read_painted
+from .edits import Edit, edits_digest, new_edit, read_edits, shaping, write_edits
+from .figures import conclude
+from .pieces import find_pieces
+from .pixels import Pixels, model_layers, model_picture
+from .records import (
+    STORE_VERSION,
+    folder_version,
+    mark_folder,
+    read_ledger,
+    read_record,
+    revision_of,
+    update_ledger,
+    write_record,
+)
+from .regions import Region
+from .replay import CRACK
+from .results import FILES, Contents, Result, fingerprint
+from .threads import side_by_side
 
-NAME_BYTES = 200
+WATCHED = ("record", "edits", "mask")
 
 
-def _folded(name: str) -> str:
-    """Names that differ only in case or Unicode form are one file on Windows and macOS."""
-    return unicodedata.normalize("NFC", name).casefold()
+@dataclass
+class Finding:
+    """What a model, or a given mask, says of one picture. The arrays are (H, W)."""
+
+    mask: np.ndarray  # bool
+    doubtful: np.ndarray | None = None  # bool
+    probability: np.ndarray | None = None  # uint8
+    photograph: Source | None = None
 
 
-def _stem(source: Path) -> str:
-    return printable(source.stem).encode()[:NAME_BYTES].decode(errors="ignore").lstrip(".") or "_"
+@dataclass(frozen=True)
+class State:
+    result: Result  # with its contents
+    stored: list[Edit]  # all of its file of edits
+
+    @property
+    def shaping(self) -> list[Edit]:
+        return shaping([e for e in self.stored if e["photograph"] == self.result.identity])
+
+    @property
+    def geometry(self) -> str:
+        result = self.result
+        return fingerprint(result.basis, result.marker, [edit["id"] for edit in self.shaping])
 
 
 class Store:
-    def __init__(self, out: Path) -> None:
-        self.out = out
-        self.results: dict[str, Result] = {}
-        records = out / "records"
-        for path in list_files(records, frozenset({".json"}), False) if records.is_dir() else ():
-            record = read_versioned(path)
-            del record["cracks"]
-            record["source"] = Path(os.path.normpath(out / record["source"]))
-            result = Result(out=out, name=path.stem, **record)
-            if result.error and not result.source.exists() and not result.path("mask").exists():
-                path.unlink()  # the bad file has been taken away
-            else:
-                self.results[result.name] = result
+    def __init__(self, out: Path, max_pixels: int, read_only: bool = False) -> None:
+        self.out, self.read_only, self.pixels = out, read_only, Pixels(max_pixels)
+        self._version = folder_version(out)
+        self._seen: dict[str, tuple[object, Result]] = {}
 
-    def save(self, result: Result, cracks: list[Crack]) -> None:
-        record = {key: value for key, value in vars(result).items() if key not in ("out", "name")}
-        record["source"] = str(result.source)
-        # Relative, so that photographs and results can move together; not across drives.
-        with suppress(ValueError):
-            record["source"] = os.path.relpath(result.source, self.out)
-        content = {"format_version": FORMAT_VERSION, **record, "cracks": list(map(vars, cracks))}
-        write_json(result.path("record"), content, indent=None)
-        self.results[result.name] = result
+    def names(self) -> list[str]:
+        with suppress(FileNotFoundError), os.scandir(self.out / "records") as entries:
+            files = [e.name for e in entries if e.is_file() and not e.name.startswith(".")]
+            return [name.removesuffix(".json") for name in files if name.endswith(".json")]
+        return []
 
-    def assign(self, inputs: dict[Path, int]) -> list[Result]:
-        """For each input its earlier result, or else a blank one under names that are free."""
-        known = {result.source: result for result in self.results.values()}
-        missing: dict[str, list[Result]] = {}
-        for source, result in known.items():
-            if not source.exists():
-                missing.setdefault(source.name, []).append(result)
-        for source in inputs:
-            if source not in known and (candidates := missing.get(source.name)):
-                with suppress(FGOSError, ValueError):  # unreadable, or another picture
-                    index = [result.sha256 for result in candidates].index(file_digest(source))
-                    known[source] = replace(candidates.pop(index), source=source)
+    def results(self) -> list[Result]:
+        found = [result for name in self.names() if (result := self.find(name))]
+        return sorted(found, key=lambda result: (result.image, result.name))
 
-        new = {source: parts for source, parts in inputs.items() if source not in known}
-        for source, image, name in zip(new, self._labels(new), self._names(list(new)), strict=True):
-            known[source] = Result(image, source, self.out, name, error="It was not inspected.")
-        return [known[source] for source in inputs]
+    def find(self, name: str) -> Result | None:
+        """The photograph as it is now. Its files are read again only if they have changed."""
+        if not name or name.startswith(".") or os.path.basename(name) != name:
+            return None
+        stamps = [_stamp(os.path.join(self.out, FILES[kind].format(name))) for kind in WATCHED]
+        if stamps[0] is None:
+            return None
+        if (seen := self._seen.get(name)) and seen[0] == stamps:
+            return seen[1]
+        result = read_record(self.out, name)
+        if not (result.error or _is_settled(result)):
+            with self.lock(name):
+                result = self.load(name).result
+            result = result if self.read_only else replace(result, contents=None)
+        self._seen[name] = stamps, result
+        return result
 
-    def _labels(self, new: dict[Path, int]) -> list[str]:
-        """The ends of the paths, with as many folders as it takes to tell them apart."""
-        parts = dict(new)
-        while True:
-            labels = {
-                path: printable(Path(*path.parts[-n:]).as_posix()) for path, n in parts.items()
-            }
-            uses = Counter(chain(labels.values(), (r.image for r in self.results.values())))
-            longer = [p for p in parts if uses[labels[p]] > 1 and parts[p] < len(p.parts)]
-            if not longer:
-                return list(labels.values())
-            parts.update({path: parts[path] + 1 for path in longer})
+    @contextmanager
+    def lock(self, name: str, purpose: str = "record") -> Iterator[None]:
+        """Wait for other threads and processes. Take any other purpose before "record"."""
+        with ExitStack() as stack:
+            if not self.read_only:
+                path = self.out / "records/locks" / f"{name}.{purpose}"
+                try:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    stack.enter_context(FileLock(path).acquire(poll_interval=0.01))
+                except OSError as error:
+                    raise FGOSError(f"{self.out} cannot be written: {error.strerror}.") from None
+            yield
 
-    def _names(self, sources: list[Path]) -> list[str]:
-        """The stem or, where another picture has it, the stem with -2, -3 and so on."""
-        taken = set(map(_folded, self.results))
-        stems = {_folded(_stem(source)) for source in sources}
-        names = []
-        for stem in map(_stem, sources):
-            numbered = (f"{stem}-{number}" for number in count(2))
-            name = next(
-                name
-                for name in chain([stem], (n for n in numbered if _folded(n) not in stems))
-                if _folded(name) not in taken
-                and not any((self.out / file.format(name)).exists() for file in FILES.values())
+    def layers(self, state: State) -> np.ndarray:
+        return self.pixels.layers(state.result, state.shaping)
+
+    def load(self, name: str) -> State:
+        """Its whole state, with any mask that was corrected meanwhile. Hold its lock."""
+        result = read_record(self.out, name, whole=True)
+        if result.error:
+            return State(result, [])
+        state = State(result, read_edits(result.path("edits")))
+        if result.basis is None:
+            state = self._migrate(state)
+        elif result.applied != edits_digest(result.path("edits")):
+            state = self.save(self.derive(state))
+        return self._take_correction(state)
+
+    def derive(self, state: State, found: Finding | None = None, anew: bool = False) -> State:
+        """Measure what the edits have changed; or all of it, if ``found`` or ``anew``."""
+        result, contents = state.result, state.result.contents or Contents()
+        if found or state.geometry != result.geometry:
+            edited = any(edit["photograph"] == result.identity for edit in state.stored)
+            result = replace(result, geometry=state.geometry)
+            measure = partial(self.pixels.measure, result)
+            if found:
+                measure = partial(measure, source=found.photograph, probability=found.probability)
+            contents = find_pieces(
+                self.pixels.layers(result, state.shaping),
+                contents,
+                measure,
+                same_pixels=not (found or anew),
+                renumber=bool(found) and not edited,
             )
-            taken.add(_folded(name))
-            names.append(name)
-        return names
+        return State(conclude(result, contents, state.stored), state.stored)
+
+    def save(self, state: State) -> State:
+        """Write the edits, if they have changed, and then the record."""
+        result = state.result
+        if not self.read_only:
+            if self._version < STORE_VERSION:
+                mark_folder(self.out)
+                self._version = STORE_VERSION
+            if not result.error and result.applied != edits_digest(result.path("edits")):
+                write_edits(result.path("edits"), state.stored)
+            write_record(result)
+            self._seen.pop(result.name, None)
+        return state
+
+    def commit(self, blank: Result, facts: dict[str, Any], found: Finding | None) -> Result:
+        """Record a run's facts about a photograph, and its new mask if there is one."""
+        with self.lock(blank.name):
+            before = self.load(blank.name).result if blank.path("record").exists() else blank
+            result = replace(before, **facts, error=None)
+            stored = read_edits(result.path("edits"))
+            if not found:
+                state = self.derive(State(result, stored))
+                return (state if state.result == before else self.save(state)).result
+            if result.identity != before.identity:
+                result = replace(result, contents=None, mask_problem=None)
+                self._set_mask_aside(result)
+
+            layers = model_layers(found.mask, found.doubtful)
+            files = {"model": encode_png(model_picture(layers))}
+            result.basis = hashlib.sha256(files["model"]).hexdigest()
+            self.pixels.keep("model", result.basis, layers)
+            state, files["probability"] = side_by_side(
+                lambda: self.derive(State(result, stored), found),
+                lambda: b"" if found.probability is None else encode_png(found.probability),
+            )
+            for kind in files.keys() & result.files:
+                save(result.path(kind), files[kind])
+            self.save(state)
+            for kind in {"geotiff", "geojson", "probability"}.difference(result.files):
+                result.path(kind).unlink(missing_ok=True)
+            return self._take_correction(state).result
+
+    def fail(self, failure: Result) -> None:
+        """Record that a file gave no result. Its edits and its mask stay where they are."""
+        with self.lock(failure.name):
+            self.save(State(replace(failure, revision=revision_of(failure)), []))
+
+    def _set_mask_aside(self, result: Result) -> None:
+        """A mask of unknown origin that belongs to another picture is kept, but not used."""
+        ledger = read_ledger(result.path("written"))
+        if ledger.get("source") != result.sha256 and (digest := foreign_mask(result)):
+            copy = keep_copy(self.out, result.path("mask"), digest)
+            update_ledger(result.path("written"), mask=digest, pixels="")
+            note = f"The mask of an earlier version of the file is now {copy}."
+            result.run_notes = [*result.run_notes, note]
+
+    def _take_correction(self, state: State) -> State:
+        """Make an edit of a mask that was changed in an image editor, and keep a copy of it."""
+        result, problem = state.result, None
+        ledger = result.path("written")
+        if digest := foreign_mask(result):
+            try:
+                painted = read_painted(result, self.pixels.max_pixels)
+                pixels = mask_digest(painted)
+                if result.mask_problem:
+                    state = self.derive(State(replace(result, mask_problem=None), state.stored))
+                if pixels != read_ledger(ledger).get("pixels") and not np.array_equal(
+                    painted, self.layers(state) & CRACK
+                ):
+                    state = self._adopt(state, painted, digest)
+            except FGOSError as error:
+                problem = _unusable(result, error)
+            else:
+                if not self.read_only:
+                    self.save(state)
+                    update_ledger(ledger, mask=digest, next_mask="", pixels=pixels)
+                return state
+        if problem != result.mask_problem:
+            return self.save(
+                self.derive(State(replace(result, mask_problem=problem), state.stored))
+            )
+        return state
+
+    def _adopt(self, state: State, painted: np.ndarray, digest: str) -> State:
+        result, path = state.result, state.result.path("mask")
+        copy = copy_path(self.out, path, digest).relative_to(self.out).as_posix()
+        edit = new_edit(result, "mask", copy=copy, runs=Region.of(painted).runs.tolist())
+        # The same for every reader, whether or not it may save it.
+        edit.update(id=fingerprint(digest, len(state.stored)), time=_modified(path))
+        if not self.read_only:
+            keep_copy(self.out, path, digest)
+        return self.derive(State(result, [*state.stored, edit]), anew=True)
+
+    def _migrate(self, state: State) -> State:
+        """A record of format 1 keeps its figures. Its mask, as it is now, becomes the model's."""
+        result = replace(
+            state.result, basis="", run_notes=state.result.notes, identity=state.result.sha256
+        )
+        if "weights" in result.settings:
+            capture = asdict(read_capture(result.source)) if result.source.is_file() else {}
+            result = replace(result, photograph=result.source, **capture)
+            result.photograph_sha256, result.second_opinion = result.sha256, "off"
+        mask, corrected = None, False
+        with suppress(FGOSError):  # without a mask, the figures can still be read
+            mask = read_painted(result, self.pixels.max_pixels)
+        if mask is not None:
+            corrected, digest = not fits_record(result, mask), file_digest(result.path("mask"))
+            model = encode_png(model_picture(mask.view(np.uint8)))
+            result.basis = hashlib.sha256(model).hexdigest()
+            self.pixels.keep("model", result.basis, mask.view(np.uint8))
+            if not self.read_only:
+                result.files = [*result.files, "model"]
+                save(result.path("model"), model)
+        result.geometry = State(result, []).geometry
+        state = State(result, state.stored)
+        if mask is not None and corrected:
+            state = self._adopt(state, mask, digest)
+        state = self.save(self.derive(state))
+        if mask is not None and not self.read_only:
+            drawn = "" if corrected else drawing_of(state.result)
+            digests = {"mask": digest, "pixels": mask_digest(mask), "drawn": drawn}
+            update_ledger(result.path("written"), **digests, picture=picture_of(result))
+        return state
 
 
-@contextmanager
-def open_store(out: Path) -> Iterator[Store]:
-    """Take ``out`` for this run, unless another run has it or others' files are in the way."""
-    if out.exists() and not out.is_dir():
-        raise FGOSError(f"{out} is a file. Give a folder as --out.")
-    if (out / MARKER).exists():
-        read_versioned(out / MARKER)
-    else:
-        for path in (out / name for name in (*sorted(FOLDERS), *TABLES)):
-            if path.is_file() or (path.is_dir() and any(path.iterdir())):
-                raise FGOSError(
-                    f"{path} is not from an earlier inspection, and could be overwritten. "
-                    "Choose another --out."
-                )
-        write_json(out / MARKER, {"format_version": FORMAT_VERSION})
+def picture_of(result: Result) -> str:
+    """Changes whenever the picture under the cracks does."""
+    return result.photograph_sha256 or result.sha256 or ""
+
+
+def drawing_of(result: Result) -> str:
+    """Changes whenever the mask or the overlay would."""
+    labels = [(c.crack, c.x_px, c.y_px) for c in result.cracks]
+    return fingerprint(picture_of(result), result.geometry, labels)
+
+
+def _is_settled(result: Result) -> bool:
+    return (
+        result.basis is not None
+        and result.applied == edits_digest(result.path("edits"))
+        and not (result.mask_problem or foreign_mask(result))
+    )
+
+
+def _unusable(result: Result, error: FGOSError) -> str:
+    cause = printable(str(error).replace(str(result.path("mask")), "It"))
+    return (
+        f"{result.relative('mask')} has been changed, but cannot be used. {cause} It is left as "
+        "it is, and the tables do not follow it: mend it, or move it away."
+    )
+
+
+def _stamp(path: str) -> tuple[int, ...] | None:
     try:
-        lock = FileLock(out / ".fgos.lock").acquire(blocking=False)
-    except Timeout:
-        raise FGOSError(
-            f"Another run is writing to {out}. Wait, or choose another --out."
-        ) from None
-    with lock:
-        yield Store(out)
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
+
+
+def _modified(path: Path) -> str:
+    time = datetime.fromtimestamp(path.stat().st_mtime)
+    return time.astimezone().isoformat(timespec="seconds")

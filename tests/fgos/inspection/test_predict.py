@@ -4,14 +4,10 @@ import os
 import numpy as np
 import pytest
 from PIL import Image
-from scipy.ndimage import grey_closing
 
 from fgos import FGOSError
 from fgos.cli import main
-from fgos.detection import detector
 from fgos.inspection.pipeline import measure, predict
-from mmseg_fgos.deploy.runtime import make_runner
-from mmseg_fgos.engine.checkpoint import load_model
 
 
 def fgos(*arguments):
@@ -42,22 +38,10 @@ def test_a_folder_becomes_masks_tables_and_centrelines(tmp_path, network, photog
     np.testing.assert_allclose(sorted(lines["polylines"][0]), [[9.5, 22.5], [109.5, 22.5]], atol=1)
 
 
-def test_the_real_network_gives_the_mask(tmp_path, weights):
-    pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-    Image.fromarray(pixels).save(tmp_path / "a.png")
-    levels = np.rint(make_runner(load_model(weights))(pixels[None])[0] * 255)
-    middle = np.median(levels) - 0.5
-    options = dict(weights=weights, threshold=middle / 255, min_area=1)
-    (result,) = predict(tmp_path / "a.png", tmp_path / "out", **options).results
-    assert np.array_equal(np.asarray(Image.open(result.path("mask"))) > 0, levels > middle)
-    assert result.cracks
-
-
 def test_every_kind_of_file_gives_the_same_crack(tmp_path, network, photograph, table):
-    pytest.importorskip("pillow_heif").register_heif_opener()
     folder, exif = tmp_path / "in", Image.Exif()
     exif[0x0112] = 6
-    for name in ("a.JPG", "a.png", "A.bmp", "a.webp", "a.TIFF", "a.heic", "裂缝/شرخ é.png"):
+    for name in ("a.JPG", "a.png", "A.bmp", "a.webp", "a.TIFF", "a.avif", "裂缝/شرخ é.png"):
         photograph(folder / name, quality=95) if "TIFF" not in name else photograph(folder / name)
     photograph(folder / "turned.jpg", convert=lambda im: im.rotate(90, expand=True), exif=exif)
     for mode, suffix in (("L", "png"), ("RGBA", "png"), ("CMYK", "jpg")):
@@ -131,31 +115,6 @@ def test_nothing_to_inspect(tmp_path):
         measure(tmp_path, tmp_path / "out")
     with pytest.raises(FGOSError, match="no file or folder"):
         measure(tmp_path / "absent", tmp_path / "out")
-
-
-def test_a_model_looks_at_the_scale_it_was_trained_at(make_weights, weights):
-    def sizes(weights, scales=None):
-        return detector.Detector(weights, scales, None).sizes((3000, 4000))
-
-    whole = make_weights(input_size=[128, 192])
-    assert sizes(whole) == [(128, 192)]
-    assert sizes(whole, [0.25, 0.5]) == [(1500, 2000), (750, 1000)]
-    assert sizes(make_weights(input_size=None)) == [(3000, 4000)]
-    assert sizes(weights) == [(3000 * s, 4000 * s) for s in detector.auto_scales((3000, 4000))]
-
-
-def test_a_reduced_scale_adds_wide_cracks_and_leaves_hairlines_thin(tmp_path, network, monkeypatch):
-    def narrow_cracks_only(tiles):
-        grey = tiles[..., 0].astype(np.float32)
-        return np.minimum((grey_closing(grey, (1, 11, 11)) - grey) / 64, 1)
-
-    monkeypatch.setattr(detector, "make_runner", lambda *arguments: narrow_cracks_only)
-    pixels = np.full((256, 256), 255, np.uint8)
-    pixels[41] = pixels[120:152] = 0
-    Image.fromarray(pixels).save(tmp_path / "a.png")
-    for scale, widths in ((1, [1]), (0.25, [4, 32]), ((0.25, 1), [1, 32])):
-        (result,) = predict(tmp_path / "a.png", tmp_path / "out", scale=scale).results
-        assert sorted(crack.width_median_px for crack in result.cracks) == widths
 
 
 def test_threshold_and_specks(tmp_path, network, photograph, make_weights):

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from fgos import FGOSError
-from fgos.inspection import pipeline
+from fgos.exports import tables
+from fgos.inspection.naming import open_store
 from fgos.inspection.pipeline import measure, predict
-from fgos.inspection.store import open_store
 
 pytestmark = pytest.mark.usefixtures("network")
 
@@ -107,28 +107,30 @@ def test_failures_on_a_second_run(tmp_path, out, photograph, areas, table):
     assert "earlier version" in table(out / "summary.csv")[1]["message"]
 
 
-def test_an_interrupted_result_does_not_pass_for_whole(tmp_path, out, photograph, areas):
+def test_an_interrupted_run_is_completed_by_the_next(tmp_path, out, photograph, areas):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
     paths = [photograph(tmp_path / f"{name}.png") for name in "ab"]
     predict(paths, out)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(pipeline, "write_centrelines", interrupt)  # after the new mask is written
+        patch.setattr(tables, "write_centrelines", interrupt)  # after the new mask is written
         predict(paths, out, threshold=0.99)
-    assert areas() == {"a.png": "", "b.png": "600"}
-    assert predict(paths, out).reused == 1
+    assert areas()["a.png"] == "0"
+    assert predict(paths, out, threshold=0.99).reused >= 1
+    assert json.loads((out / "centrelines/a.json").read_text())["cracks"] == []
+    assert predict(paths, out).reused == 0
     assert areas() == {"a.png": "600", "b.png": "600"}
 
 
 def test_one_run_at_a_time(tmp_path, out, photograph):
-    with open_store(out), pytest.raises(FGOSError, match="Another run"):
+    with open_store(out, 10**8), pytest.raises(FGOSError, match="Another run"):
         predict(photograph(tmp_path / "a.png"), out)
 
 
 @pytest.mark.parametrize("name", ["fgos-results.json", "records/a.json"])
 def test_a_newer_format_is_refused(tmp_path, out, photograph, name):
     predict(photograph(tmp_path / "a.png"), out)
-    (out / name).write_text(json.dumps({"format_version": 2}))
+    (out / name).write_text(json.dumps({"format_version": 99}))
     with pytest.raises(FGOSError, match="Upgrade"):
         predict(tmp_path / "a.png", out)

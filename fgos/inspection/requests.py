@@ -1,0 +1,179 @@
+"""From what a person asks for, by number or by click, to an edit that can be stored."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..errors import FGOSError
+from ..measurement.plane import Plane, positive
+from .edits import FIELDS, MAX_STROKE_PX, Edit, new_edit
+from .pieces import closest_point, piece_at, regions_by_box
+from .records import is_table
+from .regions import Region
+from .replay import CUT_WIDTH_PX, stroke
+from .results import LAYERS, REVIEWS, Piece, Polygon, Result
+
+MAX_POINTS = 100_000
+MAX_NOTE = 10_000
+MIN_REACH_PX = 4
+KINDS = tuple(kind for kind in FIELDS if kind != "mask")
+
+
+def make_edit(
+    result: Result, layers: Callable[[], np.ndarray], kind: str, fields: dict[str, Any]
+) -> Edit:
+    """``layers`` gives the photograph's pixels as they are now, if they are needed."""
+    if kind not in KINDS:
+        raise FGOSError(f"{kind!r} is no kind of edit. There are: {', '.join(KINDS)}.")
+    method = getattr(_Requests(result, layers), kind)
+    try:
+        inspect.signature(method).bind(**fields)
+    except TypeError as error:
+        raise FGOSError(f"An edit of kind {kind!r}: {error}.") from None
+    return new_edit(result, kind, **method(**fields))
+
+
+class _Requests:
+    """A method for each kind of edit, which gives the fields to store."""
+
+    def __init__(self, result: Result, layers: Callable[[], np.ndarray]) -> None:
+        self.result, self.layers = result, layers
+
+    def reject(self, crack: Any = None, points: Any = None) -> Edit:
+        return self._pixels(self._chosen(("cracks", "doubtful"), crack, points))
+
+    def restore(self, crack: Any = None, points: Any = None) -> Edit:
+        return self._pixels(self._chosen(("doubtful", "rejected"), crack, points))
+
+    def cut(self, points: Any) -> Edit:
+        line = self._points(points, 1)
+        if len(line) == 1:
+            line = self._across(self._chosen(("cracks", "doubtful"), None, line)[0], line[0])
+        if not self.layers()[stroke(self.layers(), line, CUT_WIDTH_PX)].any():
+            raise FGOSError("That cut crosses no crack.")
+        return {"points": line}
+
+    def outline(self, points: Any = None) -> Edit:
+        removed = points is None or (isinstance(points, list) and not points)
+        return {"points": [] if removed else self._polygon(points)}
+
+    def exclude(self, points: Any) -> Edit:
+        return {"points": self._polygon(points)}
+
+    def trace(self, points: Any, width_px: Any = 3) -> Edit:
+        line = self._points(points, 2)
+        if not FIELDS["trace"]["width_px"](width_px := np.asarray(width_px, object).tolist()):
+            raise FGOSError(f"A traced crack's width is above 0 and at most {MAX_STROKE_PX} px.")
+        if not np.ptp(line, axis=0).any() or not stroke(self.layers(), line, width_px)[0].size:
+            raise FGOSError("A traced crack needs two different ends, on the photograph.")
+        return {"points": line, "width_px": width_px}
+
+    def gauge(self, points: Any, width_mm: Any) -> Edit:
+        point = self._points(points, 1)[:1]
+        if width_mm is not None:
+            self._chosen(("cracks",), None, point)
+            width_mm = positive(width_mm, "A gauge reading")
+        return {"points": point, "width_mm": width_mm}
+
+    def scale(
+        self,
+        points: Any = None,
+        length_mm: Any = None,
+        width_mm: Any = None,
+        height_mm: Any = None,
+        mm_per_px: Any = None,
+    ) -> Edit:
+        clicks = [] if points is None else self._points(points, 0)
+        given = [value is not None for value in (length_mm, width_mm, height_mm, mm_per_px)]
+        match len(clicks), *given:
+            case 0, False, False, False, False:
+                return {"plane": None, "description": "Back to the run's scale"}
+            case 0, False, False, False, True:
+                plane = Plane.from_scale(mm_per_px, detail="typed in the review")
+            case 2, True, False, False, False:
+                plane = Plane.from_points(clicks[0], clicks[1], length_mm)
+            case 4, False, True, True, False:
+                plane = Plane.from_rectangle(clicks, width_mm, height_mm)
+            case _:
+                raise FGOSError(
+                    "A scale is two points with length_mm, four corners with width_mm and "
+                    "height_mm, or mm_per_px."
+                )
+        return {"plane": plane.to_json(), "description": plane.description}
+
+    def status(self, status: Any) -> Edit:
+        if not isinstance(status, str) or status not in REVIEWS:
+            raise FGOSError(f"A photograph's status is one of: {', '.join(REVIEWS)}.")
+        return {"status": status}
+
+    def note(self, text: Any, crack: Any = None) -> Edit:
+        if not isinstance(text, str) or len(text) > MAX_NOTE:
+            raise FGOSError(f"A note is text of at most {MAX_NOTE:,} characters.")
+        pieces = [] if crack is None else self._chosen(LAYERS, [crack], None)
+        points = [[piece.crack.x_px, piece.crack.y_px] for piece in pieces]
+        return {"points": points, "text": text.replace("\0", "").encode(errors="replace").decode()}
+
+    def _points(self, points: Any, least: int) -> Polygon:
+        points = list(points) if isinstance(points, tuple | np.ndarray) else points
+        if not is_table(points, 2, least) or len(points) > MAX_POINTS:
+            raise FGOSError(f"This edit needs {least or 1} to {MAX_POINTS:,} points, each [x, y].")
+        array = np.array(points, float).reshape(-1, 2)
+        if (np.abs(array) > 10 * max(self.result.size)).any():
+            raise FGOSError("A point lies far outside the photograph.")
+        return array.round(2).tolist()
+
+    def _polygon(self, points: Any) -> Polygon:
+        polygon = self._points(points, 3)
+        corners = np.array(polygon)
+        missed = (corners < 0).all(axis=0) | (corners >= self.result.size[::-1]).all(axis=0)
+        if missed.any() or np.linalg.matrix_rank(corners - corners[0]) < 2:
+            raise FGOSError("These points enclose no part of the photograph.")
+        return polygon
+
+    def _chosen(self, layers: tuple[str, ...], crack: Any, points: Any) -> list[Piece]:
+        pieces = [piece for piece in self.result.pieces if piece.layer in layers]
+        what = "crack" if "cracks" in layers else "doubtful or rejected piece"
+        if (crack is None) == (points is None) or (isinstance(crack, list) and not crack):
+            raise FGOSError(f"Choose a {what} by its number, or by a point.")
+        if crack is None:
+            if piece := piece_at(pieces, self._points(points, 1)):
+                return [piece]
+            raise FGOSError(f"There is no {what} at that point.")
+        numbered = {piece.crack.crack: piece for piece in pieces}
+        numbers = crack if isinstance(crack, list | tuple) else [crack]
+        for number in numbers:
+            if not isinstance(number, int | np.integer) or number not in numbered:
+                raise FGOSError(f"{self.result.image} has no {what} {number!r}.")
+        return [numbered[number] for number in dict.fromkeys(numbers)]
+
+    def _pixels(self, pieces: list[Piece]) -> Edit:
+        marked = Region.of(self.layers())
+        runs = []
+        for layer in sorted({piece.layer for piece in pieces}):
+            regions = regions_by_box(marked, layer)
+            boxes = [piece.box for piece in pieces if piece.layer == layer]
+            if not regions.keys() >= set(boxes):
+                raise FGOSError(f"{self.result.path('record')} does not fit its mask. Delete it.")
+            runs += [regions[box].runs for box in boxes]
+        width = max(piece.crack.width_median_px for piece in pieces)
+        return {
+            "cracks": [piece.crack.crack for piece in pieces],
+            "basis": self.result.basis,
+            "reach_px": min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
+            "runs": np.concatenate(runs).tolist(),
+        }
+
+    def _across(self, piece: Piece, point: list[float]) -> Polygon:
+        """A stroke at right angles to the piece, which clears both its edges."""
+        foot, (dx, dy) = closest_point(piece.crack, point)
+        widest = max(piece.crack.width_max_px, piece.crack.mask_width_px or 0)
+        steps = np.arange(1, 2 + min(2 * widest, MAX_STROKE_PX))[:, None]
+        ends = []
+        for normal in np.array([[-dy, dx], [dy, -dx]]):
+            x, y = np.rint(foot + steps * normal).clip(0, np.array(self.result.size[::-1]) - 1).T
+            inside = self.layers()[y.astype(int), x.astype(int)] > 0
+            reach = inside.size if inside.all() else inside.argmin()
+            ends.append(foot + (reach + MIN_REACH_PX) * normal)
+        return np.round(ends, 2).tolist()
