@@ -1,10 +1,13 @@
 """``fgos score``: saved predictions against labels."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from ..io.files import write_json
+from ..io.guard import guard_outputs, json_with
 from ..scoring.folders import score_folders
+from ._masks import add_mask_arguments, mask_options
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,13 +24,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="resize to 256×256 or to each label's size (default: the predictions' size)",
     )
     add("--subset", action="store_true", help="leave out the labels that have no prediction")
-    add("--invert", action="store_true", help="the labels show dark cracks on white")
-    add("--ignore-255", action="store_true", help="labels are 0 and 1, and 255 is not scored")
+    add_mask_arguments(parser)
     add("--split", metavar="NAME", help="to record in the JSON (default: LABEL_DIR's name)")
     add("--json", type=Path, metavar="FILE", help="also write the scores there")
 
 
 def run(args: argparse.Namespace) -> None:
+    ours = json_with("format_version", "metrics", "per_image", "curve")
+    with guard_outputs({"--json": args.json}, [args.predictions, args.labels], ours=ours):
+        _score(args)
+
+
+def _score(args: argparse.Namespace) -> None:
     result = score_folders(
         args.predictions,
         args.labels,
@@ -37,10 +45,11 @@ def run(args: argparse.Namespace) -> None:
         tolerance=args.tolerance,
         resolution=args.resolution,
         subset=args.subset,
-        invert=args.invert,
-        ignore_255=args.ignore_255,
         split=args.split,
+        **mask_options(args),
     )
+    for warning in result.get("warnings", ()):
+        print(f"warning: {warning}", file=sys.stderr)
     print("{images} images, resolution {resolution}, threshold {threshold:g}".format(**result))
     chosen = {name: f"{at:.2f}" for name, at in result["curve"]["best_threshold"].items()}
     chosen["OIS"] = "one for each image"

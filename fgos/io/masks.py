@@ -97,17 +97,18 @@ def load_mask(
 
 def read_probability(path: str | Path) -> np.ndarray:
     """Read a prediction as float32 (H, W) in [0, 1]: 8 bits over 255, 16 bits over 65535."""
-    values, white = read_levels(path)
+    values, white, _ = read_levels(path)
     probability = values.astype(np.float32) / white
     if not (probability.min() >= 0 and probability.max() <= 1):
         raise FGOSError(f"{path} holds values that are not probabilities. Save it from 0 to 1.")
     return probability
 
 
-def read_levels(path: str | Path) -> tuple[np.ndarray, int]:
-    """A prediction's (H, W) values as stored, with 0 for no data, and the white of their type."""
-    values = brightest(_drawing(decode(path)).shown())
-    return values, 1 if values.dtype.kind == "f" else 255 if values.dtype == np.uint8 else 65535
+def read_levels(path: str | Path) -> tuple[np.ndarray, int, bool]:
+    """A prediction's (H, W) values as stored, the white of their type, and if they are colours."""
+    shown = _drawing(decode(path)).shown()
+    white = 1 if shown.dtype.kind == "f" else 255 if shown.dtype == np.uint8 else 65535
+    return brightest(shown), white, shown.shape[2] == 3
 
 
 def resize_mask(mask: np.ndarray, size: Size) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Reduce one prediction and its label to a few counts, from which every score follows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -57,29 +58,31 @@ def sweep_level(probability: np.ndarray) -> np.ndarray:
 
 
 def count_image(
-    probability: np.ndarray,
-    label: np.ndarray,
+    probability: Any,
+    label: Any,
     *,
     name: str = "",
     threshold: float = 0.5,
     tolerance: float = 0,
     sweep: bool = True,
     topology: bool = True,
-    prediction: np.ndarray | None = None,
+    prediction: Any = None,
     classes: int = 2,
+    ignore_255: bool = False,
 ) -> ImageCounts:
-    """Count one image.
+    """Count one image, given as arrays or tensors. Leading axes of length 1 are dropped.
 
     Args:
         probability: (H, W), that a pixel is not background.
         label: (H, W) class indices, with 0 for background and 255 for ignored pixels.
         tolerance: in pixels, for ODS, ODS_pooled and OIS.
         prediction: (H, W) class indices, in place of ``probability > threshold``.
+        ignore_255: a label of only 0 and 255 is meant: it is crack-free, and partly unlabelled.
     """
     check_settings(threshold, tolerance)
-    probability = np.asarray(probability, np.float32)
+    probability, label = _as_array(probability).astype(np.float32, copy=False), _as_array(label)
     where = f"{name}: " if name else ""
-    if probability.ndim != 2 or probability.shape != label.shape:
+    if probability.ndim != 2 or not probability.size or probability.shape != label.shape:
         raise FGOSError(
             f"{where}the prediction has shape {probability.shape} and the label {label.shape}. "
             "Both must be (height, width), and the same."
@@ -89,17 +92,21 @@ def count_image(
             f"{where}the prediction holds NaN or values outside 0 to 1. Score probabilities, not "
             "logits; if training diverged, lower the learning rate."
         )
-    if prediction is None:
-        prediction = probability > np.float32(threshold)
+    prediction = (
+        probability > np.float32(threshold) if prediction is None else _as_array(prediction)
+    )
+    if prediction.shape != label.shape:
+        raise FGOSError(f"{where}prediction has shape {prediction.shape}, not {label.shape}.")
 
     valid = label != IGNORE
-    truth = label[valid].astype(np.intp)
-    if truth.size and not 0 <= truth.min() <= truth.max() < classes:
+    truth = _as_indices(label[valid], classes, f"{where}the label")
+    if not (ignore_255 or truth.any() or valid.all()):
         raise FGOSError(
-            f"{where}the label holds values from {truth.min()} to {truth.max()}, but there are "
-            f"{classes} classes. Number the classes from 0, and mark ignored pixels {IGNORE}."
+            f"{where}the label holds only 0 and {IGNORE}, which means unlabelled, so it has no "
+            "crack. If 255 is crack, pass label > 0; if it is unlabelled, pass ignore_255=True."
         )
-    cells = np.bincount(truth * classes + prediction[valid].astype(np.intp), minlength=classes**2)
+    predicted = _as_indices(prediction[valid], classes, f"{where}the prediction")
+    cells = np.bincount(truth * classes + predicted, minlength=classes**2)
     crack = valid & (label > 0)
     return ImageCounts(
         name,
@@ -107,6 +114,27 @@ def count_image(
         _count_sweep(probability, crack, valid, tolerance) if sweep else None,
         _count_topology(valid & (prediction > 0), crack) if topology else None,
     )
+
+
+def _as_array(values: Any) -> np.ndarray:
+    if hasattr(values, "detach"):  # a tensor; NumPy has no bfloat16
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() else values
+    array = np.asarray(values)
+    while array.ndim > 2 and len(array) == 1:
+        array = array[0]
+    return array
+
+
+def _as_indices(values: np.ndarray, classes: int, what: str) -> np.ndarray:
+    if values.dtype.kind == "f" and (values != np.round(values)).any():
+        raise FGOSError(f"{what} holds fractions or NaN. Give class indices, such as values > 0.5.")
+    if values.size and not 0 <= values.min() <= values.max() < classes:
+        raise FGOSError(
+            f"{what} holds values from {values.min()} to {values.max()}, but there are "
+            f"{classes} classes. Number the classes from 0, and mark ignored pixels {IGNORE}."
+        )
+    return values.astype(np.intp)
 
 
 def _dilate(values: np.ndarray, radius: float) -> np.ndarray:

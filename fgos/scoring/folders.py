@@ -1,7 +1,6 @@
 """Scoring a folder of saved predictions against a folder of labels."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,13 @@ from rich.console import Console
 from rich.progress import track
 
 from ..errors import FGOSError
-from ..io.images import image_size, list_files, resize_image
-from ..io.masks import MASK_SUFFIXES, read_mask, read_probability, resize_mask
+from ..io.images import image_size, resize_image
+from ..io.listing import OTHER_KIND, describe_left_out, find_files, some
+from ..io.marks import CrackValue
+from ..io.mask_values import Census
+from ..io.masks import MASK_SUFFIXES, load_mask, read_mask, resize_mask
 from .counts import check_settings, count_image
+from .predictions import Predictions
 from .scores import summarise
 
 Pairs = dict[str, tuple[Path, Path]]
@@ -32,18 +35,25 @@ def score_folders(
     invert: bool = False,
     ignore_255: bool = False,
     split: str | None = None,
+    crack_value: CrackValue = None,
 ) -> dict[str, Any]:
     """The scores and their settings, ready to write as JSON. See docs/metrics.md."""
     check_settings(threshold, tolerance)
-    pairs = _find_pairs(predictions, labels, pred_suffix, label_suffix, subset)
+    warnings: list[str] = []
+    pairs = _find_pairs(predictions, labels, pred_suffix, label_suffix, subset, warnings)
+    options: dict[str, Any] = dict(invert=invert, ignore_255=ignore_255, crack_value=crack_value)
+    census = Census(options)
     size = {"native": None, "256": (256, 256)}[resolution] if resolution else _implied_size(pairs)
-    gain = 255 if _are_class_indices([prediction for prediction, _ in pairs.values()]) else 1
+    predicted = Predictions([prediction for prediction, _ in pairs.values()], crack_value)
     console = Console(stderr=True)
     counts, mostly_crack = [], []
     for name in track(pairs, "Scoring", console=console, disable=not console.is_terminal):
         prediction, label_path = pairs[name]
-        probability = (read_probability(prediction) * gain).clip(0, 1)
-        label = read_mask(label_path, invert=invert, ignore_255=ignore_255)
+        probability = predicted.read(prediction)
+        mask = load_mask(label_path, **options)
+        census.add(label_path, mask)
+        warnings += [f"{label_path}: {note}" for note in mask.notes]
+        label = mask.labels
         if np.count_nonzero(label == 1) > np.count_nonzero(label == 0):
             mostly_crack.append(label_path)
         if size and label.shape != size:
@@ -51,8 +61,16 @@ def score_folders(
         if probability.shape != label.shape:
             probability = resize_image(probability, label.shape).clip(0, 1)
         counts.append(
-            count_image(probability, label, name=name, threshold=threshold, tolerance=tolerance)
+            count_image(
+                probability,
+                label,
+                name=name,
+                threshold=threshold,
+                tolerance=tolerance,
+                ignore_255=True,
+            )
         )
+    warnings += census.judge() + predicted.warnings(threshold)
     if len(mostly_crack) > len(pairs) / 2:
         fix = "white on black, drop" if invert else "black on white, pass"
         raise FGOSError(
@@ -70,6 +88,7 @@ def score_folders(
         "images": len(counts),
         "per_image": scores.per_image,
         "curve": scores.curve,
+        **({"warnings": warnings} if warnings else {}),
     }
 
 
@@ -79,10 +98,15 @@ def _resolution_name(size: Size | None) -> str:
     return str(size[0]) if size[0] == size[1] else f"{size[1]}x{size[0]}"
 
 
-def _by_name(folder: Path, suffix: str, other_suffix: str, flag: str) -> dict[str, Path]:
+def _by_name(
+    folder: Path, suffix: str, other_suffix: str, flag: str, warnings: list[str]
+) -> dict[str, Path]:
     """The images whose stem ends in ``suffix``, and not in a longer ``other_suffix``."""
     found = defaultdict(list)
-    for path in list_files(folder, MASK_SUFFIXES, recursive=False):
+    listing = find_files(folder, MASK_SUFFIXES, recursive=False)
+    lines = describe_left_out(item for item in listing.left_out if item.reason != OTHER_KIND)
+    warnings += [line for line in lines if line not in warnings]
+    for path in listing.files:
         # A suffix may be given with its extension, as MMSegmentation's are.
         text = path.name if suffix.lower().endswith(path.suffix.lower()) else path.stem
         is_other = len(other_suffix) > len(suffix) and (
@@ -103,16 +127,19 @@ def _by_name(folder: Path, suffix: str, other_suffix: str, flag: str) -> dict[st
     return chosen
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
-
-
 def _find_pairs(
-    predictions: Path, labels: Path, pred_suffix: str, label_suffix: str, subset: bool
+    predictions: Path,
+    labels: Path,
+    pred_suffix: str,
+    label_suffix: str,
+    subset: bool,
+    warnings: list[str],
 ) -> Pairs:
     together = predictions.resolve() == labels.resolve()
-    predicted = _by_name(predictions, pred_suffix, label_suffix * together, "--pred-suffix")
-    labelled = _by_name(labels, label_suffix, pred_suffix * together, "--label-suffix")
+    predicted = _by_name(
+        predictions, pred_suffix, label_suffix * together, "--pred-suffix", warnings
+    )
+    labelled = _by_name(labels, label_suffix, pred_suffix * together, "--label-suffix", warnings)
     if together and pred_suffix == label_suffix:
         raise FGOSError(
             f"{labels} is given for both, so each file would be scored against itself. Tell "
@@ -120,15 +147,19 @@ def _find_pairs(
         )
     if unlabelled := sorted(predicted.keys() - labelled.keys()):
         raise FGOSError(
-            f"{labels} has no label for {_some([predicted[name].name for name in unlabelled])}. "
+            f"{labels} has no label for {some([predicted[name].name for name in unlabelled])}. "
             f"Its files are named like {min(labelled.values()).name}: if the names end "
             "differently, pass --pred-suffix or --label-suffix."
         )
     if (unpredicted := sorted(labelled.keys() - predicted.keys())) and not subset:
         raise FGOSError(
             f"{predictions} has no prediction for "
-            f"{_some([labelled[name].name for name in unpredicted])}. Add them, or pass --subset "
+            f"{some([labelled[name].name for name in unpredicted])}. Add them, or pass --subset "
             f"to score just the {len(predicted)} that it has."
+        )
+    if unpredicted:
+        warnings.append(
+            f"Left out, for want of a prediction: {some([labelled[n].name for n in unpredicted])}."
         )
     return {name: (predicted[name], labelled[name]) for name in sorted(predicted)}
 
@@ -151,9 +182,3 @@ def _implied_size(pairs: Pairs) -> Size | None:
         f"{prediction} is {size[1]}×{size[0]}, but {label} is {label_size[1]}×{label_size[0]}. If "
         "they show the same view, pass --resolution native or --resolution 256 to resize."
     )
-
-
-def _are_class_indices(paths: Sequence[Path]) -> bool:
-    """Whether all are masks of 0 and 1, as IoUMetric saves them, and not faint probabilities."""
-    levels = np.array([0, 1], np.float32)
-    return all(np.isin((read_probability(path) * 255).round(3), levels).all() for path in paths)

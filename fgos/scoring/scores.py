@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import FGOSError
 from .counts import ImageCounts, Sweep, Topology
 
 AT_THRESHOLD = ("Precision", "Recall", "F1", "IoU", "mIoU")
@@ -35,6 +36,8 @@ class Scores:
 
 def summarise(images: Sequence[ImageCounts], class_names: Sequence[str] = ()) -> Scores:
     """Score a non-empty set. With more than two ``class_names``, each also gets its own IoU."""
+    if not images:
+        raise FGOSError("There are no images to score.")
     confusion = np.stack([image.confusion for image in images])
     columns = {"confusion": confusion.reshape(len(images), -1)}
     extra: dict[str, float] = {}

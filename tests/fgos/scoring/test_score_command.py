@@ -106,3 +106,40 @@ def test_nothing_is_left_out_or_stretched_in_silence(folders, capsys):
     assert "one name" in refusal(capsys, *folders)
     (predictions / "b.png").rename(predictions / "c.png")
     assert "no label for c.png" in refusal(capsys, *folders)
+
+
+@pytest.mark.parametrize(
+    "paints",
+    [
+        (np.uint16([0, 1]),) * 2,
+        (np.uint16([0, 255]),) * 2,
+        (np.uint8([0, 1]), np.uint8([0, 255])),
+        (np.uint16([0, 65535]), np.uint16([0, 1])),
+        (np.uint16([9, 255]), np.uint16([3, 200])),
+        (np.uint8([[0, 0, 0], [100, 0, 0]]),) * 2,
+    ],
+)
+def test_perfect_predictions_score_100_however_they_are_saved(folders, paints):
+    for name, paint in zip("ab", paints, strict=True):
+        save(folders[0] / f"{name}.png", paint[LABEL])
+        save(folders[1] / f"{name}.png", LABEL * 255)
+    result = score(*folders)
+    assert result["metrics"]["F1"] == 100 and "warnings" not in result
+
+
+def test_a_faint_map_among_probabilities_is_no_mask_and_is_named(folders):
+    save(folders[0] / "a.png", LABEL * 200 + 3)
+    save(folders[0] / "b.png", LABEL)
+    save(folders[1] / "a.png", LABEL)
+    save(folders[1] / "b.png", LABEL * 0)
+    result = score(*folders)
+    assert result["metrics"]["F1"] == 100 and "b.png" in result["warnings"][0]
+
+
+def test_labels_of_several_classes_need_the_crack_named(folders, capsys):
+    for folder in folders:
+        save(folder / "crack.png", LABEL)
+        save(folder / "joint.png", LABEL * 2)
+    assert "--crack-value" in refusal(capsys, *folders)
+    result = score(*folders, "--crack-value", "1")
+    assert result["per_image"]["confusion"] == [[2240, 0, 0, 160], [2400, 0, 0, 0]]

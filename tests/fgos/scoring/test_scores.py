@@ -29,7 +29,7 @@ def images(**options):
 
 
 def score(pairs, **options):
-    return summarise([count_image(*pair, **options) for pair in pairs]).metrics
+    return summarise([count_image(*pair, ignore_255=True, **options) for pair in pairs]).metrics
 
 
 def line(row=10, start=5, stop=25):
@@ -111,7 +111,9 @@ def test_tolerance_is_a_euclidean_distance(pair, tolerance):
 @given(images(), st.lists(st.integers(1, 3), min_size=3, max_size=3))
 def test_stored_counts_score_a_resample_as_its_images_would(pairs, weights):
     weights = np.array(weights[: len(pairs)])
-    stored = json.loads(json.dumps(summarise([count_image(*pair) for pair in pairs]).per_image))
+    stored = json.loads(
+        json.dumps(summarise([count_image(*pair, ignore_255=True) for pair in pairs]).per_image)
+    )
     expected = score([pair for pair, n in zip(pairs, weights, strict=True) for _ in range(n)])
     found = weighted_scores(stored, weights)
     for name in ("Precision", "mIoU", "OIS", "clDice", "clIoU", "Betti0Error"):
@@ -174,3 +176,25 @@ def test_a_saved_map_keeps_each_pixel_on_its_side_of_every_threshold(tmp_path):
     saved = read_probability(tmp_path / "map.png")
     assert np.array_equal(saved[..., None] > SWEEP, probability[..., None] > SWEEP)
     assert np.abs(saved - probability).max() < 3e-5
+
+
+@pytest.mark.parametrize(
+    ("label", "options", "message"),
+    [
+        (line() * 255, {}, "only 0 and 255.*label > 0"),
+        (line() * 0.7, {}, "label holds fractions"),
+        (np.where(line(), np.nan, 0), {}, "label holds fractions or NaN"),
+        (line() * 2, {}, "label holds values from 0 to 2"),
+        (line(), {"prediction": line() * 255}, "prediction holds values from 0 to 255"),
+    ],
+)
+def test_what_is_no_label_is_refused(label, options, message):
+    with pytest.raises(FGOSError, match=message):
+        count_image(np.zeros((30, 30)), label, **options)
+
+
+def test_tensors_score_as_arrays_do():
+    torch = pytest.importorskip("torch")
+    probability = torch.tensor(line(stop=15) * 0.75, dtype=torch.bfloat16, requires_grad=True)
+    tensors = probability[None, None], torch.tensor(line())[None].long()
+    assert score([tensors]) == score([(line(stop=15), line())])
