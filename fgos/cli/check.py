@@ -9,12 +9,14 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-from ..data.catalog import read_contents
+from ..data.catalog import Contents, read_contents
 from ..data.check import full_check
 from ..data.contact_sheet import write_contact_sheet
-from ..data.splits import write_lists
+from ..data.splits import list_text
 from ..errors import FGOSError
-from ..io.files import write_json
+from ..io.files import write_json, write_text
+from ..io.guard import Outputs, guard_outputs, json_with
+from ._masks import add_mask_arguments, mask_options
 
 _SHOWN = 10  # problems of one kind
 
@@ -36,8 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="write train.txt, val.txt and test.txt (default: DIR/splits, which fixes the split)",
     )
-    add("--invert", action="store_true", help="masks show dark cracks on white")
-    add("--ignore-255", action="store_true", help="255 in a mask means unlabelled")
+    add_mask_arguments(parser)
     add("--mask-suffix", metavar="S", help="what follows the stem in a mask's name, if unusual")
     add("--classes", nargs="+", metavar="NAME", help="masks hold these indices, background first")
 
@@ -46,12 +47,43 @@ def run(args: argparse.Namespace) -> int:
     sheet = args.sheet or Path("work_dirs", "check", f"{args.folder.resolve().name}.jpg")
     if sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise FGOSError(f"--sheet is {sheet}. Give it a name that ends in .jpg or .png.")
-    contents = read_contents(args.folder, mask_suffix=args.mask_suffix)
-    options = dict(
-        invert=args.invert,
-        ignore_255=args.ignore_255,
-        num_classes=len(args.classes) if args.classes else 2,
+    contents = read_contents(args.folder, mask_suffix=args.mask_suffix, hold_out="auto")
+    folder = (
+        None if args.write_splits is None else Path(args.write_splits or contents.root / "splits")
     )
+    # A list that already says the same is not written again, whoever made it.
+    texts = {
+        f"{split}.txt": list_text(contents.root, pairs) for split, pairs in contents.splits.items()
+    }
+    lists = {
+        folder / name: text
+        for name, text in texts.items()
+        if folder and not _says(folder / name, text)
+    }
+    is_report = json_with("format_version", "layout", "splits", "errors")
+
+    def ours(path: Path) -> bool:
+        return path == sheet and not args.sheet or path == args.json and is_report(path)
+
+    outputs: Outputs = {"--json": args.json, "--sheet": sheet, "--write-splits": lists}
+    with guard_outputs(outputs, contents.inputs(), ours=ours):
+        report = _check(args, contents, sheet)
+        if folder and report["errors"]:
+            print("No split lists were written: mend the errors first.")
+        elif folder:
+            for path, text in lists.items():
+                write_text(path, text)
+            print(f"Split lists: {folder}")
+    print(f"Errors: {len(report['errors'])}. Warnings: {len(report['warnings'])}.")
+    return 1 if report["errors"] else 0
+
+
+def _says(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes().splitlines() == text.encode().splitlines()
+
+
+def _check(args: argparse.Namespace, contents: Contents, sheet: Path) -> dict:
+    options = dict(mask_options(args), num_classes=len(args.classes) if args.classes else 2)
     console = Console(markup=False, emoji=False, highlight=False)
     progress = partial(
         track, description="Reading", transient=True, disable=not console.is_terminal
@@ -64,14 +96,7 @@ def run(args: argparse.Namespace) -> int:
     faults = report["errors"] + [w for w in report["warnings"] if len(w["files"]) == 1]
     write_contact_sheet(sheet, contents.splits, options, {f for p in faults for f in p["files"]})
     print(f"Contact sheet: {sheet}")
-    if args.write_splits is not None and report["errors"]:
-        print("No split lists were written: mend the errors first.")
-    elif args.write_splits is not None:
-        folder = Path(args.write_splits or args.folder / "splits")
-        write_lists(contents.root, contents.splits, folder)
-        print(f"Split lists: {folder}")
-    print(f"Errors: {len(report['errors'])}. Warnings: {len(report['warnings'])}.")
-    return 1 if report["errors"] else 0
+    return report
 
 
 def _show(console: Console, report: dict) -> None:

@@ -1,4 +1,4 @@
-"""fgos import: from LabelMe or COCO labels to a dataset folder."""
+"""fgos import: from LabelMe, COCO, YOLO or CVAT labels to a dataset folder."""
 
 import argparse
 import shlex
@@ -9,14 +9,22 @@ from pathlib import Path
 from rich.progress import track
 
 from ..data.importing.convert import import_labels
+from ..io.files import printable
+from ..io.listing import some
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", type=Path, metavar="PATH", help="a JSON file, or a folder to search for them")
+    add("source", type=Path, metavar="PATH", help="a label file, or a folder to search for them")
     add("--out", type=Path, required=True, metavar="DIR", help="the new dataset folder")
     add("--images", type=Path, metavar="DIR", help="the photographs, if they are not under PATH")
-    add("--line-width", type=int, default=3, metavar="PX", help="of line strips (default: 3)")
+    add("--line-width", type=int, default=3, metavar="PX", help="of lines (default: 3)")
+    add("--encoding", metavar="NAME", help="of the label files, such as gbk (default: utf-8)")
+    add(
+        "--pair-by",
+        choices=["name", "path"],
+        help="where a LabelMe file names another photograph than its namesake: which to believe",
+    )
     choose = parser.add_mutually_exclusive_group().add_argument
     choose("--labels", nargs="+", default=(), metavar="NAME", help="the labels that are cracks")
     choose(
@@ -37,8 +45,12 @@ def run(args: argparse.Namespace) -> None:
         labels=args.labels,
         classes=args.classes,
         line_width=args.line_width,
+        encoding=args.encoding,
+        pair_by=args.pair_by,
         progress=partial(track, description="Drawing", transient=True, disable=quiet),
     )
+    for warning in done.warnings:
+        print(printable(f"warning: {warning}"), file=sys.stderr)
     splits = ", ".join(f"{count} {split}" for split, count in done.pairs.items() if split)
     print(f"Wrote {done.pairs.total()} pairs to {args.out}" + (f": {splits}." if splits else "."))
     if done.lines:
@@ -46,8 +58,7 @@ def run(args: argparse.Namespace) -> None:
     if done.empty:
         print(f"Empty masks, which count as free of cracks: {done.empty}.")
     if done.unlabelled:
-        count, first = len(done.unlabelled), done.unlabelled[0]
-        print(f"Photographs left out for want of labels: {count}, such as {first}.")
+        print(printable(f"Photographs left out for want of labels: {some(done.unlabelled, 20)}."))
     command = ["fgos", "check", str(args.out)]
     command += ["--ignore-255"] if done.has_ignore else []
     command += ["--classes", *args.classes] if len(args.classes) > 2 else []

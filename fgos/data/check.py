@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import FGOSError
-from ..io.images import Size, image_size, read_image
+from ..io.decoding import count_pages, page_note
+from ..io.images import Size, image_size, read_picture
+from ..io.listing import some
 from ..io.marks import IGNORE_OPTION, INVERT_OPTION
+from ..io.mask_values import Census
 from ..io.masks import (
     IGNORE,
     load_mask,
@@ -18,7 +21,7 @@ from ..io.masks import (
     resize_mask,
     size_mismatch,
 )
-from .catalog import Contents
+from .catalog import LEAST_FOR_VAL, Contents
 from .layouts import Pair, Problem
 from .leaks import find_leaks, fingerprint
 from .splits import split_hash
@@ -41,6 +44,7 @@ class _Mask:
 
 @dataclass
 class Findings:
+    census: Census
     masks: dict[Pair, _Mask] = field(default_factory=dict)
     fingerprints: dict[Pair, np.ndarray] = field(default_factory=dict)
     errors: list[Problem] = field(default_factory=list)
@@ -53,10 +57,11 @@ def full_check(
     progress: Callable[[list[Pair]], Iterable[Pair]] = iter,
 ) -> dict[str, Any]:
     """Decode every file, and return the report that ``fgos check --json`` writes."""
-    found = Findings(errors=list(contents.problems))
-    every = [pair for pairs in contents.splits.values() for pair in pairs]
+    found = Findings(Census(mask_options), errors=list(contents.problems))
+    every = contents.pairs()
     for pair in progress(every):
         examine(pair, mask_options, found, masks=True, images=True)
+    judge_values(found)
     for split, pairs in contents.splits.items():
         judge_masks(split, pairs, mask_options, found)
     found.warnings.extend(find_leaks(contents.splits, found.fingerprints))
@@ -84,13 +89,19 @@ def examine(
     try:
         sizes[pair.image] = image_size(pair.image)
         if images:
-            found.fingerprints[pair] = fingerprint(read_image(pair.image))
+            picture = read_picture(pair.image)
+            found.fingerprints[pair] = fingerprint(picture.pixels)
+            found.warnings += _noted("image_note", pair.image, picture.notes)
+        elif pair.image.suffix.lower() in (".tif", ".tiff"):
+            found.warnings += _noted("image_note", pair.image, page_note(count_pages(pair.image)))
     except FGOSError as error:
         found.errors.append(Problem("unreadable_image", str(error), (pair.image,)))
     try:
         if masks or pair.mask.suffix.lower() == ".mat":
             loaded = load_mask(pair.mask, **options)
             mask, encoding = loaded.labels, loaded.encoding
+            found.census.add(pair.mask, loaded)
+            found.warnings += _noted("mask_note", pair.mask, loaded.notes)
             labelled = int(np.count_nonzero(mask != IGNORE))
             foreground = int(np.count_nonzero(mask)) - (mask.size - labelled)
             size = mask.shape[0], mask.shape[1]
@@ -99,11 +110,20 @@ def examine(
             size = image_size(pair.mask)
         sizes[pair.mask] = size
     except FGOSError as error:
+        found.census.add(pair.mask, error)
         found.errors.append(Problem("unreadable_mask", str(error), (pair.mask,)))
     if len(set(sizes.values())) > 1:
         message = size_mismatch(pair.image, sizes[pair.image], pair.mask, sizes[pair.mask])
         found.errors.append(Problem("size_mismatch", message, (pair.image, pair.mask)))
     return int(np.prod(sizes.get(pair.mask, 0)))
+
+
+def judge_values(found: Findings) -> None:
+    """Find masks that are each clear, but do not agree on what is crack."""
+    try:
+        found.warnings += [Problem("mask_values", message) for message in found.census.judge()]
+    except FGOSError as error:
+        found.errors.insert(0, Problem("mask_values", str(error)))
 
 
 def judge_masks(split: str, pairs: list[Pair], options: dict[str, Any], found: Findings) -> None:
@@ -116,7 +136,7 @@ def judge_masks(split: str, pairs: list[Pair], options: dict[str, Any], found: F
             fix = f"If 255 marks the cracks, drop {IGNORE_OPTION}."
         message = f"The {split} masks are all empty, such as {empty[0]}. {fix}"
         # A few crack-free photographs can make up a small held-out split by chance.
-        fatal = split in ("train", "all") or len(empty) >= 5
+        fatal = split in ("train", "trainval", "all") or len(empty) >= 5
         (found.errors if fatal else found.warnings).append(Problem("all_empty", message, empty))
     elif empty:
         message = (
@@ -170,14 +190,20 @@ def judge_resizing(size: Size, options: dict[str, Any], found: Findings) -> list
 
 def judge_counts(contents: Contents, found: Findings) -> None:
     source, total = contents.source, sum(map(len, contents.splits.values()))
-    for split in ("train", "val"):
-        if total and split not in contents.splits:
-            message = f"There is no {split} split, which training needs. Add photographs."
-            found.warnings.append(Problem("missing_split", message))
-    found.warnings += contents.unpaired
+    if total and "train" not in contents.splits:
+        message = "There is no train split, which training needs. Add photographs."
+        found.warnings.append(Problem("missing_split", message))
+    elif total and "val" not in contents.splits:
+        message = (
+            "There are too few photographs to spare some for validation, so all are trained on, "
+            f"and no score shows how a model does on others. That takes {LEAST_FOR_VAL}."
+        )
+        found.warnings.append(Problem("missing_split", message))
+    found.warnings += contents.warnings
     if contents.unlisted:
-        message = f"{contents.unlisted} pairs are in no split list, and are not used."
-        found.warnings.append(Problem("unlisted", message))
+        files = tuple(pair.image for pair in contents.not_listed)
+        message = f"{len(files)} pairs are in no split list, and are not used: {some(files)}."
+        found.warnings.append(Problem("unlisted", message, files))
     if source.pairs not in (None, total):
         message = (
             f"{source.folder} has {source.pairs} pairs and this copy {total}, so its scores "
@@ -197,6 +223,10 @@ def _summarise(pairs: list[Pair], found: Findings) -> dict[str, Any]:
         "mask_encodings": dict(Counter(mask.encoding for mask in masks).most_common()),
         "crack_percent": 100 * sum(mask.foreground for mask in masks) / labelled,
     }
+
+
+def _noted(kind: str, path: Path, notes: list[str]) -> list[Problem]:
+    return [Problem(kind, f"{path}: {note}", (path,)) for note in notes]
 
 
 def _as_json(problem: Problem) -> dict[str, Any]:

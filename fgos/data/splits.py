@@ -70,6 +70,19 @@ def hold_out(
     return [p for p in pairs if p.group not in chosen], [p for p in pairs if p.group in chosen]
 
 
+def deal(splits: Splits, seed: int) -> Splits:
+    """All pairs dealt 7:1:2 at random, crop by crop, as papers that ignore a given split do."""
+    lots = {
+        pair: _digest(f"{seed} {split} {name_of(pair.image)}")
+        for split, pairs in splits.items()
+        for pair in pairs
+    }
+    pack = sorted(lots, key=lots.__getitem__)
+    test, val = round(0.2 * len(pack)), round(0.1 * len(pack))
+    hands = {"train": pack[test + val :], "val": pack[test : test + val], "test": pack[:test]}
+    return {split: sorted(pairs) for split, pairs in hands.items() if pairs}
+
+
 def find_lists(root: Path) -> dict[str, Path]:
     """The split lists of a dataset folder, by split."""
     for folder in (root / name for name in _LIST_FOLDERS):
@@ -90,7 +103,7 @@ def apply_lists(root: Path, splits: Splits, lists: dict[str, Path]) -> Splits:
     known = defaultdict(list)
     for split, pairs in splits.items():
         for pair in pairs:
-            relative = pair.image.relative_to(root).with_suffix("").as_posix()
+            relative = _under(root, pair).with_suffix("").as_posix()
             for key in {fold(relative), fold(pair.image.stem)}:
                 known[key].append((split, pair))
 
@@ -133,8 +146,17 @@ def apply_lists(root: Path, splits: Splits, lists: dict[str, Path]) -> Splits:
 def write_lists(root: Path, splits: Splits, folder: Path) -> None:
     """Write ``<split>.txt``: a photograph a line, as its path under ``root``."""
     for split, pairs in splits.items():
-        lines = (f"{pair.image.relative_to(root).as_posix()}\n" for pair in pairs)
-        write_text(folder / f"{split}.txt", "".join(lines))
+        write_text(folder / f"{split}.txt", list_text(root, pairs))
+
+
+def list_text(root: Path, pairs: list[Pair]) -> str:
+    return "".join(f"{_under(root, pair).as_posix()}\n" for pair in pairs)
+
+
+def _under(root: Path, pair: Pair) -> Path:
+    """A pair's path in a list: its mask's, where the photograph is kept elsewhere."""
+    inside = (path.relative_to(root) for path in pair[:2] if path.is_relative_to(root))
+    return next(inside, Path(pair.image.name))
 
 
 def _readings(line: str) -> list[str]:

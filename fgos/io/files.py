@@ -69,4 +69,7 @@ def as_path(text: str | Path) -> Path:
 
 def printable(text: str) -> str:
     """File names need not be valid text; what goes into tables and pages must be."""
-    return os.fsencode(text).decode("utf-8", "replace")
+    try:
+        return os.fsencode(text).decode("utf-8", "replace")
+    except UnicodeEncodeError:  # half a surrogate pair, which JSON can spell
+        return text.encode("utf-8", "replace").decode()

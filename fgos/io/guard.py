@@ -46,7 +46,8 @@ def check_outputs(
                 f"{option} would write {path} among the inputs, where it would be taken for one. "
                 f"{other}"
             )
-        if os.path.lexists(place) and not _replaceable(Path(place), ours, written):
+        there = path if os.path.lexists(path) else Path(place)
+        if os.path.lexists(there) and not _replaceable(there, ours, written):
             raise FGOSError(
                 f"{option} would overwrite {path}, which fgos did not write, or which has been "
                 f"changed since. Move or delete it, or choose another {option}."

@@ -13,6 +13,7 @@ from fgos.data import catalog
 from fgos.data.layouts import SPLIT_NAMES, Pair, Problem
 from fgos.data.splits import split_hash
 from fgos.errors import FGOSError
+from fgos.io.marks import CrackValue
 
 from .augment import CrackAugment
 from .transforms import LoadMask, LoadPhoto, ResizeForTest
@@ -27,11 +28,14 @@ class CrackFolderDataset(BaseSegDataset):
     Args:
         data_root: the dataset's folder. A public set also takes the folder above its own,
             which defaults to ``$FGOS_DATA`` or ``data/``.
-        split: "train", "val", "test" or "all".
+        split: "train", "val", "test", "trainval" (the first two together) or "all".
         invert: masks show dark cracks on white.
         ignore_255: 255 in a mask means unlabelled.
         mask_suffix: what follows the photograph's stem in a mask's name, if it is unusual.
         classes: names, background first. With more than two, masks hold class indices.
+        crack_value: in masks of several classes, the crack's value or colour.
+        deal: a seed by which all pairs are dealt 7:1:2 at random, whatever splits they have.
+        hold_out: with "auto", an unsplit folder of under 20 pairs trains on nearly all of them.
         cache: keep decoded and resized samples in memory, up to ``cache_mb`` in each process.
     """
 
@@ -47,16 +51,24 @@ class CrackFolderDataset(BaseSegDataset):
         ignore_255: bool = False,
         mask_suffix: str | None = None,
         classes: Sequence[str] | None = None,
+        crack_value: CrackValue = None,
+        deal: int | None = None,
+        hold_out: str = "standard",
         cache: bool = True,
         cache_mb: float = 2048,
         **kwargs: Any,
     ) -> None:
-        if split not in (*SPLIT_NAMES, "all"):
-            raise FGOSError(f"There is no split {split!r}. Use train, val, test or all.")
+        self._splits = {"all": tuple(SPLIT_NAMES), "trainval": ("train", "val")}.get(
+            split, (split,)
+        )
+        if self._splits[0] not in SPLIT_NAMES:
+            raise FGOSError(f"There is no split {split!r}. Use train, val, test, trainval or all.")
         root = catalog.locate(self.source, data_root)
-        self.contents = catalog.read_contents(root, self.source, mask_suffix)
+        self.contents = catalog.read_contents(
+            root, self.source, mask_suffix, deal=deal, hold_out=hold_out
+        )
         raise_problems(root, self.contents.problems)
-        if split != "all" and split not in self.contents.splits:
+        if split != "all" and not self.contents.pairs(*self._splits):
             sizes = ", ".join(f"{len(p)} in {name}" for name, p in self.contents.splits.items())
             raise FGOSError(
                 f"{root} has no {split} split (pairs: {sizes or 'none'}). Add a {split} folder "
@@ -70,6 +82,8 @@ class CrackFolderDataset(BaseSegDataset):
         self.mask_options: dict[str, Any] = dict(
             invert=invert, ignore_255=ignore_255, num_classes=len(metainfo["classes"])
         )
+        if crack_value is not None:
+            self.mask_options["crack_value"] = crack_value
         self._cache: dict[int, dict] = {}
         self._cache_room = cache_mb * 2**20 if cache else 0
         self._visited: set[int] = set()
@@ -100,9 +114,7 @@ class CrackFolderDataset(BaseSegDataset):
                 reduce_zero_label=False,
                 seg_fields=[],
             )
-            for split, pairs in self.contents.splits.items()
-            if self.split in (split, "all")
-            for pair in pairs
+            for pair in self.contents.pairs(*self._splits)
         ]
 
     def get_subset(self, indices: int | Sequence[int]) -> "CrackFolderDataset":
@@ -115,32 +127,57 @@ class CrackFolderDataset(BaseSegDataset):
 
     def prepare_data(self, idx: int) -> Any:
         """Run the pipeline, taking the steps before the first random one from the cache."""
+        loaded = self._cache.get(idx)
+        if loaded is None:
+            loaded = self._load(idx)
+            # Scoring reads each image once, so only a second visit shows that keeping it will pay.
+            if self.split in ("train", "trainval") or idx in self._visited:
+                self._keep(idx, loaded)
+            self._visited.add(idx)
+        results = {key: copy.copy(value) for key, value in loaded.items()}
+        for step in self._steps()[1]:
+            if (results := step(results)) is None:
+                break
+        return results
+
+    def fill_cache(self) -> None:
+        """Decode as much as there is room for. What a loader's workers keep ends with them."""
+        for idx in range(len(self)) if self._cache_room and self._steps()[0] else ():
+            if idx not in self._cache and not self._keep(idx, self._load(idx)):
+                break
+
+    def _steps(self) -> tuple[list[Any], list[Any]]:
+        """The steps whose result can be kept, and the rest."""
         steps = list(self.pipeline.transforms)
         fixed = []
         while steps and type(steps[0]) in (LoadPhoto, LoadMask, ResizeForTest):
             fixed.append(steps.pop(0))
         if steps and isinstance(steps[0], CrackAugment):
             fixed.append(steps[0].prepare)
+        return fixed, steps
 
-        loaded = self._cache.get(idx)
-        if loaded is None:
-            loaded = self.get_data_info(idx)
-            for step in fixed:
-                loaded = step(loaded)
-            self._keep(idx, loaded)
-        results = {key: copy.copy(value) for key, value in loaded.items()}
-        for step in steps:
-            if (results := step(results)) is None:
-                break
-        return results
+    def _load(self, idx: int) -> dict:
+        loaded = self.get_data_info(idx)
+        for step in self._steps()[0]:
+            loaded = step(loaded)
+        return loaded
 
-    def _keep(self, idx: int, loaded: dict) -> None:
-        # Scoring reads each image once, so only a second visit shows that keeping it will pay.
+    def _keep(self, idx: int, loaded: dict) -> bool:
         size = _bytes_in(loaded)
-        if size <= self._cache_room and (self.split == "train" or idx in self._visited):
-            self._cache[idx] = loaded
-            self._cache_room -= size
-        self._visited.add(idx)
+        if not self._cache_room or size > self._cache_room:
+            return False
+        self._cache[idx] = loaded
+        self._cache_room -= size
+        return True
+
+
+def fill_caches(dataset: Any) -> None:
+    """Fill the cache of a dataset, or of those inside MMEngine's wrappers, before workers start."""
+    if isinstance(dataset, CrackFolderDataset):
+        dataset.fill_cache()
+    for inner in getattr(dataset, "datasets", None) or [getattr(dataset, "dataset", None)]:
+        if inner is not None:
+            fill_caches(inner)
 
 
 def raise_problems(root: str | Path, problems: Sequence[Problem]) -> None:

@@ -1,57 +1,85 @@
 """COCO: one JSON file for many photographs, with polygons or run-length codes."""
 
-import warnings
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from ...errors import FGOSError
 from ...io.images import Size
-from .sample import Sample, Shape, check_points
+from .sample import Sample, Shape, stated_size
+from .shapes import as_points, box, draw_line, draw_polygons, draw_runs
+
+_WIDEST_LINE = 12  # px, that a converter is likely to have given a line
 
 
-def read_coco(path: Path, content: dict) -> list[Sample]:
+def read_coco(path: Path, content: dict, line_width: int) -> list[Sample]:
     labels = {category["id"]: str(category["name"]) for category in content["categories"]}
     samples = {}
     for image in content["images"]:
         if image["id"] in samples:
             raise FGOSError(f"{path} has two images with the id {image['id']}. Export it again.")
-        height, width = image.get("height"), image.get("width")
-        size = (int(height), int(width)) if height and width else None
-        samples[image["id"]] = Sample(path, image["file_name"], size, [], shared_file=True)
-    for annotation in content["annotations"]:
-        name = f"{path}: annotation {annotation.get('id', '')}"
+        size = stated_size(image.get("height"), image.get("width"))
+        samples[image["id"]] = Sample(path, str(image["file_name"]), size, [], shared_file=True)
+    annotations = content["annotations"]
+    for annotation in annotations:
+        place = f"annotation {annotation.get('id', '')}"
         if annotation["image_id"] not in samples or annotation["category_id"] not in labels:
-            raise FGOSError(f"{name} is for an image or category not in the file. Export it again.")
-        shape = Shape(labels[annotation["category_id"]], partial(_draw, name, annotation))
+            raise FGOSError(
+                f"{path}: {place} is for an image or category not in the file. Export it again."
+            )
+        outline = annotation.get("segmentation")
+        is_line = _is_line(outline, annotation.get("area"))
+        draw = partial(_draw, outline, line_width if is_line else 0) if outline else box
+        shape = Shape(labels[annotation["category_id"]], draw, place, is_line)
         samples[annotation["image_id"]].shapes.append(shape)
+    if annotations and not any(annotation.get("segmentation") for annotation in annotations):
+        raise FGOSError(
+            f"{path}: {place} is a box with no outline, as all are. Export the labels as "
+            "segmentation, not detection."
+        )
     return list(samples.values())
 
 
-def _draw(name: str, annotation: dict, size: Size) -> np.ndarray:
-    from pycocotools import mask as codec
+def _parts(outline: list) -> list:
+    return outline if isinstance(outline[0], list) else [outline]
 
-    height, width = size
-    shape = annotation.get("segmentation")
-    if not shape:
-        raise FGOSError(
-            f"{name} is a box with no outline. Export the labels as segmentation, not detection."
-        )
-    if isinstance(shape, dict):
-        plain = isinstance(shape["counts"], list)
-        if tuple(shape["size"]) != size or (plain and sum(shape["counts"]) != height * width):
-            raise FGOSError(f"{name} does not fit its {width}x{height} image. Export it again.")
-        code = codec.frPyObjects(shape, height, width) if plain else shape
-    else:
-        polygons = shape if isinstance(shape[0], list) else [shape]
-        # pycocotools would take four numbers for a box.
-        outlines = [np.array(p, float).reshape(-1, 2) for p in polygons if np.size(p) >= 6]
-        if not outlines:
-            raise FGOSError(f"{name} has fewer than three points. Redraw or delete it.")
-        check_points(np.concatenate(outlines), size)
-        flat = [outline.ravel().tolist() for outline in outlines]
-        code = codec.merge(codec.frPyObjects(flat, height, width))
-    # pycocotools hands NumPy 2 its array in a deprecated way.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return codec.decode(code).astype(bool)
+
+def _is_line(outline: object, area: object) -> bool:
+    """COCO has no lines, so converters store them as polygons. Only the stated area tells."""
+    if not isinstance(outline, list) or not outline or len(_parts(outline)) > 1:
+        return False
+    points = np.array(_parts(outline)[0], np.float32).reshape(-1, 2)
+    if len(points) < 2 or not (enclosed := cv2.contourArea(points)):
+        return len(points) >= 2
+    length = cv2.arcLength(points, closed=False)
+    if not isinstance(area, int | float) or (points[0] == points[-1]).all():
+        return False
+    return enclosed > 2 * area and length / 2 <= area <= _WIDEST_LINE * length
+
+
+def _draw(outline: dict | list, line_width: int, size: Size) -> np.ndarray:
+    if isinstance(outline, list):
+        parts = [as_points(part, size) for part in _parts(outline)]
+        return draw_line(parts[0], line_width, size) if line_width else draw_polygons(parts, size)
+    if tuple(outline["size"]) != size:
+        raise ValueError(f"it does not fit its {size[1]}x{size[0]} image")
+    counts = outline["counts"]
+    return draw_runs(counts if isinstance(counts, list) else _unpack(counts), size[::-1]).T
+
+
+def _unpack(text: str) -> list[int]:
+    """The runs of a compressed code. pycocotools does not check them, and fills in at random."""
+    runs: list[int] = []
+    value = shift = 0
+    for code in (ord(character) - 48 for character in text):
+        if not 0 <= code < 64 or shift > 60:
+            raise ValueError("its run-length code is damaged")
+        # Five bits a character, the lowest first. The sixth says that more follow.
+        value, shift = value | (code & 31) << shift, shift + 5
+        if not code & 32:
+            value -= (1 << shift) if code & 16 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs

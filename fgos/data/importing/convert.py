@@ -1,6 +1,5 @@
-"""Finding label files and their photographs, and writing the dataset folder."""
+"""Drawing the masks of labelled photographs, and writing the dataset folder."""
 
-import json
 import os
 import re
 import shutil
@@ -8,22 +7,26 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from ...errors import FGOSError
-from ...io.images import IMAGE_SUFFIXES, image_size, list_files
+from ...io.guard import check_outputs
+from ...io.images import IMAGE_SUFFIXES, image_size
+from ...io.listing import LeftOut, describe_left_out
 from ...io.masks import IGNORE
-from ..layouts import SPLIT_NAMES, fold
-from .coco import read_coco
-from .labelme import read_labelme
+from ..folder_names import split_named
+from ..layouts import fold
+from .label_files import folder_of, naming, read_samples
 from .photographs import Photographs, unique_stems
 from .sample import Sample
+from .shapes import Stray
 
 _RESERVED = {"_background_": 0, "__ignore__": IGNORE}  # LabelMe's conventions
+_APART = ("annotations", "labels")  # folders whose photographs are beside them, not in them
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Imported:
     lines: int  # shapes that were given a width
     has_ignore: bool
     unlabelled: list[Path]  # photographs that no label file mentions
+    warnings: list[str] = field(default_factory=list)  # the shapes, labels and files left out
 
 
 def import_labels(
@@ -43,23 +47,30 @@ def import_labels(
     labels: Sequence[str] = (),
     classes: Sequence[str] = (),
     line_width: int = 3,
+    encoding: str | None = None,
+    pair_by: str | None = None,
     progress: Callable[[range], Iterable[int]] = iter,
 ) -> Imported:
-    """Write the labels in ``source``, a JSON file or a folder, as the dataset folder ``out``.
+    """Write the labels in ``source``, a label file or a folder, as the dataset folder ``out``.
 
     ``labels`` are merged into one crack class; ``classes``, background first, are kept apart.
+    ``pair_by`` is "name" or "path", for label files that disagree with their own names.
     ``out`` appears whole or not at all.
     """
-    if line_width < 1:
-        raise FGOSError(f"--line-width is {line_width}. It must be at least 1 pixel.")
+    if not 1 <= line_width <= 1000:
+        raise FGOSError(f"--line-width is {line_width}. It must be from 1 to 1000 pixels.")
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FGOSError(f"{out} exists and is not empty. Choose a new folder.")
-    samples = _read_samples(source, line_width)
+    check_outputs({"--out": out / "masks"})
+    samples, left_out = read_samples(source, line_width, encoding)
     values = _label_values(samples, labels, classes)
-    root = source if source.is_dir() else source.parent
+    root = folder_of(source)
     beside = Path(os.path.abspath(root))
-    photographs = Photographs(images or (beside.parent if beside.name == "annotations" else root))
-    files = [photographs.find(sample) for sample in samples]
+    photographs = Photographs(images or (beside.parent if beside.name in _APART else root), pair_by)
+    files = []
+    for sample in samples:
+        with naming(sample.source):
+            files.append(photographs.find(sample))
     splits = [_split_of(sample, root) for sample in samples]
     if any(splits):
         splits = [split or "train" for split in splits]
@@ -69,37 +80,34 @@ def import_labels(
     drawn = [shape for shape in shapes if _label_key(shape.label) in values]
     has_ignore = any(values[_label_key(shape.label)] == IGNORE for shape in drawn)
     white = 1 if has_ignore or len(classes) > 2 else 255
-    empty = 0
+    done = Imported(Counter(), 0, 0, has_ignore, [])
     with _staged(out) as folder:
         for index in progress(range(len(samples))):
             sample, split, stem = samples[index], folder / splits[index], stems[index]
-            with _naming(sample.source):
+            with naming(sample.source):
                 copy = _copy_photograph(sample, files[index], split / "images", stem)
-                mask = _draw_mask(sample, files[index] or copy, values)
-            empty += not mask.any()
+            mask = _draw_mask(sample, files[index], copy, values, done)
+            if mask is None:
+                copy.unlink()
+                left_out.append(LeftOut(files[index] or sample.source, "no usable shape"))
+                continue
+            done.pairs[splits[index]] += 1
+            done.empty += not mask.any()
             (split / "masks").mkdir(exist_ok=True)
             Image.fromarray(mask * np.uint8(white)).save(split / "masks" / f"{stem}.png")
-    lines = sum(shape.is_line for shape in drawn)
-    unlabelled = photographs.other_than(files) if source.is_dir() else []
-    return Imported(Counter(splits), empty, lines, has_ignore, unlabelled)
-
-
-def _read_samples(source: Path, line_width: int) -> list[Sample]:
-    if not source.exists():
-        raise FGOSError(f"{source} does not exist.")
-    if source.suffix.lower() == ".zip" and source.is_file():
-        raise FGOSError(f"{source} is an archive. Unpack it, and name the folder.")
-    samples = []
-    for path in list_files(source, frozenset({".json"}), True) if source.is_dir() else [source]:
-        with _naming(path):
-            content = json.loads(path.read_text(encoding="utf-8-sig"))
-            if isinstance(content, dict) and "shapes" in content:
-                samples.append(read_labelme(path, content, line_width))
-            elif isinstance(content, dict) and {"images", "annotations"} <= set(content):
-                samples += read_coco(path, content)
-    if not samples:
-        raise FGOSError(f"{source} holds no LabelMe or COCO labels. Export them as one of these.")
-    return samples
+        if done.empty == done.pairs.total() and done.warnings:
+            fix = "Draw cracks as polygons or lines, and export them as segmentation."
+            raise FGOSError(f"No shape outlines a crack. {done.warnings[0]} {fix}")
+        for split in {folder / name for name in splits if name and not done.pairs[name]}:
+            shutil.rmtree(split)
+    unused = Counter(shape.label for shape in shapes if _label_key(shape.label) not in values)
+    if unused:
+        listed = ", ".join(f"{label!r} ({count})" for label, count in sorted(unused.items()))
+        done.warnings.append(f"Left out, as not crack: the shapes labelled {listed}.")
+    done.warnings += describe_left_out(left_out)
+    whole_folder = source.is_dir() or source.suffix.lower() in (".yaml", ".yml")
+    done.unlabelled = photographs.other_than(files) if whole_folder else []
+    return done
 
 
 def _label_values(
@@ -133,8 +141,7 @@ def _split_of(sample: Sample, root: Path) -> str:
     words = [part.lower() for part in sample.source.relative_to(root).parts[:-1]]
     if sample.shared_file:
         words += re.findall("[a-z]+", sample.source.stem.lower())
-    named = (split for word in words[::-1] for split, names in SPLIT_NAMES.items() if word in names)
-    return next(named, "")
+    return next(filter(None, map(split_named, [sample.subset, *words[::-1]])), "")
 
 
 def _copy_photograph(sample: Sample, file: Path | None, folder: Path, stem: str) -> Path:
@@ -148,8 +155,15 @@ def _copy_photograph(sample: Sample, file: Path | None, folder: Path, stem: str)
     return copy
 
 
-def _draw_mask(sample: Sample, photograph: Path, values: dict[str, int]) -> np.ndarray:
-    size = image_size(photograph)
+def _draw_mask(
+    sample: Sample, file: Path | None, copy: Path, values: dict[str, int], done: Imported
+) -> np.ndarray | None:
+    """None if all its shapes are strays: an empty mask would call it free of cracks."""
+    photograph = file or f"the photograph inside {sample.source}"
+    try:
+        size = image_size(copy)
+    except FGOSError as error:
+        raise FGOSError(str(error).replace(str(copy), str(photograph))) from None
     if sample.size and sample.size != size:
         cause = "Use the photograph that was labelled, not a resized copy."
         if sample.size == size[::-1]:
@@ -159,27 +173,26 @@ def _draw_mask(sample: Sample, photograph: Path, values: dict[str, int]) -> np.n
             f"{photograph} is {size[1]}x{size[0]}. {cause}"
         )
     mask = np.zeros(size, np.uint8)
+    strays = 0
     for shape in sample.shapes:
-        if _label_key(shape.label) in values:
-            mask[shape.draw(size)] = values[_label_key(shape.label)]
-    return mask
+        if _label_key(shape.label) not in values:
+            continue
+        try:
+            with naming(f"{sample.source}, {shape.place},"):
+                covered = shape.draw(size)
+            if not covered.any():
+                raise Stray("covers no pixel of the photograph")
+        except Stray as what:
+            done.warnings.append(f"{sample.source}: {shape.place} {what}, and was left out.")
+            strays += 1
+            continue
+        mask[covered] = values[_label_key(shape.label)]
+        done.lines += shape.is_line
+    return None if strays and not mask.any() else mask
 
 
 def _label_key(label: str) -> str:
     return fold(label.strip())
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    """Turn what a malformed label file raises into a message that names it."""
-    try:
-        yield
-    except UnicodeDecodeError:
-        raise FGOSError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except KeyError as error:
-        raise FGOSError(f"{path} lacks the field {error}. Export it again.") from None
-    except (ValueError, TypeError, IndexError, AttributeError, OverflowError) as error:
-        raise FGOSError(f"{path} is malformed ({error}). Export it again.") from None
 
 
 @contextmanager

@@ -10,43 +10,45 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...errors import FGOSError
 from ...io.images import Size
-from .sample import Sample, Shape, check_points
+from .sample import Sample, Shape, stated_size
+from .shapes import Stray, as_points, draw_line
 
 _LINES = ("line", "linestrip")
 
 
-def read_labelme(path: Path, content: dict, line_width: int) -> Sample:
+def read_labelme(path: Path, content: dict, line_width: int, encoding: str) -> Sample:
     shapes = [
         Shape(
             str(shape["label"]),
-            partial(_draw, path, shape, line_width),
+            partial(_draw, shape, line_width),
+            f"shape {number}",
             is_line=shape.get("shape_type") in _LINES,
         )
-        for shape in content["shapes"]
+        for number, shape in enumerate(content["shapes"], 1)
     ]
-    height, width = content.get("imageHeight"), content.get("imageWidth")
-    size = (int(height), int(width)) if height and width else None
-    embedded = partial(_embedded_photograph, path) if content.get("imageData") else None
-    return Sample(path, content.get("imagePath") or path.name, size, shapes, embedded=embedded)
+    size = stated_size(content.get("imageHeight"), content.get("imageWidth"))
+    embedded = partial(_embedded_photograph, path, encoding) if content.get("imageData") else None
+    return Sample(path, str(content.get("imagePath") or path.name), size, shapes, embedded=embedded)
 
 
-def _embedded_photograph(path: Path) -> bytes:
-    return base64.b64decode(json.loads(path.read_text(encoding="utf-8-sig"))["imageData"])
+def _embedded_photograph(path: Path, encoding: str) -> bytes:
+    return base64.b64decode(json.loads(path.read_text(encoding))["imageData"])
 
 
-def _draw(path: Path, shape: dict, line_width: int, size: Size) -> np.ndarray:
+def _draw(shape: dict, line_width: int, size: Size) -> np.ndarray:
     """Rasterise with Pillow, outline included, as LabelMe's own export does."""
     kind = shape.get("shape_type") or "polygon"
     points = [(float(x), float(y)) for x, y in shape["points"]]
-    check_points(np.array(points), size)
+    if kind in _LINES:
+        return draw_line(as_points(points, size), line_width, size)
+    corners = len(as_points(points, size))
+    if (corners if kind in ("mask", "rectangle") else len(set(points))) < 2:
+        raise Stray("is a single point")
     canvas = Image.new("1", size[::-1])
     draw = ImageDraw.Draw(canvas)
     if kind in ("polygon", "oriented_rectangle"):
         draw.polygon(points, fill=1, outline=1)
-    elif kind in _LINES:
-        draw.line(points, fill=1, width=line_width, joint="curve")
     elif kind == "rectangle":
         xs, ys = zip(*points, strict=True)
         draw.rectangle((min(xs), min(ys), max(xs), max(ys)), fill=1)
@@ -54,12 +56,18 @@ def _draw(path: Path, shape: dict, line_width: int, size: Size) -> np.ndarray:
         (x, y), radius = points[0], math.dist(*points)
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), fill=1)
     elif kind == "mask":
-        patch = Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"])
         corner = int(points[0][0]), int(points[0][1])
-        canvas.paste(1, corner, Image.fromarray(np.asarray(patch.convert("L")) > 0))
+        canvas.paste(1, corner, _read_patch(shape["mask"], size))
     else:
-        raise FGOSError(
-            f"{path} has a {kind!r} labelled {shape['label']!r}, which covers no area. "
-            "Redraw it as a polygon or a line strip, or delete it."
-        )
+        raise Stray(f"is of the kind {kind!r}, which covers no area")
     return np.asarray(canvas)
+
+
+def _read_patch(code: str, size: Size) -> Image.Image:
+    try:
+        patch = Image.open(io.BytesIO(base64.b64decode(code)), formats=["PNG"])
+        if patch.width * patch.height > 4 * size[0] * size[1]:
+            raise ValueError("its mask is larger than the photograph")
+        return Image.fromarray(np.asarray(patch.convert("L")) > 0)
+    except (OSError, Image.DecompressionBombError):
+        raise ValueError("its mask is damaged") from None

@@ -8,14 +8,15 @@ from pathlib import Path, PurePosixPath
 from ...errors import FGOSError
 from ...io.images import list_images
 from ..layouts import fold
+from .label_files import LABEL_SUFFIXES
 from .sample import Sample
 
 
 class Photographs:
     """The pictures under a folder."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, pair_by: str | None = None) -> None:
+        self.folder, self.pair_by = folder, pair_by
         self._by_stem = defaultdict(list)
         for path in list_images(folder, recursive=True):
             self._by_stem[fold(path.stem)].append(path)
@@ -23,16 +24,37 @@ class Photographs:
     def find(self, sample: Sample) -> Path | None:
         """A sample's photograph, or None if only the copy inside its label file is left."""
         given = PurePosixPath(str(sample.file_name).replace("\\", "/"))
-        if (sample.source.parent / given).is_file():
-            return sample.source.parent / given
+        stated = sample.source.parent / given
+        # Some tools put the label file's own name where the photograph's belongs.
+        is_there = given.suffix.lower() not in LABEL_SUFFIXES and os.path.isfile(stated)
+        named = self._by_stem.get(fold(given.stem), [])
         # A photograph and its own label file are often renamed together.
-        stems = [given.stem] if sample.shared_file else [sample.source.stem, given.stem]
-        found = next((self._by_stem[s] for s in map(fold, stems) if s in self._by_stem), [])
+        own = [] if sample.shared_file else self._by_stem.get(fold(sample.source.stem), [])
+        if is_there:
+            own = [path for path in own if path.parent.resolve() == stated.parent.resolve()]
+        differ = fold(given.stem) != fold(sample.source.stem)
+        if differ and own and (is_there or named) and not self.pair_by:
+            raise FGOSError(
+                f"{sample.source} has the name of {own[0].name}, but says that it labels "
+                f"{given.name}. If photographs and labels were renamed together, pass --pair-by "
+                "name; if only the label files were, pass --pair-by path."
+            )
+        by_name = bool(own) and differ and self.pair_by == "name"
+        if is_there and not by_name:
+            return stated
+        found = (named or own) if self.pair_by == "path" else (own or named)
         hints = _words(given.parent) | _words(Path(sample.source.parent.name, sample.source.stem))
+        hints |= _words(Path(sample.subset))
+        place = Path(os.path.abspath(sample.source)).parent.parts
 
-        def fit(path: Path) -> tuple[bool, int]:
+        def fit(path: Path) -> tuple[bool, bool, int]:
             folders = _words(path.parent.relative_to(self.folder))
-            return fold(path.name) == fold(given.name), len(hints & folders)
+            # As YOLO pairs them: the same path, but for images/ in place of labels/.
+            parts = Path(os.path.abspath(path)).parent.parts
+            twins = [part.replace("images", "labels") for part in parts] == [
+                part.replace("images", "labels") for part in place
+            ]
+            return fold(path.name) == fold(given.name), twins, len(hints & folders)
 
         best = [path for path in found if fit(path) == max(map(fit, found))]
         if len(best) > 1:
@@ -41,8 +63,9 @@ class Photographs:
                 "Name the right folder with --images."
             )
         if not best and not sample.embedded:
+            name = given.stem if given.suffix.lower() in LABEL_SUFFIXES else sample.file_name
             raise FGOSError(
-                f"{sample.source} labels {sample.file_name}, which is not under {self.folder}. "
+                f"{sample.source} labels {name}, which is not under {self.folder}. "
                 "Name the folder of photographs with --images."
             )
         return best[0] if best else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from ...io.images import Size
 class Shape:
     label: str
     draw: Callable[[Size], np.ndarray]  # to bool (H, W); deferred, so memory stays at one mask
+    place: str  # in its file, such as "line 3"
     is_line: bool = False
 
 
@@ -20,15 +22,14 @@ class Shape:
 class Sample:
     """One labelled photograph."""
 
-    source: Path  # the JSON file
+    source: Path  # the label file
     file_name: str  # of the photograph, as that file gives it
     size: Size | None  # that the labels were drawn at
     shapes: list[Shape]
-    shared_file: bool = False  # whether the JSON file is for many photographs
-    embedded: Callable[[], bytes] | None = None  # a copy of the photograph in the JSON file
+    shared_file: bool = False  # whether the label file is for many photographs
+    embedded: Callable[[], bytes] | None = None  # a copy of the photograph in the label file
+    subset: str = ""  # the split that the label file gives it
 
 
-def check_points(points: np.ndarray, size: Size) -> None:
-    """Rasterisers spend time and memory on an outline's whole length, even off the image."""
-    if not (np.abs(points) <= 10 * max(size)).all():
-        raise ValueError("a point lies far outside the photograph")
+def stated_size(height: Any, width: Any) -> Size | None:
+    return (int(float(height)), int(float(width))) if height and width else None

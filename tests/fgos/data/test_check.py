@@ -121,3 +121,13 @@ def test_deepcracks_known_leak(real_data, check):
     assert [name[-9:] for name in same["files"]] == ["11158.jpg", "11216.jpg"]
     assert "11142, 11289, IMG_6536" in crops["message"]
     assert report["splits"]["test"]["mask_encodings"]["PNG 1-bit, 0/255"] == 47
+
+
+def test_a_class_that_only_another_split_holds(root, check):
+    change(root.glob("*/masks/*"), lambda mask: mask.point(lambda value: value > 0))
+    change(root.glob("test/masks/g.png"), lambda mask: mask.point(lambda value: 2 * value))
+    assert kinds(check(root)["errors"]) == ["mask_values"]
+    with pytest.raises(FGOSError, match=r"2 in g\.png.*--crack-value"):
+        quick_check(CrackFolderDataset(root))
+    assert not check(root, "--crack-value", "1")["errors"]
+    quick_check(CrackFolderDataset(root, crack_value=1))

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from fgos import cli
+from fgos.data.catalog import read_contents
 from fgos.io.masks import read_mask
-from mmseg_fgos.datasets import CrackFolderDataset
 
 HEIGHT, WIDTH = 12, 16
 BOX = np.zeros((HEIGHT, WIDTH), np.uint8)
@@ -74,6 +74,7 @@ def run(tmp_path, capsys):
         labelme({**POLYGON, "shape_type": None}, {**POLYGON, "label": "Crack "}),
         labelme(shape("rectangle", [[9, 6], [2, 3]])),
         labelme(shape("mask", [[2, 3], [9, 6]], mask=base64.b64encode(png(BOX[3:, 2:])).decode())),
+        labelme(POLYGON, imagePath="a.json"),
         labelme(POLYGON, imagePath="C:\\Users\\site\\renamed.JPG"),
         b"\xef\xbb\xbf" + json.dumps(labelme(POLYGON), indent=1).replace("\n", "\r\n").encode(),
         coco([[2, 3, 10, 3, 10, 7, 2, 7]]),
@@ -81,7 +82,7 @@ def run(tmp_path, capsys):
         coco({"size": [HEIGHT, WIDTH], "counts": RUNS}),
         coco({"size": [HEIGHT, WIDTH], "counts": "k0480000000000000U2"}),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_every_form_draws_the_same_mask(run, tmp_path, labels):
     run({"a.json": labels, "a.png": None})
@@ -113,7 +114,7 @@ def test_exports_keep_their_splits(run, tmp_path, labels, images):
         files[f"{images}/a.png".replace("SPLIT", split)] = PHOTOGRAPH + split.encode()
         files[f"{images}/b.png".replace("SPLIT", split)] = None
     assert "Empty masks, which count as free of cracks: 3" in run(files)
-    cracked, sound = CrackFolderDataset(tmp_path / "out", "val").pairs
+    cracked, sound = read_contents(tmp_path / "out").pairs("val")
     assert cracked.image.read_bytes().endswith(b"valid")
     assert read_mask(cracked.mask).any() and not read_mask(sound.mask).any()
 
@@ -121,7 +122,7 @@ def test_exports_keep_their_splits(run, tmp_path, labels, images):
 def test_one_cvat_file_finds_the_images_beside_its_folder(run, tmp_path):
     name = "annotations/instances_default.json"
     run({name: coco([[2, 3, 10, 3, 10, 7]]), "images/default/a.png": None}, source=name)
-    assert len(CrackFolderDataset(tmp_path / "out", "all")) == 1
+    assert len(read_contents(tmp_path / "out").pairs()) == 1
 
 
 def test_namesakes_are_kept_apart(run, tmp_path):
@@ -154,16 +155,21 @@ def test_several_labels_need_a_choice(run, tmp_path, flags, options, spall):
     ("labels", "message"),
     [
         (b'{"shapes": [', "b.json is malformed"),
-        (labelme({"label": "crack"}, imagePath="b.png"), "b.json lacks the field 'points'"),
-        (labelme(shape("point", [[1, 1]]), imagePath="b.png"), "covers no area"),
+        (
+            labelme({"label": "crack"}, imagePath="b.png"),
+            "b.json, shape 1, lacks the field 'points'",
+        ),
+        (coco({"size": [HEIGHT, WIDTH], "counts": "k04800000"}, "b.png"), "does not fit"),
+        (coco({"size": [HEIGHT, WIDTH], "counts": ""}, "b.png"), "does not fit"),
+        (coco([[2, 3, 10, 3, 10, 7]]), "a is labelled twice"),
         (labelme(shape("line", [[1, 1], [1e12, 1]]), imagePath="b.png"), "far outside"),
         (labelme(POLYGON, imagePath="b.png", imageWidth=99), "drawn on 99x12"),
-        (labelme(POLYGON), "a is labelled twice"),
+        (labelme(POLYGON), "has the name of b.png, but says that it labels a.png"),
         (coco([], "b.png"), "annotation 7 is a box"),
         (coco({"size": [HEIGHT, WIDTH], "counts": [5, 5]}, "b.png"), "does not fit"),
         (coco([[2, 3, 10, 3, 10, 7]], "gone.png"), "gone.png, which is not under"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_fault_is_named_and_leaves_nothing_behind(run, tmp_path, labels, message):
     files = {"a.json": labelme(POLYGON), "a.png": None, "b.json": labels, "b.png": None}
@@ -175,3 +181,106 @@ def test_an_existing_folder_is_never_overwritten(run):
     files = {"a.json": labelme(POLYGON), "a.png": None}
     run(files)
     assert "exists and is not empty" in run(files, status=1)
+
+
+YOLO = b"0 0.125 0.25 0.625 0.25 0.625 0.5833 0.125 0.5833\n"
+
+
+def cvat(shapes, name="a.png", more=""):
+    image = f'<image name="{name}" width="{WIDTH}" height="{HEIGHT}" {more}>{shapes}</image>'
+    return f'<?xml version="1.0" encoding="utf-8"?>\n<annotations>{image}</annotations>'.encode()
+
+
+CVAT_POLYGON = '<polygon label="crack" points="2,3;10,3;10,7;2,7"/>'
+CVAT_MASK = (
+    '<mask label="crack" rle="9, 8, 1, 8, 1, 8, 1, 8, 1" left="2" top="2" width="9" height="5"/>'
+)
+
+
+@pytest.mark.parametrize(
+    ("files", "source"),
+    [
+        ({"data.yaml": b"names: [crack]", "labels/a.txt": YOLO}, ""),
+        ({"data.yaml": b"names:\n  0: crack", "labels/a.txt": YOLO}, "data.yaml"),
+        ({"labels/a.txt": b"\xef\xbb\xbf\r\n" + YOLO[:-1] + b" 0.9\r\n"}, "labels"),
+        ({"images/a.txt": YOLO, "images/classes.txt": b"crack\n", "README.txt": b"Hello"}, ""),
+        ({"annotations.xml": cvat(CVAT_POLYGON + '<tag label="wall"/>')}, ""),
+        ({"annotations.xml": cvat(CVAT_MASK)}, "annotations.xml"),
+        ({"images/a.json": labelme(POLYGON), "labels/a.txt": b"0 0 0 1 0 1 1"}, ""),
+    ],
+    ids=range(7),
+)
+def test_yolo_and_cvat_draw_the_same_mask(run, tmp_path, files, source):
+    run({**files, "images/a.png": None}, source=source)
+    assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), BOX)
+
+
+@pytest.mark.parametrize("pattern", ["{split}/{kind}/a.{end}", "{kind}/{split}/a.{end}"])
+def test_yolo_keeps_its_splits_and_names_its_classes(run, tmp_path, pattern):
+    files = {"data.yaml": b"names: [crack, spall]"}
+    for split in ("train", "valid"):
+        files[pattern.format(split=split, kind="labels", end="txt")] = YOLO + b"1 0 0 1 0 1 1"
+        files[pattern.format(split=split, kind="images", end="png")] = PHOTOGRAPH + split.encode()
+    assert "not crack: the shapes labelled 'spall' (2)" in run(files, "--labels", "crack")
+    assert (tmp_path / "out/val/images/a.png").read_bytes().endswith(b"valid")
+    assert np.array_equal(read_mask(tmp_path / "out/val/masks/a.png"), BOX)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("labels/a.txt", b"0 0.5 0.5 0.2 0.2", "line 1 is a box"),
+        ("labels/a.txt", YOLO + b"0 2 3 10 3 10 7", "line 2: '0 2 3 10 3 10 7' is not"),
+        ("labels/a.txt", YOLO.replace(b".", b","), "line 1"),
+        ("a.xml", cvat('<box label="crack"/>'), "shape 1 of a.png is a box"),
+        ("a.xml", b"<annotations><track/></annotations>", "CVAT for images"),
+        ("a.xml", cvat(CVAT_POLYGON)[:-9], "a.xml is malformed"),
+        ("a.xml", b"<annotation><object/></annotation>", "holds no LabelMe"),
+    ],
+    ids=range(7),
+)
+def test_labels_without_outlines_are_refused(run, tmp_path, name, content, message):
+    assert message in run({name: content, "a.png": None}, status=1)
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("area", [20, 50])
+def test_a_coco_line_is_not_filled(run, tmp_path, area):
+    labels = coco([[1, 1, 8, 11, 15, 1]])
+    labels["annotations"][0]["area"] = area
+    output = run({"a.json": labels, "a.png": None}, "--line-width", "1")
+    is_line = area == 20  # the triangle encloses 70
+    assert ("Lines drawn" in output) == is_line
+    assert read_mask(tmp_path / "out/masks/a.png")[4, 8] != is_line
+
+
+def test_each_stray_shape_is_named_and_stops_nothing(run, tmp_path):
+    strays = [
+        shape("polygon", [[5, 9]]),
+        shape("point", [[1, 1]]),
+        shape("line", [[30, 1], [40, 1]]),
+    ]
+    files = {"a.json": labelme(POLYGON, *strays), "b.json": labelme(strays[0], imagePath="b.png")}
+    output = run({**files, "a.png": None, "b.png": None, "notes.json": {}})
+    assert all(f"a.json: shape {number}" in output for number in (2, 3, 4))
+    assert "no usable shape" in output and "notes.json" in output
+    assert [pair.image.name for pair in read_contents(tmp_path / "out").pairs()] == ["a.png"]
+    assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), BOX)
+
+
+@pytest.mark.parametrize(("choice", "cracked"), [("name", "2"), ("path", "3")])
+def test_renumbered_pairs_need_a_choice(run, tmp_path, choice, cracked):
+    files = {"2.json": labelme(POLYGON, imagePath="3.png"), "3.json": labelme(imagePath="2.png")}
+    files |= {"2.png": None, "3.png": None}
+    assert "--pair-by" in run(files, status=1)
+    run(files, "--pair-by", choice)
+    assert [p.stem for p in (tmp_path / "out/masks").iterdir() if read_mask(p).any()] == [cracked]
+
+
+def test_another_encoding_is_an_option(run, tmp_path):
+    labels = labelme({**POLYGON, "label": "裂缝"}, imageData=base64.b64encode(PHOTOGRAPH).decode())
+    files = {"a.json": json.dumps(labels, ensure_ascii=False).encode("gbk")}
+    assert "--encoding" in run(files, status=1)
+    assert "is unknown" in run(files, "--encoding", "hex", status=1)
+    run(files, "--encoding", "gbk", "--labels", "裂缝")
+    assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), BOX)

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from fgos import FGOSError
-from fgos.data.catalog import read_contents
+from fgos.data.catalog import CRACK500, DEEPCRACK, locate, read_contents
 from mmseg_fgos.datasets import CrackFolderDataset
 
 NAMES = {"train": ["a", "b.v2", "mur fissuré"], "val": ["裂缝"], "test": ["e_mask", "f"]}
@@ -94,3 +94,79 @@ def test_a_folder_of_json_labels_points_to_import(tmp_path):
     (tmp_path / "a.json").touch()
     with pytest.raises(FGOSError, match="fgos import"):
         CrackFolderDataset(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("walls_images/{}.jpg", "walls_masks/{}.png"),
+        ("Images (2024)/{}.jpg", "CrackMasks/{}.png"),
+        ("images/{}.jpg", "masks_png/{}.png"),
+        ("JPEGImages/{}.jpg", "SegmentationClassPNG/{}.png"),
+        ("VOCdevkit/VOC2012/JPEGImages/{}.jpg", "VOCdevkit/VOC2012/SegmentationClass/{}.png"),
+        ("dataset/images/{}.jpg", "dataset/masks/{}.png"),
+        ("train/wall_img/{}.jpg", "train/wall_gt/{}.png"),
+    ],
+)
+def test_prefixed_wrapped_and_voc_folders(write_pairs, image, mask):
+    contents = read_contents(write_pairs("abc", image, mask))
+    assert sorted(pair.image.stem + pair.mask.stem for pair in contents.pairs()) == [
+        "aa",
+        "bb",
+        "cc",
+    ]
+    assert contents.problems == contents.warnings == []
+
+
+@pytest.mark.parametrize("test", ["testset", "Test_Set", "test2017"])
+@pytest.mark.parametrize(
+    "pattern", ["SPLIT/KIND/{}.png", "KIND/SPLIT/{}.png", "w_KIND_SPLIT/{}.png"]
+)
+def test_other_names_of_a_split(write_pairs, pattern, test):
+    for split, names in {"train": "abc", "val": "d", test: "e"}.items():
+        paths = (pattern.replace("SPLIT", split).replace("KIND", k) for k in ("images", "masks"))
+        root = write_pairs(names, *paths)
+    assert names_in(root) == {"train": ["a", "b", "c"], "val": ["d"], "test": ["e"]}
+
+
+def test_all_that_is_not_used_is_named(write_pairs):
+    write_pairs("abc", "train/images/{}.png", "train/masks/{}.png")
+    root = write_pairs("de", "holdout/images/{}.png", "holdout/masks/{}.png")
+    for name in ("train/images/f.CR2", "stray.png", "README.md"):
+        (root / name).touch()
+    named = [file for warning in read_contents(root).warnings for file in warning.files]
+    assert named == [root / "holdout", root / "stray.png", root / "train/images/f.CR2"]
+
+
+@pytest.mark.parametrize("inner", ["dataset", "dataset/DeepCrack"])
+def test_a_clone_of_deepcrack(write_pairs, tmp_path, inner):
+    (tmp_path / "DeepCrack/dataset").mkdir(parents=True)
+    (tmp_path / "DeepCrack/dataset/DeepCrack.zip").touch()
+    with pytest.raises(FGOSError, match="DeepCrack.zip is an archive. Unpack it"):
+        read_contents(locate(DEEPCRACK, tmp_path), DEEPCRACK)
+    for split, names in (("train", "abc"), ("test", "d")):
+        write_pairs(names, split + "_img/{}.jpg", split + "_lab/{}.png", f"DeepCrack/{inner}")
+    contents = read_contents(locate(DEEPCRACK, tmp_path), DEEPCRACK)
+    assert [len(pairs) for pairs in contents.splits.values()] == [2, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("CrackDataset/crack500", "MedT_Crack_Seg/CRACK500"),
+        ("Crack500/CrackDataset/crack500", "Crack500/MedT_Crack_Seg-main/CRACK500"),
+        ("crack500", "CRACK500"),
+        ("Crack500", "Crack500"),
+    ],
+)
+def test_crack500_from_the_two_repositories_that_hold_it(write_pairs, tmp_path, first, second):
+    write_pairs("ab", "train/{}.jpg", "label/{}.png", first)
+    write_pairs("c", "val/{}.jpg", "val_label/{}.png", first)
+    lacking = "20160307_164143_641_1"
+    for split, names in {"train": "a", "val": "d", "test": ["e", lacking]}.items():
+        root = write_pairs(names, split + "/img/{}.jpg", split + "/labelcol/{}.png", second)
+    (root / f"test/labelcol/{lacking}.png").unlink()
+    contents = read_contents(locate(CRACK500, tmp_path), CRACK500)
+    found = {split: [p.image.stem for p in pairs] for split, pairs in contents.splits.items()}
+    assert found == {"train": ["a", "b", "c"], "val": ["d"], "test": ["e"]}
+    assert not contents.problems and lacking in contents.warnings[0].message

@@ -93,3 +93,29 @@ def test_written_lists_fix_the_split_even_where_names_repeat(write_pairs):
     write_pairs("ijklmnop", "train_img/{}.png", "train_lab/{}.png", **TINY)
     after = read_contents(root)
     assert after.splits == before and after.unlisted == 8
+
+
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(1, [1]), (5, [5]), (8, [7, 1]), (19, [16, 3]), (20, [14, 2, 4])]
+)
+def test_a_small_folder_can_train_on_nearly_all_its_pairs(write_pairs, count, sizes):
+    root = write_pairs([f"p{i}" for i in range(count)], **TINY)
+    assert [len(p) for p in read_contents(root, hold_out="auto").splits.values()] == sizes
+
+
+def test_trainval_is_both_splits(write_pairs):
+    root = write_pairs([f"p{i}" for i in range(10)], **TINY)
+    train, val, both = (CrackFolderDataset(root, s).pairs for s in ("train", "val", "trainval"))
+    assert both == train + val and len(both) == 8
+
+
+def test_a_deal_follows_its_seed_and_shares_photographs(write_pairs):
+    root = write_pairs([f"wall{i}-{k}" for i in range(10) for k in range(4)], **TINY)
+    first, again, other = (read_contents(root, deal=seed) for seed in (0, 0, 1))
+    assert first.splits == again.splits != other.splits
+    assert [len(pairs) for pairs in first.splits.values()] == [28, 4, 8]
+    assert sorted(first.pairs()) == sorted(read_contents(root).pairs())
+    trained = {pair.image.stem[:5] for pair in first.splits["train"]}
+    shared = sum(pair.image.stem[:5] in trained for pair in first.splits["test"])
+    assert first.shared_test_share() == shared / 8 > 0.5
+    assert read_contents(root).shared_test_share() == 0

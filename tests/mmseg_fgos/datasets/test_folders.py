@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import torch
 from mmengine import Config
-from mmengine.dataset import Compose
+from mmengine.dataset import Compose, RepeatDataset
 from mmengine.registry import init_default_scope
 from mmseg.registry import DATASETS
 from PIL import ExifTags, Image
 
 from fgos import FGOSError
 from mmseg_fgos.datasets import transforms
+from mmseg_fgos.datasets.folders import fill_caches
 
 CONFIGS = Path(__file__).parents[3] / "configs" / "_base_" / "datasets"
 SPLITS = ("train", "val", "test")
@@ -138,6 +139,16 @@ def test_the_cache_saves_reads_and_changes_nothing(write_pairs, monkeypatch, spl
     np.random.seed(0)
     assert all(same(dataset[0], item) for item in expected)
     assert len(calls) == reads
+
+
+@pytest.mark.parametrize("split", ["train", "val"])
+def test_a_filled_cache_leaves_workers_nothing_to_decode(write_pairs, monkeypatch, split):
+    dataset = build("folder", split, write_pairs("abcd"))
+    fill_caches(RepeatDataset(dataset, 2))
+    monkeypatch.setattr(transforms, "read_image", lambda path: pytest.fail(f"decoded {path}"))
+    assert [dataset[i]["inputs"].shape for i in range(len(dataset))] == [(3, 256, 256)] * len(
+        dataset
+    )
 
 
 def test_a_step_that_works_in_place_cannot_spoil_the_cache(write_pairs):
