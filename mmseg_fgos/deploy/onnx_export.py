@@ -1,5 +1,6 @@
 """Writing a model as ONNX, and checking the file against torch."""
 
+import copy
 import io
 import json
 import warnings
@@ -20,6 +21,7 @@ from fgos.io.images import Size
 from ..models.mamba import MambaMixer
 from . import onnx_graph
 from .network import ProbabilityNetwork
+from .onnx_forms import FastForms, use_plain_layers
 
 __all__ = ["export_onnx"]
 
@@ -40,6 +42,8 @@ def _in_halves(network: nn.Module) -> bool:
 
 def to_onnx(network: ProbabilityNetwork, size: Size | None) -> onnx.ModelProto:
     """The graph for inputs of ``size`` (H, W), or with None for any."""
+    network = copy.deepcopy(network)
+    use_plain_layers(network)
     for module in network.modules():
         if isinstance(module, MambaMixer):
             module.backend = "auto"  # the custom operator; the loop would be unrolled
@@ -48,10 +52,12 @@ def to_onnx(network: ProbabilityNetwork, size: Size | None) -> onnx.ModelProto:
     # This also fills the caches of scan orders, which then enter the graph as constants.
     shape = network(example).shape
     axes = {0: "batch"} if size else {0: "batch", 2: "height", 3: "width"}
+    # Padded to its coarsest stride, every input halves exactly at each stage.
+    fixed_ratios = bool(size) or network.divisor % 2 ** len(network.model.backbone.encoder) == 0
     buffer = io.BytesIO()
     # The tracing exporter takes seconds where the newer one takes minutes. It warns that the
     # image size becomes a constant, which is meant.
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), FastForms(fixed_ratios):
         torch.onnx.register_custom_op_symbolic("fgos::selective_scan", _scan_node, onnx_graph.OPSET)
         torch.onnx.export(
             network.eval(),
@@ -66,7 +72,6 @@ def to_onnx(network: ProbabilityNetwork, size: Size | None) -> onnx.ModelProto:
             dynamo=False,
         )
     model = onnx_graph.define_scan(onnx.load_from_string(buffer.getvalue()))
-    onnx_graph.drop_unused(model.graph)
     onnx_graph.store_halves(model.graph)
     for index, axis in enumerate(model.graph.output[0].type.tensor_type.shape.dim):
         if index not in axes:

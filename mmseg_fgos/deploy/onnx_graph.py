@@ -25,7 +25,7 @@ SelectiveScan (u, delta, A, B, C, D) => (y) {
     C_4 = Unsqueeze(C, two)
     last, outputs = Scan<
         num_scan_inputs = 4, scan_input_axes = [1, 1, 1, 1], scan_output_axes = [1],
-        body = step (h, delta_t, drive_t, B_t, C_t) => (state, y_t) {
+        body = step (h, delta_t, drive_t, B_t, C_t) => (float[?, ?, ?] state, float[?, 1, ?] y_t) {
             exponent = Mul(delta_t, rate)
             decay = Exp(exponent)
             kept = Mul(decay, h)
@@ -65,15 +65,3 @@ def store_halves(graph: onnx.GraphProto) -> None:
             tensor.CopyFrom(numpy_helper.from_array(half, f"{name}.half"))
             cast = helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, cast)
-
-
-def drop_unused(graph: onnx.GraphProto) -> None:
-    """Remove the nodes that no output depends on."""
-    needed = {output.name for output in graph.output}
-    for index in reversed(range(len(graph.node))):
-        node = graph.node[index]
-        if needed.isdisjoint(node.output):
-            del graph.node[index]
-            continue
-        inner = [step for attribute in node.attribute for step in attribute.g.node]
-        needed.update(name for each in (node, *inner) for name in each.input)

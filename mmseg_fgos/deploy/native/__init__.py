@@ -1,6 +1,7 @@
 """FGOS-Net inference in Numba, without torch's cost for each of two thousand small operations.
 
-The torch modules define the network. This is a translation of them, tested against them.
+The torch modules define the network. This is a translation of them, tested against them. It is
+frozen: a network with any newer option runs in torch or ONNX Runtime instead.
 """
 
 from collections.abc import Callable
@@ -14,34 +15,12 @@ from torch import Tensor, nn
 
 from fgos.errors import FGOSError
 
-from ...models import BRMHead, FGOSNet, GFANeck
-from ...models.asgp import ASGP
-from ...models.fgos_net import FGOSBlock
-from ...models.mamba import MambaMixer
 from ...ops.scan.numba_kernel import follow_torch_threads
-from ...ops.simd import LANES
 from ..network import ProbabilityNetwork
 from . import kernels
 from .blocks import centres, fgos_block
 from .layers import Array, Layer, array, chain, layer
-
-
-def supports(model: Any) -> bool:
-    """Whether this is FGOS-Net under its own neck and head, with widths in whole vectors."""
-    backbone, neck, head = model.backbone, model.with_neck and model.neck, model.decode_head
-    if (type(backbone), type(neck), type(head)) != (FGOSNet, GFANeck, BRMHead):
-        return False
-    mixers = [part for part in backbone.modules() if isinstance(part, MambaMixer)]
-    return (
-        all(type(block) is FGOSBlock for stage in backbone.stages for block in stage)
-        and all(side % LANES == 0 for mixer in mixers for side in mixer.in_proj.weight.shape)
-        and all(len(part.query) % LANES == 0 for part in backbone.modules() if type(part) is ASGP)
-        and all(mixer.backend in ("auto", "numba") for mixer in mixers)
-        and len(neck.projections) == len(backbone.stages)
-        and not neck.top_down
-        and (head.in_index, head.input_transform, head.align_corners) == (0, None, False)
-        and backbone.out_stem >= head.full_resolution
-    )
+from .support import supports
 
 
 def _residual(block: Any) -> Layer:
@@ -109,7 +88,8 @@ def translate(network: ProbabilityNetwork) -> Callable[[Tensor], Tensor]:
     if not supports(network.model):
         raise FGOSError(
             "The numba path runs FGOSNet with wavelet blocks, widths and probes in multiples of "
-            "16, under GFANeck without top_down and BRMHead. Use the eager path."
+            "16 and no closing_gate, under GFANeck without top_down and BRMHead. "
+            "Use the eager path."
         )
     backbone = network.model.backbone
     stem, neck, head = (

@@ -15,9 +15,11 @@ SMALL = {"model.backbone.depths": (1, 0, 0, 1)}
 def small():
     """Return a function that builds a shallow model whose output varies over an image."""
 
-    def make(name="fgos_plus_deepcrack"):
+    def make(name="fgos_plus_deepcrack", **backbone):
         torch.manual_seed(0)
-        cfg = load_config(name, options=SMALL if name.startswith("fgos") else None)
+        options = {f"model.backbone.{key}": value for key, value in backbone.items()}
+        is_fgos_net = name.startswith("fgos") and not name.startswith("fgos_u")
+        cfg = load_config(name, options=SMALL | options if is_fgos_net else options)
         model = build(cfg)
         model.description = describe(cfg)
         for key, parameter in model.named_parameters():
@@ -29,8 +31,17 @@ def small():
 
 
 @pytest.fixture
-def checkpoint(small, tmp_path):
-    model = small()
-    meta = {"description": json.dumps(model.description)}
-    write_checkpoint({"meta": meta, "state_dict": model.state_dict()}, tmp_path / "model.pth")
-    return tmp_path / "model.pth"
+def save(tmp_path):
+    """Return a function that writes a model's checkpoint, with keys added to its description."""
+
+    def write(model, **keys):
+        meta = {"description": json.dumps(model.description | keys)}
+        write_checkpoint({"meta": meta, "state_dict": model.state_dict()}, tmp_path / "model.pth")
+        return tmp_path / "model.pth"
+
+    return write
+
+
+@pytest.fixture
+def checkpoint(small, save):
+    return save(small())

@@ -4,6 +4,7 @@ import torch
 from mmseg.structures import SegDataSample
 
 from fgos import FGOSError
+from mmseg_fgos.deploy import native, runtime
 from mmseg_fgos.deploy.benchmark import build
 from mmseg_fgos.deploy.network import ProbabilityNetwork
 from mmseg_fgos.deploy.runtime import accelerate, make_runner
@@ -70,3 +71,47 @@ def test_what_numba_cannot_run_is_refused_or_run_eagerly(name):
     with pytest.raises(FGOSError, match="eager path"):
         accelerate(model, "numba")
     torch.testing.assert_close(accelerate(model)(x), accelerate(model, "eager")(x))
+
+
+def test_numba_refuses_any_option_that_it_does_not_know(small):
+    assert native.supports(small())
+    assert not native.supports(small(closing_gate=True))
+    for name, value in (("gain", 2.0), ("gain", 0.0), ("extra", torch.nn.ReLU())):
+        model = small()
+        setattr(model.backbone.stages[0][0].fa_block, name, value)
+        assert not native.supports(model)
+
+
+@pytest.fixture
+def small_gpu(monkeypatch):
+    """Stand in for a GPU that holds ``room[0]`` tiles. Returns the room and the batches run."""
+    room, batches = [3], []
+
+    def forward(images):
+        if len(images) > room[0]:
+            raise torch.OutOfMemoryError
+        batches.append(len(images))
+        return images[:, :1] / 255
+
+    monkeypatch.setattr(runtime, "_best_path", lambda model, device: "graph")
+    monkeypatch.setattr(runtime, "accelerate", lambda model, path: forward)
+    return room, batches
+
+
+def test_batches_shrink_until_they_fit_the_gpu(small_gpu):
+    room, batches = small_gpu
+    run = make_runner(torch.nn.Linear(1, 1))
+    tiles = np.random.default_rng(0).integers(0, 256, (7, 4, 4, 3), np.uint8)
+    np.testing.assert_allclose(run(tiles), tiles[..., 0] / 255, atol=1e-6)
+    assert batches == [2, 2, 2, 1]
+    room[0] = 0
+    with pytest.raises(FGOSError, match="--device cpu"):
+        run(tiles)
+
+
+def test_few_batch_sizes_reach_the_cuda_graphs(small_gpu):
+    room, batches = small_gpu
+    room[0], run = 32, make_runner(torch.nn.Linear(1, 1))
+    for count in range(1, 33):
+        assert len(run(np.zeros((count, 4, 4, 3), np.uint8))) == count
+    assert set(batches) == {1, 2, 4, 8, 16, 32}

@@ -102,6 +102,15 @@ def test_a_faulty_gpu_back_end_is_passed_over(fresh_choice, monkeypatch, broken,
         backends.choose("triton", CPU)
 
 
+@pytest.mark.parametrize(("device", "cause"), [("cuda", "triton: it is absent"), ("mps", "none")])
+def test_falling_back_to_the_loop_is_announced(fresh_choice, monkeypatch, device, cause):
+    monkeypatch.setattr(
+        backends, "missing", lambda name, device: None if name == "reference" else "it is absent"
+    )
+    with pytest.warns(UserWarning, match=f"Python loop on {device}.*{cause}"):
+        assert backends.choose("auto", torch.device(device)) == "reference"
+
+
 def test_the_mamba_ssm_adapter_uses_that_package_s_layouts(monkeypatch):
     """The stand-in demands what selective_scan.cpp of mamba-ssm 2.2.6 checks."""
 
