@@ -1,0 +1,81 @@
+"""Which part may import which, and the old names of what has moved."""
+
+import ast
+import importlib
+import importlib.util
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+HEAVY = {"torch", "mmseg", "mmcv", "mmengine", "numba", "triton", "mmseg_fgos"}
+# A part may import those of its own layer, and those before it.
+LAYERS = [
+    {"errors"},
+    {"io"},
+    {"measurement", "detection", "scoring"},
+    {"inspection", "exports", "web", "survey", "change", "data"},
+    {"cli", "__init__", "__main__"},
+]
+LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts}
+
+
+def imports():
+    """Each import in fgos, those inside functions too: the file's path and the module's name."""
+    for file in sorted((ROOT / "fgos").rglob("*.py")):
+        path = file.relative_to(ROOT)
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                name = "." * node.level + (node.module or "")
+                module = importlib.util.resolve_name(name, ".".join(path.parent.parts))
+                yield from ((path, f"{module}.{alias.name}") for alias in node.names)
+
+
+def test_fgos_reaches_torch_only_through_the_loader():
+    heavy = [(path.as_posix(), name) for path, name in imports() if name.split(".")[0] in HEAVY]
+    assert heavy == [("fgos/detection/network.py", "mmseg_fgos.deploy.torch_network.TorchNetwork")]
+
+
+def test_no_part_imports_from_a_layer_above_it():
+    upward = [
+        (path.as_posix(), name)
+        for path, name in imports()
+        if name.startswith("fgos.")
+        and LAYER_OF.get(name.split(".")[1], 0) > LAYER_OF[Path(path.parts[1]).stem]
+    ]
+    assert upward == []
+
+
+def test_the_version_loads_no_library_and_telemetry_is_off_before_any():
+    code = (
+        "import os, sys; os.environ['ORT_DISABLE_TELEMETRY'] = '0'; import fgos.cli; "
+        "print(os.environ['ORT_DISABLE_TELEMETRY'], *{'numpy', 'onnxruntime'} & {*sys.modules})"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
+    assert done.stdout.split() == ["1"], done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("errors", "errors", "FGOSError"),
+        ("files", "io.files", "write_json"),
+        ("cli", "cli", "main"),
+        ("datasets.images", "io.images", "read_image"),
+        ("datasets.masks", "io.masks", "read_mask"),
+        ("datasets.layouts", "data.layouts", "Pair"),
+        ("inspection", "inspection.pipeline", "predict"),
+        ("inspection.detector", "detection.detector", "Detector"),
+        ("inspection.measurement", "measurement.measurement", "remove_specks"),
+        ("inspection.pipeline", "inspection.pipeline", "MIN_AREA_PX"),
+        ("inspection.sources", "io.sources", "Photograph"),
+        ("engine.checkpoint", "detection.shipped", "SHIPPED_WEIGHTS"),
+    ],
+)
+def test_an_old_path_gives_the_same_object(old, new, name):
+    before, now = map(importlib.import_module, (f"mmseg_fgos.{old}", f"fgos.{new}"))
+    assert getattr(before, name) is getattr(now, name)
