@@ -3,10 +3,11 @@
 import csv
 import io
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from ..inspection.results import FORMAT_VERSION, Result
-from ..io.files import write_json
+from ..io.files import atomic_path, write_json
 from ..measurement.crack import WIDTH_COLUMNS
 
 # Programs may count columns, so new ones go at the end.
@@ -95,11 +96,22 @@ def _lines(columns: Columns, rows: Iterable[dict[str, Any]]) -> str:
     return text.getvalue()
 
 
-def _table(columns: Columns, lines: str, results: list[Result]) -> bytes:
+def _encode(columns: Columns, lines: str, texts: Iterable[str]) -> bytes:
     # Excel needs the byte-order mark to show other scripts; elsewhere it is only in the way.
-    texts = (text for r in results for text in (r.image, r.note, *r.crack_notes.values()))
     encoding = "utf-8" if all(map(str.isascii, texts)) else "utf-8-sig"
     return f"{','.join(columns)}\r\n{lines}".encode(encoding, "replace")
+
+
+def _table(columns: Columns, lines: str, results: list[Result]) -> bytes:
+    texts = (text for r in results for text in (r.image, r.note, *r.crack_notes.values()))
+    return _encode(columns, lines, texts)
+
+
+def write_csv(path: Path, columns: Iterable[str], rows: Iterable[dict[str, Any]]) -> None:
+    names = tuple(columns)
+    lines = _lines(names, rows)
+    with atomic_path(path) as partial:
+        partial.write_bytes(_encode(names, lines, [lines]))
 
 
 def summary_csv(results: list[Result]) -> bytes:

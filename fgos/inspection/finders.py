@@ -65,12 +65,9 @@ class FromPhotograph:
 
     @cached_property
     def _has_second_opinion(self) -> bool:
-        from ..detection.second_opinion import SecondOpinion
-
-        detector = self.detector
         with suppress(FGOSError):
-            if detector.probe:
-                SecondOpinion(detector.probe, detector.dinov2, detector.progress).available()
+            if self.detector.second_opinion:
+                self.detector.second_opinion.available()
                 return True
         return False
 

@@ -15,6 +15,7 @@ from ..io.files import file_digest, printable
 from ..io.images import open_picture
 from ..io.sources import Photograph, Source, open_if_georeferenced, open_source
 from ..measurement.plane import Plane
+from .edits import read_edits
 from .finders import Facts, Finder
 from .naming import Digest
 from .outputs import DRAWN, LISTED, Outputs, lacks
@@ -120,9 +121,7 @@ class Inspector:
                 same_photograph, same_file = True, same_file or predicting
         both = photograph and before.photograph
         same_picture = bool(before.identity) and (same_photograph if both else same_file)
-        facts["identity"] = before.identity
-        if not same_picture:
-            facts["identity"] = facts["photograph_sha256"] or facts["sha256"]
+        facts["identity"] = before.identity if same_picture else _identity(before, facts)
 
         if not before.error and same_file and same_photograph and _has_model(before):
             task.reuse = self._is_current(before)
@@ -218,6 +217,13 @@ class Inspector:
                 message += f" {before.relative('mask')} is of an earlier version of the file."
             self.store.fail(replace(failure, error=message))
         return failure
+
+
+def _identity(before: Result, facts: Facts) -> str:
+    """By its pixels if they are at hand, unless there are edits that know it by its file."""
+    file = facts["photograph_sha256"] or facts["sha256"]
+    known = any(edit["photograph"] == file for edit in read_edits(before.path("edits")))
+    return file if known or facts.get("pixels_crc") is None else f"pixels-{facts['pixels_crc']:08x}"
 
 
 def _has_model(result: Result) -> bool:

@@ -72,6 +72,11 @@ class Outputs:
             done = {"source": str(result.sha256), "revision": result.revision}
             drawing = drawing_of(result)
             redraw = ledger.get("drawn") != drawing or lacks(result, DRAWN)
+            if ledger.get("revision"):
+                # A kill and then an undo must not make files that are half written seem current.
+                with store.lock(name):
+                    drawn = "" if redraw else drawing
+                    update_ledger(result.path("written"), revision="", drawn=drawn)
             if redraw and source is None and result.photograph:
                 try:
                     source = stack.enter_context(store.pixels.photograph(result))
@@ -85,7 +90,7 @@ class Outputs:
             if "geotiff" in result.files:
                 warnings += _write_geo(result, layers, redraw)
             tables.write_centrelines(result)
-            write_details(result, result.cracks)
+            write_details(result, result.cracks, layers)
             if not warnings:
                 with store.lock(name):
                     update_ledger(result.path("written"), **done)

@@ -13,11 +13,6 @@ pytestmark = pytest.mark.usefixtures("network")
 
 
 @pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-@pytest.fixture
 def areas(out, table):
     return lambda: {row["image"]: row["area_px"] for row in table(out / "summary.csv")}
 
