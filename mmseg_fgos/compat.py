@@ -70,6 +70,15 @@ def _let_the_inferencer_load_photographs() -> None:
     inferencer._init_pipeline = init_pipeline
 
 
+def _draw_on_contiguous_pictures() -> None:
+    """``browse_dataset.py`` hands the visualizer a transposed view, which OpenCV cannot draw on."""
+    visualizer: Any = importlib.import_module("mmseg.visualization").SegLocalVisualizer
+    stock = visualizer._draw_sem_seg
+    visualizer._draw_sem_seg = lambda self, image, *args, **kwargs: stock(
+        self, np.ascontiguousarray(image), *args, **kwargs
+    )
+
+
 def _open_config(path: str, mode: str = "r", **options: Any) -> Any:
     """MMEngine parses configs as plain UTF-8, and fails on the mark that Windows editors add."""
     if mode == "r":
@@ -121,5 +130,6 @@ def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> A
 _stand_in_for_compiled_ops()
 _build_losses_from_the_registry()
 _let_the_inferencer_load_photographs()
+_draw_on_contiguous_pictures()
 mmengine.config.config.open = _open_config
 CheckpointLoader.register_scheme("", load_from_local, force=True)

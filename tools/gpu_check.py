@@ -15,34 +15,48 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from mmengine.config import Config
 
+from fgos import Detector
 from fgos.io.files import write_json
+from fgos.io.images import read_image
+from fgos.io.masks import read_probability
 from mmseg_fgos.datasets.synthetic import write_dataset
 from mmseg_fgos.deploy import benchmark
 from mmseg_fgos.deploy.cost import hardware, median_ms
+from mmseg_fgos.deploy.device import resolve_device
 from mmseg_fgos.deploy.runtime import accelerate
 from mmseg_fgos.engine import config, run
+from mmseg_fgos.engine.builder import build_config
+from mmseg_fgos.engine.checkpoint import read_checkpoint
+from mmseg_fgos.engine.finetune import fine_tune
+from mmseg_fgos.engine.nests import steps_of
+from mmseg_fgos.engine.work_folder import LAST
 from mmseg_fgos.ops.scan import backends
 
-GPU = torch.cuda.is_available()
-DEVICE = torch.device("cuda" if GPU else "cpu")
+DEVICE = resolve_device()
+GPU = DEVICE.type == "cuda"
+STEPS = 48 if GPU else 16
 SHAPES = [(3, 63, 20, 5), (4, 4, 384, 16), (4, 16, 256, 16), (4, 256, 64, 16)]
 
 
 def check_backends(folder: Path) -> dict[str, Any]:
     """The worst relative error of outputs and gradients, for each back end and precision."""
-    report: dict[str, Any] = dict(passed=True)
+    report: dict[str, Any] = dict(passed=True, ran=[])
     for name in [name for name in backends.BACKENDS if name != "reference"]:
         if reason := backends.missing(name, DEVICE):
             report[name] = f"not run: {reason}"
             continue
         report[name] = {}
+        report["ran"].append(name)
         for dtype, tolerance in backends.TOLERANCE.items():
             inputs = (backends.example_inputs(shape, DEVICE, dtype) for shape in SHAPES)
             errors = [e for x in inputs for e in backends.errors_against_loop(name, x).values()]
             report[name][str(dtype)] = max(errors)
             report["passed"] &= all(error < tolerance for error in errors)
+    report["passed"] &= bool(report["ran"])
     return report
 
 
@@ -64,27 +78,82 @@ def check_path(path: str, folder: Path) -> dict[str, Any]:
     return dict(passed=all(error < 5e-3 for error in errors.values()), errors=errors, fps=fps)
 
 
-def check_training(folder: Path) -> dict[str, Any]:
-    """Short runs through the Runner, in mixed precision and as CUDA graphs, must learn."""
-    data = write_dataset(folder / "data", train=32, val=8, test=1, size=64)
-    report: dict[str, Any] = dict(passed=True)
-    for name in ["amp", "cuda_graph", "amp_cuda_graph"] if GPU else ["amp"]:
-        cfg = config.load_config("fgos_folder", options={"default_hooks.logger.interval": 8})
-        for step in config.dicts_in([cfg.train_dataloader, cfg.val_dataloader]):
-            if step.get("type") == "CrackAugment":
-                step["size"] = (64, 64)
-            elif step.get("type") == "ResizeForTest":
-                step.update(input_size=None, score_size=None)
-        config.set_data(cfg, data)
-        config.set_epochs(cfg, 6 if GPU else 2)
-        config.set_lr(cfg, 2e-3)
+def _small_run(name: str, folder: Path, steps: int) -> Config:
+    """A packaged folder recipe on generated pictures of 64 px, which logs every fourth loss."""
+    data = folder / "data"
+    if not data.exists():
+        write_dataset(data, train=32, val=8, test=4, size=64)
+    options = {"default_hooks.logger.interval": 4}
+    cfg = build_config(name, data=data, options=options, steps=steps, lr=2e-3)
+    for step in steps_of(cfg.train_dataloader, "CrackAugment"):
+        step["size"] = (64, 64)
+    for step in config.resize_steps([cfg.val_dataloader, cfg.test_dataloader, cfg.tta_pipeline]):
+        step.update(input_size=None, score_size=None)
+    # Without the warm-up and the average, which so short a run would never get past.
+    cfg.param_scheduler, cfg.custom_hooks = None, []
+    return cfg
+
+
+def _learns(cfg: Config, folder: Path, **options: Any) -> dict[str, Any]:
+    run.train(cfg, folder, device=DEVICE.type, **options)
+    log = next(folder.rglob("scalars.json")).read_text(encoding="utf-8")
+    losses = [row["loss"] for row in map(json.loads, log.splitlines()) if "loss" in row]
+    return dict(passed=losses[-1] < losses[0], losses=losses)
+
+
+def _together(**reports: dict[str, Any]) -> dict[str, Any]:
+    return dict(passed=all(report["passed"] for report in reports.values()), **reports)
+
+
+def check_training(recipe: str, folder: Path) -> dict[str, Any]:
+    """Short runs through the Runner must learn: in fp32, in mixed precision, as CUDA graphs."""
+    reports = {}
+    for name in ["fp32", "amp", *(["cuda_graph", "amp_cuda_graph"] if GPU else [])]:
+        cfg = _small_run(recipe, folder, STEPS)
         cfg.custom_hooks = [dict(type="CUDAGraphHook")] if "cuda_graph" in name else []
-        run.train(cfg, folder / name, amp="amp" in name)
-        log = next((folder / name).rglob("scalars.json")).read_text(encoding="utf-8")
-        losses = [row["loss"] for row in map(json.loads, log.splitlines()) if "loss" in row]
-        report[name] = dict(losses=losses)
-        report["passed"] &= losses[-1] < losses[0]
-    return report
+        reports[name] = _learns(cfg, folder / name, amp="amp" in name)
+    return _together(**reports)
+
+
+def check_compiled_training(folder: Path) -> dict[str, Any]:
+    return _learns(_small_run("fgos_u_folder", folder, STEPS), folder / "run", compile=True)
+
+
+def _agree(first: Any, second: Any, tolerance: float) -> dict[str, Any]:
+    error = float(np.abs(np.asarray(first, float) - np.asarray(second, float)).max())
+    return dict(passed=error <= tolerance, error=error)
+
+
+def check_workflow(folder: Path) -> dict[str, Any]:
+    """Resume and fine-tune on the device, and test and predict there as the CPU does."""
+    work, devices = folder / "run", (DEVICE.type, "cpu")
+    for steps in (STEPS // 2, STEPS):
+        cfg = _small_run("fgos_u_folder", folder, steps)
+        cfg.custom_hooks = [dict(type="EMAHook", momentum=0.5, update_buffers=True)]
+        best = run.train(cfg, work, resume=True, device=DEVICE.type)
+    # AdamW counts its steps, and would have counted half as many had its state been lost.
+    moments = read_checkpoint(work / LAST)["optimizer"]["state"].values()
+    resume = _agree(max(float(state["step"]) for state in moments), STEPS, 0)
+
+    maps, detections = [], []
+    photograph = read_image(min((folder / "data" / "test_img").iterdir()))
+    for number, device in enumerate(devices):
+        out = folder / f"maps{number}"
+        run.test(cfg, best, work, out=out, tta=True, device=device)
+        maps.append([read_probability(path) for path in sorted(out.glob("*.png"))])
+        # Large enough for several tiles, and a last batch that is not full.
+        detections.append(Detector(best, 1, device=device)(np.tile(photograph, (7, 11, 1))))
+
+    tuning = build_config(data=folder / "data", weights=best, steps=4)
+    tuned = fine_tune(tuning, best, folder / "tuned", device=DEVICE.type)
+    before, after = (read_checkpoint(file)["state_dict"] for file in (best, tuned.checkpoint))
+    moved = sum(not torch.equal(before[name], after[name]) for name in before)
+    return _together(
+        resume=resume,
+        test=_agree(maps[0], maps[1], 0.02),
+        predict=_agree(detections[0].probability, detections[1].probability, 5),  # of 255
+        fine_tune=dict(passed=moved > 0, tensors_changed=moved),
+    )
 
 
 def check_benchmark(folder: Path) -> dict[str, Any]:
@@ -93,14 +162,23 @@ def check_benchmark(folder: Path) -> dict[str, Any]:
     return dict(passed=True, models=models, scans=benchmark.compare_scans(DEVICE, 15))
 
 
-# Each part with its time limit in seconds. Together they stay under eight minutes.
+# Each part with its time limit in seconds, on a GPU.
 PARTS: dict[str, tuple[Callable[[Path], dict[str, Any]], int]] = {
     "backends": (check_backends, 80),
     "deployed": (partial(check_path, "graph" if GPU else "numba"), 40),
-    "training": (check_training, 70),
+    "training": (partial(check_training, "fgos_folder"), 120),
+    "muon": (partial(check_training, "fgos_u_folder"), 120),
+    "workflow": (check_workflow, 120),
     "benchmark": (check_benchmark, 50),
     "compiled": (partial(check_path, "compiled_graph" if GPU else "compiled"), 230),
+    "compiled_training": (check_compiled_training, 400),
 }
+
+
+def run_part(part: str, folder: Path) -> dict[str, Any]:
+    """The Python loop gives right answers too, so no part passes on it."""
+    report, scan = PARTS[part][0](folder), backends.choose("auto", DEVICE)
+    return report | dict(passed=report["passed"] and scan != "reference", scan=scan)
 
 
 def run_apart(part: str) -> dict[str, Any]:
@@ -121,14 +199,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, default=Path("work_dirs/gpu_check.json"))
     # Compiling takes ten minutes on a small CPU, so there it runs only when named.
-    usual = [part for part in PARTS if GPU or part != "compiled"]
+    usual = [part for part in PARTS if GPU or not part.startswith("compiled")]
     parser.add_argument("--parts", nargs="+", choices=list(PARTS), default=usual)
     parser.add_argument("--worker", type=Path, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.worker:
-        write_json(args.worker / "report.json", PARTS[args.parts[0]][0](args.worker))
+        write_json(args.worker / "report.json", run_part(args.parts[0], args.worker))
         return 0
     machine = dict(gpu=GPU, hardware=hardware(DEVICE), torch=str(torch.__version__))
+    if not GPU:
+        print("There is no GPU that this torch can use, so only the CPU's paths are checked.")
     parts = {}
     for part in args.parts:
         parts[part] = run_apart(part)

@@ -1,7 +1,7 @@
-# `fgos train --data DIR --from-weights`. The network, its loss and the size of the crops are taken
-# from the weights, in place of those here.
+# `fgos train --data DIR --from-weights`. The network and the size of the crops are taken from
+# the weights, in place of those here.
 _base_ = [
-    "../_base_/models/fgos_plus.py",
+    "../_base_/models/fgos_u.py",
     "../_base_/datasets/folder_crops.py",
     "../_base_/default_runtime.py",
 ]

@@ -11,9 +11,8 @@ from fgos.errors import FGOSError
 
 from ..engine.as_predict import test_as_predict
 from ..engine.builder import build_config
-from ..engine.config import SPLITS
 from ..engine.results import Result, result_path
-from ..engine.testing import RESOLUTIONS, test
+from ..engine.testing import RESOLUTIONS, SCORED_SPLITS, test
 from ..evaluation.outputs import OUT_FORMATS
 from .arguments import add_run_options, run_options, work_dir
 
@@ -33,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a weights file, general or open, after its config or with --data or --dataset",
     )
     add_run_options(parser)
-    add("--split", choices=SPLITS, default="test", help="the split to score (default: test)")
+    add("--split", choices=SCORED_SPLITS, default="test", help="what to score (default: test)")
     add("--resolution", choices=RESOLUTIONS, help="the size to score at (default: the config's)")
     add("--threshold", type=float, metavar="T", help="in place of the checkpoint's own")
     add("--out", type=Path, metavar="DIR", help="write 16-bit probability maps here")
@@ -82,7 +81,8 @@ def _print_result(result: Result) -> None:
     how = f"resolution {result['resolution']}"
     if "second_opinion" in result:
         how = f"as fgos predict finds them (second opinion {result['second_opinion']})"
-    print(f"{result['images']} {result['split']} images, {how}, threshold {result['threshold']}")
+    images = "images in all" if result["split"] == "all" else f"{result['split']} images"
+    print(f"{result['images']} {images}, {how}, threshold {result['threshold']}")
     second = result.get("at_threshold") or {}
     others = second["metrics"] if second and second["threshold"] != result["threshold"] else {}
     if others:

@@ -67,13 +67,13 @@ def build_config(
         cfg = configs.load_recipe(
             dataset or ("finetune" if fine_tuning else configs.folder_recipe())
         )
-    if fine_tuning:
-        _continue_as_trained(cfg, description, weights)
-    elif weights is not None:
+    if weights is not None:
         network = network_config(description, weights)
         configs.set_network(cfg, network)
-        if testing:
+        if testing or fine_tuning:
             configs.set_input(cfg, description.get("input_size"), network.get("test_cfg"))
+    if fine_tuning:
+        _show_as_trained(cfg, description)
 
     configs.set_data(cfg, data_root, **(dataset_options or {}))
     if data is not None:
@@ -93,9 +93,8 @@ def released_recipe(description: Mapping[str, Any]) -> str:
     return "plus_folder" if description.get("input_size") else "plus_folder_crops"
 
 
-def _continue_as_trained(cfg: Config, description: dict[str, Any], weights: object) -> None:
-    """Keep the base model's view, and its loss, which its threshold and widths depend on."""
-    cfg.model = network_config(description, weights)
+def _show_as_trained(cfg: Config, description: Mapping[str, Any]) -> None:
+    """Give the network crops of its own tile, or whole pictures if those are what it knows."""
     whole = None if description.get("tile") else description.get("input_size")
     (augment,) = steps_of(cfg.train_dataloader, "CrackAugment")
     augment.update(size=whole or description.get("tile") or augment["size"], crop=not whole)
@@ -105,19 +104,23 @@ def _continue_as_trained(cfg: Config, description: dict[str, Any], weights: obje
     )
     if whole:
         cfg.train_dataloader.dataset.pipeline.remove(focus)
-        configs.set_input(cfg, whole, cfg.model.get("test_cfg"))
-    # A fixed padding would be that of the base's crops, and the recipe's may be another.
-    if (cfg.model.get("data_preprocessor") or {}).get("size"):
-        cfg.model.data_preprocessor.update(size=None, size_divisor=32)
+
+
+def dataset_config(cfg: Config, split: str) -> Any:
+    """A copy of the config of a split's dataset, or None. "all" is the whole test folder."""
+    loader = cfg.get("test_dataloader" if split == "all" else f"{split}_dataloader")
+    dataset = copy.deepcopy((loader or {}).get("dataset"))
+    if dataset and split == "all":
+        return {**dataset, "split": "all"} if "split" in dataset else None
+    return dataset
 
 
 def build_dataset(cfg: Config, split: str) -> Any:
-    """Build the dataset of ``<split>_dataloader``, outside any runner."""
-    if not cfg.get(f"{split}_dataloader"):
-        raise FGOSError(f"The config has no {split}_dataloader.")
-    dataset = copy.deepcopy(cfg[f"{split}_dataloader"].dataset)
+    """Build the dataset of a split, outside any runner."""
+    if not (dataset := dataset_config(cfg, split)):
+        raise FGOSError(f"The config has no {split} split.")
     if "split" in dataset:
-        dataset.serialize_data = False  # it costs a full garbage collection, and only helps loaders
+        dataset["serialize_data"] = False  # it costs a garbage collection, and only helps loaders
     with DefaultScope.overwrite_default_scope("mmseg"), configs.config_mistakes():
         return DATASETS.build(dataset)
 

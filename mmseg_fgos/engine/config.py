@@ -139,6 +139,11 @@ def set_options(cfg: Config, options: Mapping[str, Any] | None) -> None:
         cfg.merge_from_dict(options)
     except (KeyError, TypeError) as error:
         raise FGOSError(f"The options {options} do not fit the config: {error}") from error
+    loop = cfg.get("train_cfg") or {}
+    if loop.get("type") == "StepTrainLoop" and "max_epochs" in loop:  # laid over a recipe in steps
+        interval = {key: loop[key] for key in ("val_interval",) if key in loop}
+        set_epochs(cfg, loop.pop("max_epochs"))
+        cfg.train_cfg.update(interval)
     testing = cfg.model.get("test_cfg") or {}
     if testing.get("mode") == "slide" and not {"crop_size", "stride"} <= testing.keys():
         raise FGOSError(
@@ -186,7 +191,7 @@ def set_network(cfg: Config, network: Mapping[str, Any]) -> None:
 
 def folder_recipe(crops: bool = False) -> Path:
     """Return the config that trains on a user's own folder, resized or in native crops."""
-    return CONFIGS / "fgos" / ("fgos_plus_folder_crops.py" if crops else "fgos_plus_folder.py")
+    return CONFIGS / "fgos" / ("fgos_u_folder_crops.py" if crops else "fgos_u_folder.py")
 
 
 def set_input(cfg: Config, size: Sequence[int] | None, test_cfg: dict | None) -> None:

@@ -58,11 +58,11 @@ def find_seen(pairs: Sequence[Pair], seen: Seen, split: str) -> tuple[list[str],
         for known in (trained_on, validated_on)
     )
     findings = [
-        f"{len(names)} of the {len(pairs)} {split} photographs, such as {names[0]}, were in "
+        f"{len(names)} of the {len(pairs)} scored photographs, such as {names[0]}, were in "
         f"this checkpoint's {use} split"
         for names, use, counts in (
             (trained, "training", split != "train"),
-            (validated, "validation", split == "test"),
+            (validated, "validation", split in ("test", "all")),
         )
         if names and counts
     ]

@@ -21,16 +21,16 @@ def _stretcher(before: int, after: int) -> Callable[[float], int]:
     return stretch
 
 
-def _stretch_phases(cfg: Config, before: int, after: int, *, by_epoch: bool) -> None:
-    """Stretch the phases that count in the run's own unit, and leave the others as they are."""
+def _stretch_phases(cfg: Config, before: int, after: int, *, by_epoch: bool, shortest: int) -> None:
+    """Stretch the phases that count in the run's own unit, and drop those that get too short."""
     stretch, phases = _stretcher(before, after), []
     for phase in as_list(cfg.get("param_scheduler")):
         if phase.get("by_epoch", True) == by_epoch:
             begin, end = phase.get("begin", 0), phase.get("end", before)
             phase.update(begin=stretch(begin), end=stretch(end))
             length = phase["end"] - phase["begin"]
-            if length < 1:
-                continue  # a run of one epoch has no room for a warm-up
+            if length < shortest:
+                continue
             for key in ("T_max", "step_size"):
                 if phase.get(key):
                     phase[key] = max(round(phase[key] * length / (end - begin)), 1)
@@ -54,7 +54,7 @@ def set_epochs(cfg: Config, epochs: int) -> None:
     elif before is None:
         raise FGOSError("This config does not count in epochs: use --steps instead.")
     elif epochs != before:
-        _stretch_phases(cfg, before, epochs, by_epoch=True)
+        _stretch_phases(cfg, before, epochs, by_epoch=True, shortest=1)
         stretch = _stretcher(before, epochs)
         for node in (loop, *as_list(cfg.get("custom_hooks"))):
             node.update({k: stretch(node[k]) for k in ("val_begin", "begin_epoch") if k in node})
@@ -72,7 +72,8 @@ def set_steps(cfg: Config, steps: int) -> None:
         raise FGOSError("This config has no train_cfg.max_epochs or train_cfg.max_iters.")
     phases = as_list(cfg.get("param_scheduler"))
     if by_epoch or any({"begin", "end"} & phase.keys() for phase in phases):
-        _stretch_phases(cfg, before, steps, by_epoch=by_epoch)
+        # A warm-up of one step would never leave its first, low rate.
+        _stretch_phases(cfg, before, steps, by_epoch=by_epoch, shortest=2)
     stretch = _stretcher(before, steps)
     for hook in as_list(cfg.get("custom_hooks")):
         if begin := hook.pop("begin_epoch" if by_epoch else "begin_iter", None):

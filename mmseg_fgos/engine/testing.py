@@ -16,6 +16,7 @@ from fgos.scoring.scores import SWEPT
 from ..datasets.check import quick_check
 from ..evaluation.metrics import CrackScores, crack_scores_in
 from ..evaluation.outputs import is_stamped
+from .builder import dataset_config
 from .checkpoint import read_checkpoint, stored_description
 from .config import SPLITS, config_mistakes, dicts_in, resize_steps
 from .device import using_device
@@ -24,15 +25,16 @@ from .results import FORMAT_VERSION, Result, write_result
 from .runner import load_from, open_runner, require_our_runtime
 from .work_folder import make_folder
 
+SCORED_SPLITS = (*SPLITS, "all")
 RESOLUTIONS = {"256": (256, 256), "native": None}
 _SECOND = "at_threshold"  # the prefix of the scores at the checkpoint's own threshold
 
 
 def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> str | None:
     """Make ``test_dataloader`` give ``split``, and return the resolution it is scored at."""
-    if split not in SPLITS or resolution not in (None, *RESOLUTIONS):
+    if split not in SCORED_SPLITS or resolution not in (None, *RESOLUTIONS):
         raise FGOSError(
-            f"The split must be one of {', '.join(SPLITS)}, and the resolution one of "
+            f"The split must be one of {', '.join(SCORED_SPLITS)}, and the resolution one of "
             f"{', '.join(RESOLUTIONS)}; not {split} and {resolution}."
         )
     if not cfg.get("test_dataloader") or (tta and "tta_pipeline" not in cfg):
@@ -45,7 +47,7 @@ def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> 
         for step in resize_steps(pipeline) if steps else []:
             step.update(steps[0])
     if split != "test" or tta:
-        dataset = copy.deepcopy((cfg.get(f"{split}_dataloader") or {}).get("dataset"))
+        dataset = dataset_config(cfg, split)
         parts = [node for node in dicts_in(dataset) if "pipeline" in node]
         if not parts or (split == "train" and not all("split" in part for part in parts)):
             raise FGOSError(f"The config has no fixed {split} split to score. Choose another.")

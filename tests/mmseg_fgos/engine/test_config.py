@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 import torch
 from mmengine.optim import OptimWrapper
-from mmengine.registry import PARAM_SCHEDULERS
+from mmseg.registry import PARAM_SCHEDULERS
 
 from fgos import FGOSError
 from mmseg_fgos.engine.builder import build_config, set_usual_length
@@ -64,6 +64,9 @@ def test_a_folder_gets_fgos_u_and_a_tiny_one_enough_steps(tiny_data):
     assert [cfg[f"{s}_dataloader"].dataset.crack_value for s in SPLITS] == ["2"] * 3
     set_usual_length(cfg)
     assert cfg.train_cfg.max_iters == 1000
+    for length in (dict(epochs=2), dict(options={"train_cfg.max_epochs": 2})):
+        loop = build_config(data=tiny_data, **length).train_cfg
+        assert (loop.type, loop.max_epochs) == ("EpochBasedTrainLoop", 2)
 
 
 def test_a_pair_takes_only_the_network_from_the_first_config():
@@ -125,7 +128,7 @@ def test_a_schedule_in_steps_reaches_its_rate_and_ends_low(name, steps):
     set_steps(cfg, steps)
     wrapper = OptimWrapper(torch.optim.SGD([torch.zeros(1, requires_grad=True)], 1.0))
     defaults = dict(optimizer=wrapper, end=cfg.train_cfg.max_iters)
-    phases = [PARAM_SCHEDULERS.build(p, default_args=defaults) for p in cfg.param_scheduler]
+    phases = [PARAM_SCHEDULERS.build(p, default_args=defaults) for p in cfg.param_scheduler or []]
     found = []
     for _ in range(steps):
         found.append(wrapper.get_lr()["lr"][0])

@@ -7,9 +7,10 @@ from PIL import Image
 from mmseg_fgos.deploy.benchmark import build
 from mmseg_fgos.engine.config import CONFIGS, dicts_in, load_config
 
-# The ablations and baselines take their step in tests of their own, and the general model's
-# dataset draws its own crops.
-NAMES = sorted({path.stem for path in (CONFIGS / "fgos").glob("*.py")} - {"fgos_general"})
+# The ablations and baselines take their step in tests of their own, and the general models'
+# datasets draw their own crops.
+MIXES = {"fgos_general", "fgos_u_general", "fgos_u_open"}
+NAMES = sorted({path.stem for path in (CONFIGS / "fgos").glob("*.py")} - MIXES)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -25,7 +26,8 @@ def test_a_config_takes_a_training_step_through_its_own_pipeline(name, tmp_path)
     files = dict(img_path=tmp_path / "photo.png", seg_map_path=tmp_path / "mask.png")
     batch = pseudo_collate([Compose(pipeline)(dict(files, seg_fields=[])) for _ in range(2)])
 
-    before = model.backbone.stem[0].weight.clone()
+    first = next(model.backbone.parameters())
+    before = first.clone()
     losses = model.train_step(batch, build_optim_wrapper(model, cfg.optim_wrapper))
     assert losses["loss"].isfinite()
-    assert (model.backbone.stem[0].weight != before).any()
+    assert (first != before).any()

@@ -30,7 +30,7 @@ def test_four_pairs_all_train_and_the_base_models_settings_stay(fine_tune, weigh
     assert "a sixth of each" in output and "before   after" in output and "non-commercial" in output
 
     base, tuned = read_description(weights_file), read_description(best)
-    for key in ("tile", "input_size", "threshold", "licence", "credit", "model"):
+    for key in ("tile", "input_size", "threshold", "licence", "credit"):
         assert tuned[key] == base[key]
     assert Detector(best).sizes((3000, 4000)) == Detector(weights_file).sizes((3000, 4000))
 

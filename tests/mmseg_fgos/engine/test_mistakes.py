@@ -91,7 +91,7 @@ def test_renamed_training_photographs_in_a_test_are_named(
     set_data(cfg, data)
     (name,) = run.test(cfg, weights_file, tmp_path)["seen_in_training"]
     assert name.startswith("renamed")
-    assert "1 of the 4 test photographs" in capsys.readouterr().out
+    assert "1 of the 4 scored photographs" in capsys.readouterr().out
 
 
 def test_a_run_is_not_resumed_on_other_photographs(tiny_config, data, trained, tmp_path, capsys):
@@ -102,7 +102,8 @@ def test_a_run_is_not_resumed_on_other_photographs(tiny_config, data, trained, t
     assert "other photographs" in capsys.readouterr().err
 
 
-def test_unpaired_files_are_named_beside_split_lists(data, capsys):
+def test_unpaired_files_are_named_beside_split_lists(data, capsys, monkeypatch):
+    monkeypatch.chdir(data.parent)
     assert fgos("check", data, "--write-splits", data / "splits") == 0
     Image.new("RGB", (8, 8)).save(data / "train_img" / "forgotten.jpg")
     assert fgos("check", data) == 0

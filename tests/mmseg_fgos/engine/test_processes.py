@@ -61,6 +61,10 @@ def test_two_processes_train_and_score_three_images_as_one_does(cfg, tiny_config
     assert read_checkpoint(tmp_path / "two/last.pth")["meta"]["iter"] == 3  # half the steps
 
     best = tmp_path / "two/best.pth"
+    # Each process validates one of the two images, with statistics that must be the saved ones.
+    validated = read_checkpoint(best)["meta"]["metrics"]
+    alone = run.test(cfg, best, tmp_path, split="val")["metrics"]
+    assert {name: alone[name] for name in validated} == pytest.approx(validated, abs=0.01)
     torchrun("dist_test.sh", [tiny_config, best, 2, "--work-dir", "two"], tmp_path)
     two, one = (
         json.loads((tmp_path / "two/test_256.json").read_text()),

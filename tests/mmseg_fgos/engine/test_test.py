@@ -72,6 +72,11 @@ def test_validation_on_several_sets_is_scored_whole(cfg, trained, tmp_path):
     assert run.test(cfg, trained / "best.pth", tmp_path, split="val")["images"] == 2 + 3
 
 
+def test_a_whole_folder_is_scored_and_its_training_photographs_are_counted(cfg, trained, tmp_path):
+    result = run.test(cfg, trained / "best.pth", tmp_path, split="all", resolution="native")
+    assert (result["images"], len(result["seen_in_training"])) == (8 + 2 + 3, 8)
+
+
 def test_a_config_for_another_architecture_is_an_error(cfg, trained, tmp_path):
     cfg.model.backbone.depths = (1, 1, 1, 2)
     with pytest.raises(FGOSError, match="best.pth is for another architecture"):
