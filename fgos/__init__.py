@@ -8,9 +8,11 @@ from .errors import FGOSError
 
 if TYPE_CHECKING:
     from .detection.detector import Detection, Detector
+    from .inspection.job import Job
     from .inspection.pipeline import measure, predict
     from .inspection.results import Inspection, Result
     from .measurement.measurement import Crack, measure_mask
+    from .survey.report import write_report
 
 # ONNX Runtime reads this as it is imported, and every module of both packages passes here first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -22,11 +24,13 @@ __all__ = [
     "Detector",
     "FGOSError",
     "Inspection",
+    "Job",
     "Result",
     "__version__",
     "measure",
     "measure_mask",
     "predict",
+    "write_report",
 ]
 
 # Imported on first use, so that a command loads only the libraries that it needs.
@@ -35,10 +39,12 @@ _HOMES = {
     "Detection": "detection.detector",
     "Detector": "detection.detector",
     "Inspection": "inspection.results",
+    "Job": "inspection.job",
     "Result": "inspection.results",
     "measure": "inspection.pipeline",
     "measure_mask": "measurement.measurement",
     "predict": "inspection.pipeline",
+    "write_report": "survey.report",
 }
 
 
