@@ -10,6 +10,7 @@ from fgos.detection.detector import DEFAULT_TILE
 from fgos.detection.shipped import find_weights, is_shipped
 from fgos.errors import FGOSError
 from fgos.io.guard import guard_outputs
+from fgos.io.images import list_images
 
 from ..engine.checkpoint import save_weights
 from ..engine.config import load_config
@@ -20,7 +21,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model(parser)
     add = parser.add_argument
     add("--out", type=Path, required=True, metavar="FILE", help="a .onnx or .safetensors file")
-    add(
+    form = parser.add_mutually_exclusive_group().add_argument
+    form(
+        "--int8",
+        type=Path,
+        metavar="PHOTOS",
+        help="a faster ONNX file in integers, fitted and checked on this folder of photographs",
+    )
+    form(
         "--size",
         type=positive,
         nargs="+",
@@ -28,6 +36,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="ONNX input: height and width, or one side (default: any size if the network "
         "allows it, else the size that it was trained at)",
     )
+
+
+def _write_int8(args: argparse.Namespace) -> str:
+    from ..deploy.onnx_int8 import export_int8
+
+    photographs = list_images(args.int8, recursive=True)
+    agreement = export_int8(load_chosen_model(args), args.out, photographs)
+    return f"Wrote {args.out} for any size. Against float32, its masks have F1 {agreement:.1f}."
 
 
 def _write_onnx(args: argparse.Namespace) -> str:
@@ -47,17 +63,21 @@ def _write_onnx(args: argparse.Namespace) -> str:
 def run(args: argparse.Namespace) -> None:
     if args.out.suffix not in (".onnx", ".safetensors"):
         raise FGOSError(f"--out must end in .onnx or .safetensors, not {args.out.name}.")
+    if args.int8 and args.out.suffix != ".onnx":
+        raise FGOSError("--int8 writes an ONNX file: give --out a name that ends in .onnx.")
     if args.size and (len(args.size) > 2 or max(args.size) > MAX_TILE):
         raise FGOSError(f"--size takes a height and a width, or one side, of at most {MAX_TILE}.")
     if not args.checkpoint.exists():
         args.checkpoint = find_weights(str(args.checkpoint))
-    # A shipped model's ONNX form is made from it again and again, and is nobody's own work.
-    remade = args.checkpoint.with_suffix(".onnx").resolve() if is_shipped(args.checkpoint) else None
-    with guard_outputs(
-        {"--out": args.out}, [args.checkpoint], ours=lambda p: p.resolve() == remade
-    ):
+
+    def is_its_shipped_form(path: Path) -> bool:
+        """That file is made again whenever the weights change, and is nobody's own work."""
+        as_shipped = is_shipped(path) and path.suffix == ".onnx" and not args.int8
+        return as_shipped and find_weights(path) == find_weights(args.checkpoint)
+
+    with guard_outputs({"--out": args.out}, [args.checkpoint], ours=is_its_shipped_form):
         if args.out.suffix == ".onnx":
-            print(_write_onnx(args))
+            print(_write_int8(args) if args.int8 else _write_onnx(args))
         else:
             load_chosen_model(args)  # weights that do not fit their model are not worth writing
             save_weights(args.checkpoint, args.out, cfg=args.config and load_config(args.config))
