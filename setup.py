@@ -29,7 +29,8 @@ setup(
     ],
     package_dir={"fgos": "fgos", "mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
     package_data={
-        "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"]
+        "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"],
+        "fgos.survey.templates": ["*.typ"],
     },
     install_requires=[*LIGHT, *requirements("runtime")],
     extras_require={
