@@ -1,143 +1,153 @@
 """Score general weights as ``fgos predict`` runs them, on cracks and on surfaces without any.
 
-Choose weights and a threshold with --split val. CrackForest is scored only with --split test.
+Choose weights and thresholds with --split val. CrackForest is scored only with --split test.
 """
 
 import argparse
 import math
 import sys
-import tempfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
 
 from fgos import FGOSError
-from fgos.detection.detector import Detector
-from fgos.inspection.pipeline import MIN_AREA_PX
+from fgos.detection.detector import MIN_AREA_PX, Detector
+from fgos.detection.second_opinion import doubt
 from fgos.io.files import write_json
+from fgos.io.guard import guard_outputs, json_with
 from fgos.io.images import read_image
 from fgos.io.masks import read_mask
 from fgos.io.sources import Photograph
-from fgos.measurement.measurement import remove_specks
-from mmseg_fgos.datasets import CrackForestDataset, CrackMapDataset, DeepCrackDataset, Pair
+from fgos.measurement.pieces import remove_specks
+from fgos.scoring.counts import ImageCounts, count_image
+from fgos.scoring.scores import summarise
+from mmseg_fgos.datasets import CrackForestDataset
+from mmseg_fgos.datasets.surfaces import BENCHMARKS, SETS, Photo, find_root, photos
 from mmseg_fgos.datasets.synthetic import make_sample
 from mmseg_fgos.datasets.synthetic.transplant import crack_free_box
-from mmseg_fgos.evaluation import count_image, summarise
 
 SWEEP = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+RULES = tuple(product((0.02, 0.05, 0.1, 0.2), (0.5, 0.7, 0.85, 0.95)))  # the probe's cut and keep
 MARGIN_PX, MIN_SIDE_PX = 24, 96  # of a real crack-free crop
 GENERATED_SIZE = (384, 384)
 GENERATED_SEEDS = {"val": 2**40 + 1, "test": 2**40 + 2}  # training's seeds are below 2**31
+ALONE = "without_second_opinion"
 
 
-def crack_free_crops(pairs: Sequence[Pair]) -> Iterator[np.ndarray]:
-    """The largest box of each photograph that is well away from every labelled crack."""
-    for pair in pairs:
-        if box := crack_free_box(read_mask(pair.mask), MARGIN_PX, MIN_SIDE_PX):
-            yield read_image(pair.image)[box]
+def find_sets(args: argparse.Namespace) -> dict[str, list[Photo]]:
+    """Validation covers every set under the data root. Only the benchmarks have test splits."""
+    root = find_root(args.data_root)
+    if args.split == "val":
+        names = [name for name in SETS if name in BENCHMARKS or (root / name).is_dir()]
+        return {name: found for name in names if (found := photos(name, "val", root))}
+    datasets: dict[str, Any] = {name: kind(root, "test") for name, kind in BENCHMARKS.items()}
+    datasets["CrackForest"] = CrackForestDataset(root, "all")
+    return {name: [Photo(p.image, p.mask) for p in d.pairs] for name, d in datasets.items()}
 
 
-def generated_negatives(split: str, count: int) -> Iterator[np.ndarray]:
-    for index in range(count):
-        rng = np.random.default_rng([GENERATED_SEEDS[split], index])
-        yield make_sample(rng, GENERATED_SIZE, cracks=False, hard=True)[0]
+def samples(args: argparse.Namespace) -> Iterator[tuple[str, np.ndarray, np.ndarray | None]]:
+    """The name of a set, an RGB picture, and its label, or None if it has no crack."""
+    for name, found in find_sets(args).items():
+        for photo in found:
+            picture, label = read_image(photo.image), read_mask(photo.mask) if photo.mask else None
+            yield name, picture, label
+            if (
+                name in BENCHMARKS
+                and label is not None
+                and (box := crack_free_box(label, MARGIN_PX, MIN_SIDE_PX))
+            ):
+                yield f"{name} crops", picture[box], None
+    for index in range(args.generated):
+        rng = np.random.default_rng([GENERATED_SEEDS[args.split], index])
+        yield "generated", make_sample(rng, GENERATED_SIZE, cracks=False, hard=True)[0], None
 
 
-def look_at(detector: Detector, path: Path) -> np.ndarray:
-    return detector.probability(Photograph(path), lambda share: None)
+def masks(detector: Detector, picture: np.ndarray, sweep: bool) -> dict[str, np.ndarray]:
+    """What is detected, by variant: as it stands, and at other thresholds or rules."""
+    found = detector(picture)
+    if found.second_opinion.startswith("unavailable"):
+        raise FGOSError(f"The second opinion is {found.second_opinion}")
+    variants = {"metrics": found.mask, ALONE: found.mask | found.doubtful}
+    for threshold in SWEEP if sweep else ():
+        above = found.probability > math.floor(255 * threshold)
+        variants[str(threshold)] = remove_specks(above, MIN_AREA_PX)
+    if sweep and detector.second_opinion:
+        support = detector.second_opinion.support(Photograph.from_array(picture), variants[ALONE])
+        for cut, keep in RULES:
+            doubtful = doubt(variants[ALONE], support, cut, keep, MIN_AREA_PX)
+            variants[f"cut {cut}, keep {keep}"] = variants[ALONE] ^ doubtful
+    return variants
 
 
-def look_at_all(detector: Detector, pictures: Iterator[np.ndarray]) -> list[np.ndarray]:
-    maps = []
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "picture.bmp")
-        for picture in pictures:
-            Image.fromarray(picture).save(path)
-            maps.append(look_at(detector, path))
-    return maps
+def score_cracks(counts: Sequence[ImageCounts]) -> dict[str, float]:
+    lines = [count.topology for count in counts if count.topology]
+    recall = sum(t.matched for t in lines) / max(sum(t.matched + t.missed for t in lines), 1)
+    return {**summarise(counts).metrics, "centreline_recall": 100 * recall}
 
 
-def decide(probability: np.ndarray, threshold: float) -> np.ndarray:
-    """The mask that ``fgos predict`` writes for a uint8 (H, W) probability map."""
-    return remove_specks(probability > math.floor(255 * threshold), MIN_AREA_PX)
-
-
-def score_cracks(
-    maps: Sequence[np.ndarray], labels: Sequence[np.ndarray], threshold: float, topology: bool
-) -> dict[str, float]:
-    counts = [
-        count_image(p / 255, label, prediction=decide(p, threshold), sweep=False, topology=topology)
-        for p, label in zip(maps, labels, strict=True)
-    ]
-    return summarise(counts).metrics
-
-
-def score_crack_free(maps: Sequence[np.ndarray], threshold: float) -> dict[str, float]:
-    masks = [decide(probability, threshold) for probability in maps]
-    cracks = np.array([cv2.connectedComponents(mask.view(np.uint8))[0] - 1 for mask in masks])
+def score_crack_free(counts: Sequence[ImageCounts]) -> dict[str, float]:
+    lines = [count.topology for count in counts if count.topology]
+    sound, flagged = sum(count.confusion[0] for count in counts)  # type: ignore[misc]
+    cracks = np.array([line.component_error for line in lines])
     return {
-        "flagged_percent": float(100 * sum(m.sum() for m in masks) / sum(m.size for m in masks)),
+        "false_centreline_px_per_megapixel": float(
+            1e6 * sum(t.spurious for t in lines) / (sound + flagged)
+        ),
+        "flagged_percent": float(100 * flagged / (sound + flagged)),
         "false_cracks_per_image": float(cracks.mean()),
         "clean_images_percent": float(100 * np.mean(cracks == 0)),
     }
 
 
 def evaluate(args: argparse.Namespace) -> dict[str, Any]:
-    detector = Detector(args.weights, args.scale, args.threshold)
-    datasets = {
-        "DeepCrack": DeepCrackDataset(args.data_root, args.split),
-        "CrackMap": CrackMapDataset(args.data_root, args.split),
-    }
-    negatives = {f"{name} crops": crack_free_crops(d.pairs) for name, d in datasets.items()}
-    negatives["generated"] = generated_negatives(args.split, args.generated)
-    if args.split == "test":
-        datasets["CrackForest"] = CrackForestDataset(args.data_root, "all")
-    sweep = SWEEP if args.split == "val" else ()
-
-    cracks, crack_free = {}, {}
-    for name, dataset in datasets.items():
-        maps = [look_at(detector, pair.image) for pair in dataset.pairs]
-        labels = [read_mask(pair.mask) for pair in dataset.pairs]
-        cracks[name] = {
-            "images": len(maps),
-            "split": dataset.split,
-            "split_hash": dataset.split_hash,
-            "metrics": score_cracks(maps, labels, detector.threshold, topology=True),
-            "sweep": {str(t): score_cracks(maps, labels, t, topology=False) for t in sweep},
+    detector = Detector(
+        args.weights, args.scale, args.threshold, second_opinion=args.second_opinion
+    )
+    counts: dict[tuple[str, str], dict[str, list]] = defaultdict(lambda: defaultdict(list))
+    for name, picture, label in samples(args):
+        kind = "crack_free" if label is None else "cracks"
+        label = np.zeros(picture.shape[:2], np.uint8) if label is None else label
+        last: tuple[np.ndarray, ImageCounts] | None = None
+        for variant, mask in masks(detector, picture, args.sweep).items():
+            if last is None or not np.array_equal(mask, last[0]):  # skeletons are slow
+                last = mask, count_image(mask, label, prediction=mask, sweep=False)
+            counts[kind, name][variant].append(last[1])
+    sets: dict[str, dict[str, Any]] = {"cracks": {}, "crack_free": {}}
+    for (kind, name), variants in counts.items():
+        score = score_cracks if kind == "cracks" else score_crack_free
+        scores = {variant: score(each) for variant, each in variants.items()}
+        sets[kind][name] = {
+            "images": len(variants[ALONE]),
+            "megapixels": float(sum(count.confusion.sum() for count in variants[ALONE]) / 1e6),
+            **{variant: scores.pop(variant) for variant in ("metrics", ALONE)},
+            "sweep": scores,
         }
-    for name, pictures in negatives.items():
-        if maps := look_at_all(detector, pictures):
-            crack_free[name] = {
-                "images": len(maps),
-                "megapixels": sum(probability.size for probability in maps) / 1e6,
-                "metrics": score_crack_free(maps, detector.threshold),
-                "sweep": {str(t): score_crack_free(maps, t) for t in sweep},
-            }
     settings = {**detector.settings, "min_area": MIN_AREA_PX, "resolution": "native"}
-    sets = {"cracks": cracks, "crack_free": crack_free}
     return {"format_version": 1, **settings, "split": args.split, **sets}
 
 
 def show(result: dict[str, Any]) -> None:
     print(f"{result['split']} split, threshold {result['threshold']}, scale {result['scale']}")
-    for kind, swept in (("cracks", "F1"), ("crack_free", "flagged_percent")):
+    shown = {
+        "cracks": ("F1", "clIoU", "centreline_recall"),
+        "crack_free": ("false_centreline_px_per_megapixel", "clean_images_percent"),
+    }
+    for kind, keys in shown.items():
         for name, scores in result[kind].items():
-            print(f"{name}, {scores['images']} images")
-            print(
-                "  " + ", ".join(f"{key} {value:.4g}" for key, value in scores["metrics"].items())
-            )
-            if steps := [f"{t}: {row[swept]:.3g}" for t, row in scores["sweep"].items()]:
-                print(f"  {swept} by threshold: {', '.join(steps)}")
+            print(f"{name}, {scores['images']} images: {', '.join(keys)}")
+            rows = {"as predicted": scores["metrics"], "alone": scores[ALONE], **scores["sweep"]}
+            for variant, row in rows.items():
+                print(f"  {variant:<20}" + "".join(f"{row[key]:9.1f}" for key in keys))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("weights", nargs="?", help="a .pth or .safetensors file (default: the shipped model)")
+    add("weights", nargs="?", help="general (the default), open, or a file")
     add("--split", choices=("val", "test"), default="val", help="(default: val)")
     add("--json", type=Path, metavar="FILE", help="write the scores here")
     add("--data-root", metavar="DIR", help="holds the real sets (default: $FGOS_DATA, or data/)")
@@ -148,13 +158,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         help="as for fgos predict",
     )
     add("--threshold", type=float, metavar="T", help="as for fgos predict")
+    add("--second-opinion", nargs="?", const=True, metavar="PROBE", help="as for fgos predict")
     add("--generated", type=int, default=200, metavar="N", help="negatives to make (default: 200)")
+    add("--no-sweep", dest="sweep", action="store_false", help="skip validation's other thresholds")
     args = parser.parse_args(argv)
+    args.sweep &= args.split == "val"
     try:
-        result = evaluate(args)
-        show(result)
-        if args.json:
-            write_json(args.json, result)
+        with guard_outputs({"--json": args.json}, ours=json_with("cracks", "crack_free")):
+            result = evaluate(args)
+            show(result)
+            if args.json:
+                write_json(args.json, result)
     except (FGOSError, OSError) as error:
         print(f"{parser.prog}: {error}", file=sys.stderr)
         return 1

@@ -58,6 +58,7 @@ def parse_description(text: object, source: object) -> dict[str, Any]:
         "threshold": (lambda v: type(v) is float and 0 < v < 1, "a number between 0 and 1"),
         "tile": (lambda v: _is_size(v, MIN_TILE, MAX_TILE), sides(MIN_TILE, MAX_TILE)),
         "input_size": (lambda v: _is_size(v, 1, MAX_TILE), sides(1, MAX_TILE)),
+        "join_px": (lambda v: type(v) is int and 0 <= v <= 256, "a gap of 0 to 256 px"),
         "licence": (lambda v: isinstance(v, str), "text"),
         "model": (lambda v: isinstance(v, dict), "a model's config"),
     }

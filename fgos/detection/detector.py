@@ -18,7 +18,10 @@ from ..io.images import Size, pixel_limit, resize_image
 from ..io.sources import Photograph, Source
 from ..measurement.measurement import remove_specks
 from .description import is_convolutional
+from .dinov2_file import Unreachable
+from .joining import join_fragments
 from .network import load_network, load_with_torch
+from .second_opinion import SecondOpinion, doubt
 from .shipped import find_weights, is_shipped
 from .tiling import LARGE_OVERLAP, Runner, large_tile, predict_tiled
 
@@ -26,6 +29,7 @@ DEFAULT_TILE = 256
 OVERLAP_SHARE = 1 / 8
 MAX_SCALE = 4
 MIN_AREA_PX = 20
+NON_COMMERCIAL = "non-commercial"
 # A reduced copy draws a hairline several of its own large pixels wide, and would inflate its
 # width. So it adds only what is at least this wide in it, and leaves the rest to the finest scale.
 REDUCED_MIN_WIDTH_PX = 5
@@ -35,6 +39,7 @@ SMALLEST_QUIET_SCALE = 0.2
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS, MAX_BATCH = 1 << 18, 1 << 21, 32
 
 OnProgress = Callable[[float], None]
+Opinion = bool | str | Path | None
 
 
 @dataclass
@@ -46,7 +51,7 @@ class Detection:
     doubtful: np.ndarray  # bool: what the second opinion took out of the mask
     scales: list[float]  # at which the network looked
     notes: list[str] = field(default_factory=list)
-    second_opinion: str = "off"  # or "used", or "unavailable: " and why
+    second_opinion: str = "off"  # or "used", "not needed", or "unavailable: " and why
 
 
 def auto_scales(size: Size) -> tuple[float, ...]:
@@ -78,13 +83,14 @@ def _checked_scales(scales: float | Sequence[float] | None) -> list[float] | Non
     return sorted(set(values), reverse=True)
 
 
-def _find_probe(weights: Path, second_opinion: bool | str | Path | None) -> Path | None:
-    """A shipped model has a probe of its own; other weights borrow the default model's."""
+def _find_probe(weights: Path, licence: str | None, second_opinion: Opinion) -> Path | None:
+    """A shipped model has its own probe. Other weights borrow one that adds no restriction."""
     if isinstance(second_opinion, str | Path):
         return Path(second_opinion).expanduser()
     if not (is_shipped(weights) if second_opinion is None else second_opinion):
         return None
-    owner = weights if is_shipped(weights) else find_weights("general")
+    lender = "general" if licence == NON_COMMERCIAL else "open"
+    owner = weights if is_shipped(weights) else find_weights(lender)
     return owner.with_suffix(".probe.safetensors")
 
 
@@ -112,7 +118,7 @@ class Detector:
         *,
         device: str | None = None,
         config: str | Path | None = None,
-        second_opinion: bool | str | Path | None = None,
+        second_opinion: Opinion = None,
         dinov2: str | Path | None = None,
         progress: bool = False,
     ) -> None:
@@ -124,7 +130,6 @@ class Detector:
         if self.network.classes > 2:
             raise FGOSError(f"{path} has several classes. Give a model of crack and background.")
         self.device = self.network.device
-        self.probe, self.dinov2, self.progress = _find_probe(path, second_opinion), dinov2, progress
 
         description = self.network.description or {}
         crop, whole = description.get("tile"), description.get("input_size")
@@ -142,6 +147,13 @@ class Detector:
             "scale": self.scales or "auto",
             "threshold": self.threshold,
         }
+        self._max_gap_px = description.get("join_px")
+        self.probe = _find_probe(path, description.get("licence"), second_opinion)
+        self.second_opinion = SecondOpinion(self.probe, dinov2, progress) if self.probe else None
+        if self.probe:
+            self.settings["probe_sha256"] = file_digest(self.probe)
+        if self.second_opinion and self.second_opinion.probe.licence == NON_COMMERCIAL:
+            self.settings["licence"] = NON_COMMERCIAL  # the stricter terms bind the result
         if config:
             described = json.dumps(description, sort_keys=True).encode()
             self.settings["config_sha256"] = hashlib.sha256(described).hexdigest()
@@ -222,8 +234,22 @@ class Detector:
         mask = remove_specks(probability > math.floor(255 * self.threshold), min_area)
         sizes = self.sizes(source.size)
         scales = [round(math.sqrt(math.prod(size) / mask.size), 3) for size in sizes]
-        doubtful = np.zeros(mask.shape, bool)
-        return Detection(probability, mask, doubtful, scales, self._notes(sizes[0], scales[0]))
+        notes = self._notes(sizes[0], scales[0])
+        if self._max_gap_px:
+            mask = join_fragments(mask, source, self._max_gap_px / min(scales[0], 1))
+        doubtful, opinion = np.zeros(mask.shape, bool), "off"
+        if self.second_opinion and not mask.any():
+            opinion = "not needed"
+        elif self.second_opinion:
+            try:
+                support = self.second_opinion.support(source, mask, sizes[0])
+            except Unreachable as error:
+                opinion = f"unavailable: {error}"
+            else:
+                probe, opinion = self.second_opinion.probe, "used"
+                doubtful = doubt(mask, support, probe.cut, probe.keep, min_area)
+                mask ^= doubtful
+        return Detection(probability, mask, doubtful, scales, notes, opinion)
 
     def __call__(self, rgb: Any, min_area: int = MIN_AREA_PX) -> Detection:
         """Find the cracks in an array: (H, W, 3) RGB, or grey, or with alpha, of any depth."""

@@ -20,6 +20,7 @@ from ..io.masks import load_mask
 from ..io.sources import Source
 from ..measurement import remove_specks
 from .inputs import find_inputs
+from .records import read_ledger
 from .results import Result, is_results
 from .store import Finding, Store
 
@@ -101,6 +102,12 @@ class FromMask:
                 if (original := stores[folder].find(mask.stem)) and not original.error:
                     self.originals[mask] = original
         warnings = self._pair(inputs, as_path(self.photos), out) if self.photos else []
+        warnings += [
+            f"{mask} may lack its latest edits. Open `fgos review {result.out}` to write them."
+            for mask, result in self.originals.items()
+            if any(edit["kind"] != "mask" for edit in result.edits)
+            and read_ledger(result.path("written")).get("revision") != result.revision
+        ]
         with suppress(MemoryError):  # that mask fails by itself, later
             warnings += check_mask_values(inputs, **self.options)
         return warnings

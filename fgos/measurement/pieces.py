@@ -119,3 +119,11 @@ def fill_pinholes(mask: np.ndarray) -> None:
             cv2.drawContours(inside, [holes[index]], 0, (value,), thickness, offset=(-left, -top))
         if not (inside & around).any():  # an island in it is a crack of its own
             around |= inside
+
+
+def pixels_by_piece(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, columns and 8-connected pieces (from 0) of a bool (H, W) mask's pixels, (N,) each."""
+    box, corner = framed(mask)
+    runs = Runs.of(box)
+    y, x = np.divmod(runs.pixels(), runs.width)
+    return y + corner[1], x + corner[0], np.repeat(runs.labels(), runs.stop - runs.start)

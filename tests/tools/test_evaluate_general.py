@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos.io.images import read_image
+from fgos import Detector
 
 SCRIPT = Path(__file__).parents[2] / "tools" / "evaluate_general.py"
 
 
-class DarkIsCrack:
+class DarkIsCrack(Detector):
     """Stands in for a network, so that the right scores can be worked out."""
 
-    def __init__(self, weights, scales, threshold):
-        self.threshold = threshold or 0.5
-        self.settings = {"threshold": self.threshold, "scale": scales or "auto"}
+    def __init__(self, weights, scales, threshold, second_opinion):
+        super().__init__(weights, scales, 0.5, second_opinion=False)
+        self._max_gap_px = None
 
     def probability(self, source, on_progress):
-        return 255 - read_image(source.path)[..., 0]
+        return 255 - source.picture()[..., 0]
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from mmseg_fgos.models import BCEDiceLoss, PerImageBCEDiceLoss, SoftClDiceLoss
+from mmseg_fgos.models import BCEDiceLoss, PerImageBCEDiceLoss, SkeletonRecallLoss, SoftClDiceLoss
 from mmseg_fgos.models.losses import soft_skeleton
+from mmseg_fgos.models.mixed_labels import Mark, MixedLabelLoss
 
 LOSSES = [BCEDiceLoss(), BCEDiceLoss(per_image=True), SoftClDiceLoss()]
 
@@ -96,3 +97,32 @@ def test_the_soft_skeleton_and_its_gradient_are_those_of_pooling(layout):
     ours, expected = soft_skeleton(x, 3), pooled_skeleton(x, 3)
     assert torch.equal(ours, expected) and torch.equal(soft_skeleton(x.detach(), 3), expected)
     torch.testing.assert_close(*(torch.autograd.grad(y, x, weights) for y in (ours, expected)))
+
+
+@pytest.mark.parametrize("loss", [*LOSSES, SkeletonRecallLoss()])
+def test_labels_may_keep_their_channel_axis(loss):
+    label = line()
+    label[1] = label[1].T.clone()
+    assert float(loss(certain(label), label[:, None])) == pytest.approx(0, abs=1e-4)
+
+
+def test_skeleton_recall_minds_gaps_and_not_widths():
+    thin, broken = line(), line()
+    thin[:, [10, 12]] = 0
+    broken[..., :6] = 0
+    assert float(SkeletonRecallLoss()(certain(thin), line())) == pytest.approx(0, abs=1e-4)
+    assert float(SkeletonRecallLoss()(certain(broken), line())) == pytest.approx(0.25, abs=1e-4)
+
+
+def test_a_loose_label_asks_for_a_crack_but_for_no_width():
+    marks = torch.zeros(1, 48, 48, dtype=torch.long)
+    marks[:, 16:31], marks[:, 23] = Mark.LOOSE, Mark.LOOSE_SKELETON
+
+    def loss(rows):
+        found = torch.zeros_like(marks)
+        found[:, rows] = 1
+        return float(MixedLabelLoss(loose_weight=1)(certain(found), marks))
+
+    assert loss(slice(18, 19)) == pytest.approx(loss(slice(16, 31))) == pytest.approx(0, abs=1e-4)
+    assert loss(slice(0, 0)) == pytest.approx(1, abs=1e-4)
+    assert loss(slice(14, 15)) > 1  # outside the label, however near

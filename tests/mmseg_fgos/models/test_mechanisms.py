@@ -100,13 +100,16 @@ def test_the_gate_can_open_and_close():
     assert gate[:8].max() < 0.05
 
 
-@pytest.mark.parametrize(("bias", "kept"), [(-1e3, 0), (1e3, 1)])
-def test_a_closed_gate_removes_detail(bias, kept):
-    block = FGOSNet(widths=[8], depths=[1], lgb_policy="E").stages[0][0]
+@pytest.mark.parametrize(
+    ("closing_gate", "bias", "gain"),
+    [(False, -1e3, 1), (False, 1e3, 2), (True, -1e3, 0), (True, 1e3, 1)],
+)
+def test_only_a_closing_gate_removes_detail(closing_gate, bias, gain):
+    block = FGOSNet(widths=[8], depths=[1], lgb_policy="E", closing_gate=closing_gate).stages[0][0]
     block.norm = nn.Identity()
     block.asgp.value.bias.data[:] = bias
     x = torch.randn(2, 8, 10, 8)
-    torch.testing.assert_close(dwt(block(x) - x)[:, 1:], kept * dwt(x)[:, 1:])
+    torch.testing.assert_close(dwt(block(x))[:, 1:], gain * dwt(x)[:, 1:])
 
 
 def test_grouped_excitation_keeps_groups_apart():

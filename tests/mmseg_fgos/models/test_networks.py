@@ -6,9 +6,11 @@ from mmseg.structures import SegDataSample
 from fgos import FGOSError
 from mmseg_fgos.deploy.benchmark import build, model_size
 from mmseg_fgos.engine.config import CONFIGS, load_config
-from mmseg_fgos.models import FGOSNet
+from mmseg_fgos.models import FGOSNet, FGOSUNet
 
-ABLATIONS = sorted(path.stem for path in (CONFIGS / "fgos" / "ablations").glob("*.py"))
+ABLATIONS = sorted(
+    path.stem for path in (CONFIGS / "fgos" / "ablations").glob("*.py") if "fgos_u" not in path.stem
+)
 SHALLOW = {"model.backbone.depths": (1, 1, 1, 1)}
 
 
@@ -23,9 +25,12 @@ def loss_of(model, size=(64, 64), channels=3, classes=2):
     return model.parse_losses(model.train().loss(torch.randn(2, channels, *size), samples))[0]
 
 
-@pytest.mark.parametrize("name", ["fgos_deepcrack", "fgos_plus_deepcrack", *ABLATIONS])
+@pytest.mark.parametrize(
+    "name",
+    ["fgos_deepcrack", "fgos_plus_deepcrack", *ABLATIONS, "fgos_u_deepcrack", "fgos_u_no_blocks"],
+)
 def test_every_parameter_gets_a_gradient(name):
-    model = build(load_config(name, options=SHALLOW))
+    model = build(load_config(name, options=None if "fgos_u" in name else SHALLOW))
     optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
     # The offsets start at zero, so the layer before them learns from the second step on.
     for _ in range(2):
@@ -128,3 +133,16 @@ def test_the_large_config_fills_the_paper_s_budget_and_stays_within_it():
 def test_a_wrong_switch_is_named(wrong):
     with pytest.raises(FGOSError, match=next(iter(wrong))):
         FGOSNet(**wrong)
+
+
+def test_fgos_u_gives_a_logit_for_every_pixel_and_starts_from_few_cracks():
+    model = build(load_config("fgos_u_deepcrack")).eval()
+    assert sum(p.numel() for p in model.parameters()) == pytest.approx(1.07e6, rel=0.01)
+    with torch.inference_mode():
+        logits = model(torch.randn(1, 3, 96, 160))
+    assert logits.shape == (1, 1, 96, 160) and logits.sigmoid().mean() < 0.1
+
+
+def test_fgos_u_refuses_a_block_at_a_stride_that_its_decoder_lacks():
+    with pytest.raises(FGOSError, match="choose among"):
+        FGOSUNet(fgos_strides=(32,))

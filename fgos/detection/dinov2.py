@@ -1,0 +1,117 @@
+"""The first blocks of DINOv2 in ONNX Runtime, as a graph built around its published tensors."""
+
+from collections.abc import Mapping
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+from safetensors.numpy import load_file
+
+from .onnx_network import open_session
+
+PATCH = 14  # px
+TAPS = (4, 8)  # the blocks whose tokens are read; later ones add little
+HEAD_WIDTH = 64
+MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+STD = np.array([58.395, 57.12, 57.375], np.float32)
+
+Tensors = Mapping[str, np.ndarray]
+
+
+class _Graph:
+    """Adds nodes one by one. An array among a node's inputs becomes an initialiser."""
+
+    def __init__(self) -> None:
+        self.model = helper.make_model(
+            helper.make_graph([], "dinov2", [], []),
+            opset_imports=[helper.make_opsetid("", 20)],
+            ir_version=9,
+        )
+        self._names = map(str, count())
+
+    def __call__(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
+        output = next(self._names)
+        self.model.graph.node.append(helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def _constant(self, value: np.ndarray) -> str:
+        name = next(self._names)
+        self.model.graph.initializer.append(numpy_helper.from_array(value, name))
+        return name
+
+    def linear(self, x: str, tensors: Tensors, name: str, gain: np.ndarray | float = 1.0) -> str:
+        weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
+        return self("Add", self("MatMul", x, weight.reshape(len(bias), -1).T * gain), bias * gain)
+
+    def norm(self, x: str, tensors: Tensors, name: str) -> str:
+        weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
+        return self("LayerNormalization", x, weight, bias, epsilon=1e-6)
+
+
+def _block(node: _Graph, x: str, tensors: Tensors, name: str) -> str:
+    """One transformer block on (batch, tokens, width), its layer scales folded into the weights."""
+    normed = node.norm(x, tensors, f"{name}.norm1")
+
+    def heads(part: str, order: list[int], gain: float = 1.0) -> str:
+        projected = node.linear(normed, tensors, f"{name}.attention.attention.{part}", gain)
+        split = node("Reshape", projected, np.array([0, 0, -1, HEAD_WIDTH], np.int64))
+        return node("Transpose", split, perm=order)
+
+    query, key = heads("query", [0, 2, 1, 3], HEAD_WIDTH**-0.5), heads("key", [0, 2, 3, 1])
+    attention = node("Softmax", node("MatMul", query, key))
+    mixed = node("MatMul", attention, heads("value", [0, 2, 1, 3]))
+    mixed = node("Transpose", mixed, perm=[0, 2, 1, 3])
+    mixed = node("Reshape", mixed, np.array([0, 0, -1], np.int64))
+    first, second = (tensors[f"{name}.layer_scale{n}.lambda1"] for n in (1, 2))
+    x = node("Add", x, node.linear(mixed, tensors, f"{name}.attention.output.dense", first))
+    hidden = node.linear(node.norm(x, tensors, f"{name}.norm2"), tensors, f"{name}.mlp.fc1")
+    return node("Add", x, node.linear(node("Gelu", hidden), tensors, f"{name}.mlp.fc2", second))
+
+
+def _build(tensors: Tensors) -> bytes:
+    node, taps = _Graph(), []
+    x = node.linear("patches", tensors, "embeddings.patch_embeddings.projection")
+    x = node("Add", node("Pad", x, np.array([0, 1, 0, 0, 0, 0], np.int64)), "start")
+    for block in range(max(TAPS)):
+        x = _block(node, x, tensors, f"encoder.layer.{block}")
+        if block + 1 in TAPS:
+            taps.append(node.norm(x, tensors, "layernorm"))
+    inputs, outputs = ("patches", "start"), (node("Concat", *taps, axis=2),)
+    for ends, names in ((node.model.graph.input, inputs), (node.model.graph.output, outputs)):
+        ends.extend(helper.make_tensor_value_info(n, TensorProto.FLOAT, [None] * 3) for n in names)
+    return node.model.SerializeToString()
+
+
+class Dinov2:
+    def __init__(self, path: Path) -> None:
+        tensors = load_file(path)
+        self._session = open_session(_build(tensors))
+        positions = tensors["embeddings.position_embeddings"][0]
+        self._class_token = tensors["embeddings.cls_token"][0] + positions[:1]
+        side = round((len(positions) - 1) ** 0.5)
+        self._positions = positions[1:].reshape(side, side, -1)
+        self._starts: dict[tuple[int, int], np.ndarray] = {}
+
+    def _start(self, rows: int, columns: int) -> np.ndarray:
+        """(1, 1 + patches, width): the class token, and the positions resized bicubically."""
+        if (rows, columns) not in self._starts:
+            unit = np.eye(len(self._positions), dtype=np.float32)
+            down, across = (
+                cv2.resize(unit, (len(unit), n), interpolation=cv2.INTER_CUBIC)
+                for n in (rows, columns)
+            )
+            resized = (across @ np.tensordot(down, self._positions, 1)).reshape(rows * columns, -1)
+            self._starts[rows, columns] = np.concatenate([self._class_token, resized])[None]
+        return self._starts[rows, columns]
+
+    def __call__(self, pictures: np.ndarray) -> np.ndarray:
+        """uint8 (B, 14 h, 14 w, 3) RGB to float32 (B, h, w, 768): the taps' normed patch tokens."""
+        batch, rows, columns = len(pictures), pictures.shape[1] // PATCH, pictures.shape[2] // PATCH
+        grid = ((pictures - MEAN) / STD).reshape(batch, rows, PATCH, columns, PATCH, 3)
+        patches = grid.transpose(0, 1, 3, 5, 2, 4).reshape(batch, rows * columns, -1)
+        (tokens,) = self._session.run(None, dict(patches=patches, start=self._start(rows, columns)))
+        return tokens[:, 1:].reshape(batch, rows, columns, -1)

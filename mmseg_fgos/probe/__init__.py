@@ -1,0 +1,1 @@
+"""Training the probes of the second opinion."""

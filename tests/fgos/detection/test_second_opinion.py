@@ -1,0 +1,132 @@
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import fgos
+from fgos import Detector, FGOSError
+from fgos.detection import dinov2, dinov2_file, second_opinion
+from fgos.detection.probe import LAYERS, Probe
+from fgos.detection.second_opinion import doubt
+
+
+@pytest.fixture
+def probe_file(tmp_path):
+    """A probe whose logit is the first value of a token, less 10."""
+    layers = [(np.zeros((o, i, s, s), "f"), np.zeros(o, "f")) for o, i, s in LAYERS]
+    for kernel, _ in layers:
+        kernel[0, 0, kernel.shape[2] // 2, kernel.shape[2] // 2] = 1
+    layers[-1][1][:] = -10
+    Probe(layers, 0.1, 0.7, "Apache-2.0").save(tmp_path / "probe.safetensors")
+    return tmp_path / "probe.safetensors"
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """Stand in for DINOv2 with one to which cracks lie on reddish surfaces; lists what it sees."""
+    seen = []
+
+    def encode(pictures):
+        seen.append(pictures.shape)
+        cells = pictures.reshape(1, pictures.shape[1] // 14, 14, -1, 14, 3).mean(axis=(2, 4))
+        return np.repeat(20.0 * (cells[..., :1] > cells[..., 2:] + 5), 768, axis=3).astype("f")
+
+    monkeypatch.setattr(second_opinion, "find_dinov2", lambda folder, progress: None)
+    monkeypatch.setattr(dinov2, "Dinov2", lambda path: encode)
+    return seen
+
+
+def wall(width=560):
+    pixels = np.full((280, width, 3), 220, np.uint8)
+    pixels[:140, :, 2] = 190
+    pixels[60:64, 20:300] = pixels[220:224, 20:300] = 10
+    return pixels
+
+
+def test_a_joint_is_cut_off_the_crack_that_runs_into_it():
+    mask, support = np.zeros((112, 280), bool), np.zeros((4, 10))
+    mask[40:44] = mask[96:100, :100] = True
+    support[1, :5] = [0.3, 0.3, 0.9, 0.3, 0.3]
+    support[3] = 0.5  # never ruled out, and never sure
+    doubtful = doubt(mask, support, 0.1, 0.7, 20)
+    assert not doubtful[40:44, :135].any() and doubtful[40:44, 150:].all()
+    assert doubtful[96:100, :100].all() and not (doubtful & ~mask).any()
+
+
+def test_what_is_rejected_is_doubtful_and_not_gone(weights, probe_file, windows):
+    plain, found = (Detector(weights, second_opinion=p)(wall()) for p in (None, probe_file))
+    assert (plain.second_opinion, found.second_opinion) == ("off", "used")
+    assert found.mask[60:64, 20:300].all() and found.doubtful[220:224, 20:300].all()
+    assert np.array_equal(found.mask ^ found.doubtful, plain.mask) and not plain.doubtful.any()
+
+
+def test_it_looks_only_where_something_was_detected(weights, probe_file, windows):
+    detector = Detector(weights, 1, second_opinion=probe_file)
+    assert detector(np.full((99, 99, 3), 220, np.uint8)).second_opinion == "not needed"
+    assert not windows
+    detector(wall(width=2800))
+    assert len(windows) == 1
+
+
+@pytest.mark.parametrize("size", [(1, 40), (30, 30), (29, 1000)])
+def test_a_picture_of_any_shape_is_judged(size, weights, probe_file, windows):
+    found = Detector(weights, second_opinion=probe_file)(np.full((*size, 3), (40, 9, 9), np.uint8))
+    assert found.second_opinion == "used" and found.mask.all()
+
+
+def test_the_summary_counts_doubtful_pieces(weights, probe_file, windows, table, tmp_path):
+    from PIL import Image
+
+    Image.fromarray(wall()).save(tmp_path / "wall.png")
+    fgos.predict(
+        tmp_path / "wall.png", tmp_path / "out", weights=weights, second_opinion=probe_file
+    )
+    (row,) = table(tmp_path / "out/summary.csv")
+    assert (row["cracks"], row["doubtful"], row["second_opinion"]) == ("1", "1", "used")
+
+
+@pytest.mark.parametrize("hub", ["refuses", "is silent"])
+def test_with_no_network_predict_carries_on_and_says_so(
+    hub, weights, probe_file, photograph, table, tmp_path, monkeypatch
+):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        if hub == "is silent":
+            server.listen()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.getsockname()[1]}")
+        monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+        command = [sys.executable, "-m", "fgos", "predict", photograph(tmp_path / "a.png")]
+        command += ["--out", tmp_path / "out", "--weights", weights, "--second-opinion", probe_file]
+        done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+    assert "--dinov2" in done.stdout + done.stderr
+    (row,) = table(tmp_path / "out/summary.csv")
+    assert row["cracks"] == "1" and row["second_opinion"].startswith("unavailable")
+
+
+def test_a_folder_without_the_published_file_is_refused_at_once(weights, probe_file, tmp_path):
+    with pytest.raises(FGOSError, match="does not exist"):
+        Detector(weights, second_opinion=probe_file, dinov2=tmp_path)
+    (tmp_path / dinov2_file.FILE).write_bytes(b"another model")
+    with pytest.raises(FGOSError, match="checksum"):
+        Detector(weights, second_opinion=probe_file, dinov2=tmp_path)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-2] + b"\1\1", lambda b: b[:999], lambda b: b""])
+def test_a_damaged_probe_is_refused(damage, probe_file):
+    probe_file.write_bytes(damage(probe_file.read_bytes()))
+    with pytest.raises(FGOSError, match="damaged"):
+        Probe.load(probe_file)
+
+
+@pytest.mark.parametrize(("licence", "lender"), [("non-commercial", "general"), (None, "open")])
+def test_a_borrowed_probe_adds_no_restriction(licence, lender, make_weights):
+    detector = Detector(make_weights(tile=64, licence=licence), second_opinion=True)
+    assert detector.probe.name == f"{lender}.probe.safetensors"
+    assert detector.settings["licence"] == licence
+
+
+def test_a_non_commercial_probe_binds_the_result():
+    probe = Detector("general").probe
+    assert Detector("open", second_opinion=probe).settings["licence"] == "non-commercial"
