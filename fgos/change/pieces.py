@@ -1,0 +1,130 @@
+"""The cracks of both visits, cut into short pieces and joined into cracks with one identity."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.spatial import KDTree
+
+from .views import Sighting, Views, look_up
+from .warp import inside
+
+PIECE_PX = 6
+STATIONS = 6
+# Two centrelines are one crack's if their masks come this near.
+TWIN_PX = 2.0
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """N pieces, in px of the frame."""
+
+    visit: np.ndarray  # 0 or 1: in whose mask it lies
+    crack: np.ndarray  # its crack's number there
+    line: np.ndarray  # which centreline it is part of; a line's pieces are in order
+    xy: np.ndarray  # (N, STATIONS, 2)
+    normal: np.ndarray  # (N, STATIONS, 2)
+    length: np.ndarray
+    radius: np.ndarray  # the mask's half-width
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.xy[:, STATIONS // 2 - 1 : STATIONS // 2 + 1].mean(axis=1)
+
+    def __getitem__(self, which: np.ndarray) -> "Pieces":
+        return Pieces(*(values[which] for values in vars(self).values()))
+
+
+def along(points: np.ndarray, distances: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """(..., 2) points at these distances along a polyline whose vertices are at ``steps``."""
+    return np.stack([np.interp(distances, steps, axis) for axis in points.T], axis=-1)
+
+
+def arc(points: np.ndarray) -> np.ndarray:
+    """(N,) distances of a polyline's vertices from its start."""
+    return np.cumsum(np.linalg.norm(np.diff(points, axis=0, prepend=points[:1]), axis=1))
+
+
+def dense(points: np.ndarray, spacing: float) -> np.ndarray:
+    steps = arc(points)
+    return along(points, np.linspace(0, steps[-1], int(steps[-1] / spacing) + 2), steps)
+
+
+def _cut(points: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A centreline's pieces, each about as long as the crack is wide: xy, normal, length, radius."""
+    steps = arc(points)
+    radius = ndimage.maximum_filter1d(look_up(depth, points), 5).clip(1)
+    count = np.cumsum(np.diff(steps, prepend=0) / np.maximum(PIECE_PX, 1.5 * radius))
+    ends = np.interp(np.linspace(0, count[-1], max(1, round(count[-1])) + 1), count, steps)
+    length = np.diff(ends)
+    at = ends[:-1, None] + length[:, None] * (np.arange(STATIONS) + 0.5) / STATIONS
+    radius = np.median(np.interp(at, steps, radius), axis=1)
+    reach = np.maximum(radius, 4)[:, None]
+    tangent = along(points, at + reach, steps) - along(points, at - reach, steps)
+    angle = np.arctan2(tangent[..., 1], tangent[..., 0])
+    return along(points, at, steps), np.stack([-np.sin(angle), np.cos(angle)], -1), length, radius
+
+
+def cut_pieces(before: Sighting, after: Sighting, views: Views) -> Pieces:
+    """The pieces of all that lies in the frame."""
+    stations = np.zeros((0, STATIONS, 2))
+    parts = [(*[np.zeros(0, int)] * 3, stations, stations, np.zeros(0), np.zeros(0))]
+    for visit, sighting in enumerate((before, after)):
+        depth = cv2.distanceTransform(views.masks[visit].view(np.uint8), cv2.DIST_L2, 3)
+        for crack, centrelines in sighting.cracks.items():
+            for centreline in centrelines:
+                points = dense(centreline, 2)
+                points = views.alignment.warp.backward(points) if visit else points
+                points = views.frame.from_photograph(points)
+                shown = inside(points, views.frame.shape, -0.5) & look_up(views.seen, points)
+                for (run,) in ndimage.find_objects(ndimage.label(shown)[0]):
+                    cut = _cut(points[run], depth)
+                    names = (np.full(len(cut[0]), name) for name in (visit, crack, len(parts)))
+                    parts.append((*names, *cut))
+    return Pieces(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def find_twins(pieces: Pieces) -> np.ndarray:
+    """(N,) for each piece, the piece of the other visit that lies on it, or -1."""
+    twins = np.full(len(pieces.visit), -1)
+    for visit in (0, 1):
+        own, other = np.flatnonzero(pieces.visit == visit), np.flatnonzero(pieces.visit != visit)
+        if own.size and other.size:
+            distance, station = KDTree(pieces.xy[other].reshape(-1, 2)).query(pieces.centre[own])
+            nearest = other[station // STATIONS]
+            reach = np.maximum(pieces.radius[own], pieces.radius[nearest]) + TWIN_PX
+            twins[own] = np.where(distance < reach, nearest, -1)
+    return twins
+
+
+def components(first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    """(count,) labels of the nodes, equal where edges from ``first`` to ``second`` connect them."""
+    edges = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
+    return sparse.csgraph.connected_components(edges, directed=False)[1]
+
+
+def identify(pieces: Pieces, twins: np.ndarray) -> np.ndarray:
+    """(N,) labels, equal for the pieces of one crack, however each visit's detector broke it up."""
+    names, crack = np.unique(pieces.crack * 2 + pieces.visit, return_inverse=True)
+    paired = twins >= 0
+    shared = sparse.coo_array(
+        (pieces.length[paired], (crack[paired], crack[twins[paired]])), shape=(len(names),) * 2
+    )
+    shared.sum_duplicates()
+    # Cracks that only cross or touch stay apart.
+    length = np.bincount(crack, pieces.length)
+    one = shared.data >= np.minimum(length[shared.row] / 2, 5 * PIECE_PX)
+    return components(shared.row[one], shared.col[one], len(names))[crack]
+
+
+def merge_twins(pieces: Pieces, twins: np.ndarray) -> tuple[Pieces, np.ndarray]:
+    """Each place once: the earlier pieces, widened to hold their twins, and the later without one.
+
+    Also gives which of the pieces those are.
+    """
+    radius = np.maximum(pieces.radius, np.where(twins >= 0, pieces.radius[twins], 0))
+    later = np.flatnonzero((pieces.visit == 1) & (twins >= 0))
+    np.maximum.at(radius, twins[later], pieces.radius[later])
+    kept = (pieces.visit == 0) | (twins < 0)
+    return replace(pieces, radius=radius)[kept], kept
