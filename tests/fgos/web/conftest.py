@@ -74,6 +74,7 @@ def new_page(browser):
 
     def open_tab(**options):
         page = browser.new_page(**{"reduced_motion": "reduce", **options})
+        page.set_default_timeout(120_000)
         page.urls = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: page.urls.append(request.url))

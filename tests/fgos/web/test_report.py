@@ -107,6 +107,7 @@ def test_it_says_what_is_doubtful_and_what_a_person_did(results, report, page):
     for text in ("1 rejected", "Two points 50 mm apart", "<i>damp</i>", "2nd opinionUsed"):
         expect(page.locator("#facts")).to_contain_text(text)
     expect(page.locator("#rows tr").first).to_contain_text("gauge 0.7 mm")
+    expect(page.locator("#notices .notice")).to_have_count(1)
     page.click("#notices >> text=Look")
     expect(page.locator("#chosen h3")).to_have_text("Doubtful piece 3")
     page.check("#show-rejected")

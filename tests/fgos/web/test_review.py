@@ -93,7 +93,9 @@ def test_scale_width_and_gauge(app, results):
 
     app.keyboard.press("p")
     app.click_at((100, 100), (500, 120), (500, 280), (100, 300))
-    app.keyboard.type("400\t200\n")
+    app.keyboard.type("400")
+    app.keyboard.press("Tab")
+    app.keyboard.type("200\n")
     saved(app, 3)
     plane = Job(results)["a"].plane
     assert plane.length_mm([[500, 120], [500, 280]]) == pytest.approx(200, rel=0.02)
@@ -136,7 +138,8 @@ def test_keys_alone_in_one_tab_and_touch_in_another(app, address, new_page, on_s
     expect(tablet.locator("#rows tr")).to_have_count(3)
     tablet.touchscreen.tap(*on_screen(tablet, 200, 66))
 
-    for key in ("ArrowDown", "ArrowDown", "c", "ArrowRight", "Enter"):
+    app.keyboard.press("c")
+    for key in ["ArrowUp"] * round(60 * app.evaluate("page.viewer.scale") / 4) + ["Enter"]:
         app.keyboard.press(key)
     saved(app, 1)
     tablet.tap("#chosen .danger")

@@ -1,7 +1,7 @@
 // Making elements. Strings go in through append(), so a name or a note is never read as markup.
 
 const $ = (id) => document.getElementById(id);
-const present = (children) => children.flat(2).filter((child) => child || child === 0);
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 function fill(node, attributes, ...children) {
   for (const [name, value] of Object.entries(attributes)) {

@@ -3,10 +3,16 @@
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const THREE_DIGITS = new Intl.NumberFormat("en", { minimumSignificantDigits: 3, maximumSignificantDigits: 3 });
 const figure = (value) => (value >= 100 || value === 0 ? WHOLE : THREE_DIGITS).format(value);
-const margin = (value) => String(+value.toPrecision(2));
 const plural = (count, noun) => `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const known = (value) => value !== null && value !== undefined;
+
+/** "0.38 ± 0.11": the value goes to as many places as two digits of its uncertainty. */
+function withMargin(value, uncertainty) {
+  if (!uncertainty) return figure(value);
+  const places = Math.max(0, Math.min(6, 1 - Math.floor(Math.log10(uncertainty))));
+  return `${value.toFixed(places)} ± ${uncertainty.toFixed(places)}`;
+}
 
 /** A row's `name`, such as "length", as {value, unit}: in millimetres where it has them. */
 function quantity(row, name) {
@@ -24,8 +30,7 @@ function amount(row, name, implied) {
 function widthText(row, name, implied) {
   const { value, unit } = quantity(row, name), uncertainty = row[`width_uncertainty_${unit}`];
   return [
-    figure(value),
-    known(uncertainty) && `± ${margin(uncertainty)}`,
+    withMargin(value, uncertainty),
     unit !== implied && unit,
     row[`${name}_px`] < JOB.resolution_limit && "†",
   ].filter(Boolean).join(" ");

@@ -1,6 +1,7 @@
 // Shortcuts. A key that is not in the table, or is typed into a field, is left to the browser.
 
-const isTyping = (target) => target.matches("textarea, select, input:not([type=checkbox])");
+const isTyping = ({ target, key }) =>
+  target.matches("textarea, input:not([type=checkbox])") || (target.matches("select") && key.length > 1);
 
 function keyName(event) {
   // On a layout without Latin letters, the key's place stands in for its letter.
@@ -14,7 +15,7 @@ function keyName(event) {
 function listenForKeys(actions) {
   document.addEventListener("keydown", (event) => {
     if (event.defaultPrevented || event.altKey || !event.key) return;
-    if (isTyping(event.target) || document.querySelector("dialog[open]")) return;
+    if (isTyping(event) || document.querySelector("dialog[open]")) return;
     const action = actions[keyName(event)];
     if (action && action(event) !== false) event.preventDefault();
   });

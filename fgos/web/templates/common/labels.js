@@ -22,8 +22,11 @@ function placeLabels(pieces, toScreen, size) {
   for (const piece of pieces) {
     if (placed.length === MOST_LABELS) break;
     const half = 8 + 4 * piece.label.length;
+    // Off to the side of the line, by its slope.
+    const sides = [[-1, -1], [1, 1], [1, -1], [-1, 1]];
+    if (piece.orientation_deg > 90) sides.reverse();
     const spot = spotsInSight(piece, toScreen, size)
-      .flatMap(([x, y]) => [[1, -1], [-1, 1], [-1, -1], [1, 1]].map(([right, down]) =>
+      .flatMap(([x, y]) => sides.map(([right, down]) =>
         [x + right * (half + 2), y + down * (LABEL_HEIGHT / 2 + 2)]))
       .find(([x, y]) =>
         x > half && x < size[0] - half && y > LABEL_HEIGHT / 2 && y < size[1] - LABEL_HEIGHT / 2 &&

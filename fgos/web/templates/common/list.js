@@ -119,7 +119,7 @@ class PhotographList {
       html("span", { class: "tags" },
         p.review !== "unreviewed" && reviewTag(p),
         p.doubtful_to_check > 0 && tag("doubtful", `${p.doubtful_to_check} to check`),
-        p.changes && tag("added", "Edited", p.changes),
+        p.changes && p.review !== "free of cracks" && tag("added", "Edited", p.changes),
         p.note && tag("todo", "Note", p.note)));
   }
 }

@@ -4,7 +4,7 @@ const LAYERS = ["cracks", "doubtful", "rejected"];
 
 /** All the pieces of a photograph's details, each knowing its layer. */
 const piecesOf = (details) => LAYERS.flatMap((layer) => (details[layer] ?? []).map((piece) =>
-  Object.assign(piece, { layer, label: `${piece.crack}${layer === "doubtful" ? "?" : ""}` })));
+  ({ ...piece, layer, label: `${piece.crack}${layer === "doubtful" ? "?" : ""}` })));
 
 /** A subclass gives `load(photograph)`, a promise of its details, and calls `start()`. */
 class Page {

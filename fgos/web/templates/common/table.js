@@ -7,9 +7,9 @@ function remarks(piece) {
     piece.layer !== "cracks" && tag(piece.layer, piece.check ? "doubtful: check" : piece.layer),
     piece.edited && piece.layer === "cracks" && tag("added", piece.edited),
     known(piece.gauge_width_mm) && tag("free", `gauge ${piece.gauge_width_mm} mm`),
-    piece.width_source === "mask" && tag("todo", "mask", "The width is the mask's, not measured in the photograph"),
-    flagsOf(piece.width_flags).map((flag) => tag("todo", flag, JOB.width_flags[flag])),
     piece.note && tag("todo", "note", piece.note),
+    piece.width_source !== "photograph" && html("small", { title: "Not measured in the photograph" }, "mask's width"),
+    flagsOf(piece.width_flags).map((flag) => html("small", { title: JOB.width_flags[flag] }, flag)),
   ];
 }
 
@@ -80,7 +80,7 @@ class PieceTable {
     const layer = (piece) => LAYERS.indexOf(piece.layer);
     this.sorted = [...this.pieces].sort((a, b) =>
       layer(a) - layer(b) || (this.descending ? -1 : 1) * (value(a) - value(b)));
-    $("pieces").hidden = !this.sorted.length;
+    $("pieces").hidden = !this.sorted.length && !this.photograph.cracks;
     put($("head"), names.map((name) => html("th", {
       class: name, "aria-sort": name !== this.sort ? "none" : this.descending ? "descending" : "ascending",
     }, button(all[name].title, () => {

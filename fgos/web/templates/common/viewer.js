@@ -29,9 +29,10 @@ class Viewer {
       keyboard: false, boxZoom: false, trackResize: false, fadeAnimation: false, tapHold: false,
     });
     this.map.createPane("preview").style.zIndex = 100;
-    this.map.on("zoom", () => this.#sharpen()).on("zoom moveend", () => this.#showZoom());
-    this.map.on("dragstart", () => (this.whole = false)).on("zoomend", () => {
-      this.whole = this.map.getZoom() <= this.fitZoom + 0.01;
+    this.map.on("zoom", () => this.#sharpen()).on("zoom moveend", () => this.showZoom());
+    this.map.on("moveend", () => {
+      const aside = this.bounds && this.map.distance(this.map.getCenter(), this.bounds.getCenter()) * this.scale;
+      this.whole = Math.abs(this.map.getZoom() - this.fitZoom) < 0.01 && aside < 3;
     });
     $("map").addEventListener("wheel", (event) => {
       event.preventDefault();
@@ -73,7 +74,6 @@ class Viewer {
     this.#measure();
     const [x, y, zoom] = view ?? [width / 2, height / 2, this.fitZoom];
     this.map.setView(toMap([x, y]), zoom, { reset: true });
-    this.whole = !view;
     const missing = (url) => this.photograph?.name === photograph.name && this.onMissing(url);
     const preview = L.imageOverlay(`${urls.preview}?v=${version}`, this.bounds, { pane: "preview", alt: photograph.image });
     this.pictures = [preview.on("error", () => missing(urls.preview)).addTo(this.map)];
@@ -84,7 +84,7 @@ class Viewer {
       }).on("tileerror", () => missing(urls.tiles)));
     }
     this.#sharpen();
-    this.#showZoom();
+    this.showZoom();
   }
 
   contains(point) {
@@ -97,7 +97,6 @@ class Viewer {
   }
 
   pan(x, y) {
-    this.whole = false;
     this.map.panBy([x, y], { animate: false });
   }
 
@@ -110,8 +109,14 @@ class Viewer {
     const { x, y } = this.map.getSize();
     const scale = 0.7 * Math.min(x / (right_px - left_px + 40), y / (bottom_px - top_px + 40));
     const zoom = Math.max(this.fitZoom, Math.min(2, Math.log2(scale)));
-    if (zoom === this.fitZoom) this.fit();
-    else this.#fly(toMap([(left_px + right_px) / 2, (top_px + bottom_px) / 2]), zoom);
+    // Near an edge, the view stays on the photograph but for a margin.
+    const middle = (from, to, window, side) => {
+      const half = Math.min(side, (0.9 * window) / 2 ** zoom) / 2;
+      return Math.max(half, Math.min(side - half, (from + to) / 2));
+    };
+    const { image_width_px: width, image_height_px: height } = this.photograph;
+    if (zoom < this.fitZoom + 0.3) this.fit();
+    else this.#fly(toMap([middle(left_px, right_px, x, width), middle(top_px, bottom_px, y, height)]), zoom);
   }
 
   zoomBy(step, around) {
@@ -157,7 +162,7 @@ class Viewer {
     this.map.invalidateSize();
     const { x, y } = this.map.getSize(), { image_width_px, image_height_px } = this.photograph;
     this.fitZoom = Math.min(3, Math.log2(Math.max(1e-3, 0.98 * Math.min(x / image_width_px, y / image_height_px))));
-    this.map.options.minZoom = this.fitZoom - 0.5;
+    this.map.options.minZoom = Math.min(0, this.fitZoom - 0.5);
   }
 
   #resize() {
@@ -177,7 +182,7 @@ class Viewer {
     $("stage").classList.toggle("close", this.scale >= 4);
   }
 
-  #showZoom() {
+  showZoom() {
     $("zoom-level").textContent = `${Math.round(100 * this.scale)}%`;
     // Under perspective no one bar is true across the view.
     const { mm_per_px, scale_uniform } = this.photograph ?? {};

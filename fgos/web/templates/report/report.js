@@ -49,7 +49,13 @@ class Report extends Page {
   }
 
   drawChosen() {
-    super.drawChosen(this.chosen && noteOf(this.chosen));
+    const piece = this.chosen;
+    super.drawChosen(piece && [
+      notice("quiet", `Longest path ${amount(piece, "longest_path")}, area ${amount(piece, "area")}, `,
+        `at ${Math.round(piece.orientation_deg) % 180}°, in ${piece.branches} branch${piece.branches === 1 ? "" : "es"}`,
+        known(piece.confidence) && `, confidence ${piece.confidence.toFixed(2)}`, "."),
+      noteOf(piece),
+    ]);
   }
 }
 

@@ -57,9 +57,9 @@ function calliper({ ends: [a, b], direction_deg, width_px }) {
 
 /** `reading` is null where the photograph gives no width, which is where a gauge matters most. */
 function readingCard(reading, gauge, photograph, { onGauge, onClose }) {
-  const inPixels = reading && `${figure(reading.width_px)} ± ${margin(reading.uncertainty_px)} px`;
+  const inPixels = reading && `${withMargin(reading.width_px, reading.uncertainty_px)} px`;
   const scaled = known(reading?.width_mm);
-  const measured = scaled ? `${figure(reading.width_mm)} ± ${margin(reading.uncertainty_mm)} mm` : inPixels;
+  const measured = scaled ? `${withMargin(reading.width_mm, reading.uncertainty_mm)} mm` : inPixels;
   return [
     cardHeader("Width at this point", onClose),
     html("p", { class: "reading" },

@@ -9,10 +9,11 @@ class Measuring {
     this.layer = L.layerGroup().addTo(page.viewer.map);
     this.tools = new Tools(page.viewer, {
       onPick: (name) => this.#picked(name),
+      onPlace: (point) => this.click(point),
       onDone: (name, points) => this.#done(name, points),
       extras: (name) => this.#extras(name),
     });
-    $("task").onkeydown = (event) => event.key === "Escape" && document.activeElement.blur();
+    $("task").addEventListener("keydown", (event) => event.key === "Escape" && document.activeElement.blur());
   }
 
   click(point) {

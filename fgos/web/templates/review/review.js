@@ -111,6 +111,7 @@ class Review extends Page {
 
   edit(edit) {
     const saved = this.edits.make(this.photograph, edit);
+    $("toast").hidden = true;
     $("stage").classList.toggle("loading", edit.kind !== "status");
     this.#drawUndo();
     return saved;
@@ -134,12 +135,17 @@ class Review extends Page {
     if (!p || p.status === "failed") return;
     this.note.save();
     const wasLast = FILTERS.todo[1](p) && this.list.photographs.filter(FILTERS.todo[1]).length === 1;
-    if (p.review !== review) this.edit({ kind: "status", status: review });
+    const before = p.review;
+    if (before !== review) {
+      this.edit({ kind: "status", status: review }).then((saved) => {
+        if (!saved) this.#drawEntry(Object.assign(p, { review: before }));
+      });
+    }
     p.review = review;
     this.#drawEntry(p);
     if (review === "unreviewed") return;
     toast(html("span", {}, html("bdi", {}, p.image), `: ${REVIEWS[review].title.toLowerCase()}`),
-      button("Undo", () => this.undo(), { class: "link" }));
+      before !== review && button("Undo", () => this.undo(), { class: "link" }));
     const next = this.#nextToReview() ?? this.list.beside(1);
     if (wasLast) this.survey.open();
     else if (next) this.open(next);
@@ -217,16 +223,17 @@ class Review extends Page {
     $("stage").classList.remove("loading");
     const p = this.photographs.get(name), { sent } = this.edits;
     answer ??= await request(photographPath(name)).catch(() => null);
-    if (!p || !answer || (sent !== this.edits.sent && this.edits.waiting.includes(name))) return;
+    if (!p || (sent !== this.edits.sent && this.edits.waiting.includes(name))) return;
+    if (!answer) return p === this.photograph && this.details && this.setDetails(this.details);
     const replaced = p.version !== answer.photograph.version;
     Object.assign(p, answer.photograph);
     this.#keep(name, p.revision, Promise.resolve(answer.details));
     this.redrawn.add(p);
     this.#drawEntry(p);
     if (p !== this.photograph) return;
-    if (replaced) return this.open(p);
+    if (replaced || p.status === "failed") return this.open(p);
     this.setDetails(answer.details);
-    this.viewer.map.fire("moveend");
+    this.viewer.showZoom();
     if (!$("task").contains(document.activeElement)) this.measuring.drawReading();
   }
 
@@ -242,9 +249,7 @@ class Review extends Page {
     this.polling = true;
     try {
       const { revisions, refreshed, warnings } = await request("state");
-      const trouble = warnings.join(" ");
-      if (trouble !== (this.trouble ?? "")) alarm(trouble);
-      this.trouble = trouble;
+      this.#warn(warnings.join(" "));
       if (refreshed && idle()) this.#redrawThumbnails();
       const same = revisions.length === this.photographs.size &&
         revisions.every(([name, revision]) => this.photographs.get(name)?.revision === revision);
@@ -252,11 +257,17 @@ class Review extends Page {
       const { photographs } = await request("photographs");
       if (idle()) this.#adopt(photographs);
     } catch (error) {
-      if (error.message !== this.trouble) alarm(error.message);
-      this.trouble = error.message;
+      this.#warn(error.message);
     } finally {
       this.polling = false;
     }
+  }
+
+  /** Raise a standing trouble once, and withdraw it when it is over. */
+  #warn(trouble) {
+    if (trouble === this.trouble) return;
+    if (trouble || $("alarm").firstChild?.textContent === this.trouble) alarm(trouble);
+    this.trouble = trouble;
   }
 
   #adopt(photographs) {

@@ -21,13 +21,13 @@ const TOOLS = {
 };
 
 class Tools {
-  /** `onPick(name)` hears of a change of tool, and `onDone(name, points)` of its last point. */
-  constructor(viewer, { onPick, onDone, extras }) {
-    Object.assign(this, { viewer, onPick, onDone, extras, name: "select", points: [] });
+  /** `onPick(name)` hears of a change of tool, `onPlace(point)` of Enter, and `onDone(name, points)` of the last point. */
+  constructor(viewer, { onPick, onPlace, onDone, extras }) {
+    Object.assign(this, { viewer, onPick, onPlace, onDone, extras, name: "select", points: [] });
     this.layer = L.layerGroup().addTo(viewer.map);
     put($("tools"), Object.entries(TOOLS).map(([name, { key, label, title }]) =>
       button([icon(name), label], () => this.toggle(name), { id: `tool-${name}`, class: "plain", title: `${title} (${key})` })));
-    $("map").addEventListener("pointerdown", () => ($("crosshair").hidden = true));
+    $("map").addEventListener("pointerdown", () => (this.aiming = false));
     viewer.map.on("move", () => this.aiming && this.follow(viewer.centre));
     this.#draw();
   }
@@ -37,7 +37,11 @@ class Tools {
   }
 
   get aiming() {
-    return !$("crosshair").hidden;
+    return $("stage").classList.contains("aiming");
+  }
+
+  set aiming(byKeys) {
+    $("stage").classList.toggle("aiming", byKeys);
   }
 
   /** Add the tools' keys to the page's. With no tool in hand, the page's own still act. */
@@ -47,15 +51,15 @@ class Tools {
       ...Object.entries(page),
       ...Object.entries(TOOLS).map(([name, { key }]) => [key, (event) => event.repeat || this.toggle(name)]),
       ...Object.entries(ARROWS).map(([key, [x, y]]) => withTool(key, (event) => {
-        $("crosshair").hidden = false;
+        this.aiming = true;
         document.activeElement.blur();
         this.viewer.pan(x * (event.repeat ? 14 : 4), y * (event.repeat ? 14 : 4));
       })),
       withTool("Enter", ({ target }) => {
         if (target.closest("button, a, summary") && !target.closest("#tools, #list")) return false;
         if (TOOLS[this.name].polygon && !this.aiming) return this.finish();
-        $("crosshair").hidden = false;
-        this.add(this.viewer.centre);
+        this.aiming = true;
+        this.onPlace(this.viewer.centre);
       }),
       withTool("Shift+Enter", () => this.finish()),
       withTool("Backspace", () => this.#set(this.points.slice(0, -1))),
@@ -71,7 +75,7 @@ class Tools {
   pick(name) {
     this.name = this.viewer.photograph ? name : "select";
     this.points = [];
-    if (!this.active) $("crosshair").hidden = true;
+    if (!this.active) this.aiming = false;
     this.#draw();
     this.onPick(this.name);
   }
