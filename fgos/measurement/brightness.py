@@ -64,7 +64,9 @@ class Brightness:
         self._load(np.array([top]), np.array([bottom - 1]))
         return self._grey[top:bottom, left:right]
 
-    def across(self, xy: np.ndarray, span: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    def across(
+        self, xy: np.ndarray, span: np.ndarray, offsets: np.ndarray, cubic: bool = False
+    ) -> np.ndarray:
         """float32 (N, K) at ``xy + offset * span``, both (N, 2), for K ascending offsets."""
         ends = np.stack([xy + offsets[0] * span, xy + offsets[-1] * span])
         corner = np.array(self.shape[::-1]) - 1
@@ -72,12 +74,11 @@ class Brightness:
         high = (ends.max(axis=(0, 1)) + 3).clip(0, corner).astype(int) + 1
         if len(xy) > 1 and max(len(xy), *(high - low)) > REMAP_LIMIT:
             halves = (slice(len(xy) // 2), slice(len(xy) // 2, None))
-            return np.concatenate([self.across(xy[h], span[h], offsets) for h in halves])
+            return np.concatenate([self.across(xy[h], span[h], offsets, cubic) for h in halves])
         high = np.minimum(high, low + REMAP_LIMIT)
         self._load(ends[..., 1].min(axis=0) - 2, ends[..., 1].max(axis=0) + 3)
         xy, span, offsets = (v.astype(np.float32) for v in (xy - low, span, offsets))
         x, y = (xy[:, [axis]] + span[:, [axis]] * offsets for axis in (0, 1))
         window = self._grey[low[1] : high[1], low[0] : high[0]]
-        # Cubic, because linear interpolation would add blur of its own.
-        values = cv2.remap(window, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        return values.astype(np.float32)
+        kind = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
+        return cv2.remap(window, x, y, kind, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)

@@ -30,12 +30,12 @@ class Calibration:
         self.table: Path | None = None
         if given is None:
             return
-        if isinstance(given, str | Path) and os.path.isfile(path := os.path.expanduser(given)):
-            self.table = Path(path)
-            self.rows = read_number_table(self.table, COLUMNS, WHAT)
-            return
         try:
-            self.for_all = read_millimetres(str(given), WHAT)
+            if os.path.isfile(path := os.path.expanduser(str(given))):
+                self.table = Path(path)
+                self.rows = read_number_table(self.table, COLUMNS, WHAT)
+            else:
+                self.for_all = read_millimetres(str(given), WHAT)
         except ValueError as error:
             raise FGOSError(f"--mm-per-px: {error}, or a CSV file that exists.") from None
 

@@ -16,6 +16,7 @@ RAY_STEP_PX = 0.5
 # Passes of a (1, 2, 1) filter: a Gaussian of about two pixels.
 SMOOTHING_PASSES = 8
 FAN_RAYS = 9
+SIDES = np.array([1, -1])[:, None, None]
 
 
 def _interpolate(mask: np.ndarray, xy: np.ndarray) -> np.ndarray:
@@ -24,8 +25,9 @@ def _interpolate(mask: np.ndarray, xy: np.ndarray) -> np.ndarray:
     x, y = xy[:, 0].clip(0, width - 1), xy[:, 1].clip(0, height - 1)
     left, top = np.minimum(x.astype(int), width - 2), np.minimum(y.astype(int), height - 2)
     flat, at, x, y = mask.ravel(), top * width + left, x - left, y - top
-    upper, lower = (flat[row] * (1 - x) + flat[row + 1] * x for row in (at, at + width))
-    return (upper * (1 - y) + lower * y).astype(np.float32)
+    x, y = x.astype(np.float32), y.astype(np.float32)
+    upper, lower = (flat.take(i) * (1 - x) + flat.take(i + 1) * x for i in (at, at + width))
+    return upper * (1 - y) + lower * y
 
 
 def _cast(
@@ -38,7 +40,7 @@ def _cast(
     distance = np.zeros(len(start))
     rays, before, travelled = np.arange(len(start)), np.ones(len(start)), RAY_STEP_PX / 2
     while rays.size:
-        at = start[rays] + travelled * direction[rays]
+        at = start.take(rays, axis=0) + travelled * direction.take(rays, axis=0)
         value = _interpolate(mask, at)
         next_crack = (before < 0.5) & (value >= before)
         distance[rays] += RAY_STEP_PX * value * ~next_crack
@@ -46,6 +48,16 @@ def _cast(
         going = (value > 0) & ~next_crack & (travelled < limit[rays])
         rays, before = rays[going], value[going]
     return distance
+
+
+def _cast_all(
+    mask: np.ndarray, starts: np.ndarray, directions: np.ndarray, limit: np.ndarray
+) -> np.ndarray:
+    """(K, N): ``_cast`` for K rays from each of N points, in one walk."""
+    starts = np.broadcast_to(starts, directions.shape)
+    limit = np.tile(limit, len(directions))
+    distance = _cast(mask, starts.reshape(-1, 2), directions.reshape(-1, 2), limit)
+    return distance.reshape(directions.shape[:2])
 
 
 def _smooth(values: np.ndarray, branches: Branches) -> np.ndarray:
@@ -56,6 +68,20 @@ def _smooth(values: np.ndarray, branches: Branches) -> np.ndarray:
         smooth[1:-1] = (smooth[:-2] + 2 * smooth[1:-1] + smooth[2:]) / 4
         smooth[ends] = values[ends]
     return smooth
+
+
+def _straighten(xy: np.ndarray, lines: Branches) -> np.ndarray:
+    """Average over about the crack's own width, as a finer wiggle is only its ragged edge.
+
+    So the length does not grow with the resolution of the picture.
+    """
+    index = np.arange(len(xy))
+    room = np.minimum(index - lines.first[lines.branch], lines.last[lines.branch] - index)
+    reach = np.minimum((1.2 * lines.radius - 1).astype(int).clip(min=0), room)
+    for _ in range(2):
+        total = np.cumsum(np.vstack([np.zeros(2), xy]), axis=0)
+        xy = (total[index + reach + 1] - total[index - reach]) / (2 * reach[:, None] + 1)
+    return xy
 
 
 def _tangents(branches: Branches) -> np.ndarray:
@@ -102,7 +128,7 @@ def _true_ends(
     for _ in range(3):  # short steps, each back to the middle, follow a bend
         step = (_cast(mask, point, direction, limit) - radius).clip(0, 0.7 * radius)
         point = point + step[:, None] * direction
-        left, right = (_cast(mask, point, k * normals(direction), 2 * radius) for k in (1, -1))
+        left, right = _cast_all(mask, point, SIDES * normals(direction), 2 * radius)
         shift = ((left - right) / 2).clip(-step / 2, step / 2)
         point = point + shift[:, None] * normals(direction)
         direction = direction + (shift / np.maximum(radius, 4))[:, None] * normals(direction)
@@ -110,10 +136,9 @@ def _true_ends(
 
     ahead = _cast(mask, point, direction, limit)
     centre = point + (ahead - radius)[:, None] * direction
-    fan = []
-    for angle in (np.arange(FAN_RAYS) + 0.5) * np.pi / FAN_RAYS:
-        ray = np.sin(angle) * direction + np.cos(angle) * normals(direction)
-        fan.append(_cast(mask, centre, ray, 1.5 * radius + 1))
+    angles = (np.arange(FAN_RAYS)[:, None, None] + 0.5) * np.pi / FAN_RAYS
+    rays = np.sin(angles) * direction + np.cos(angles) * normals(direction)
+    fan = _cast_all(mask, centre, rays, 1.5 * radius + 1)
     # What lies beyond that centre fills 79% of its box if it is round, and all if it is square.
     area = np.pi / 2 * np.mean(np.square(fan), axis=0)
     box = np.maximum(radius * (fan[0] + fan[-1]), 0.5)
@@ -131,9 +156,9 @@ def refine(mask: np.ndarray, skeleton: Branches) -> tuple[Branches, np.ndarray]:
     normal = normals(_tangents(lines))
     limit = 1.5 * lines.radius + 3
     inside = np.maximum(lines.radius - 3, 0)  # known to be crack, so not walked
-    left, right = (
-        inside + _cast(mask, lines.xy + inside[:, None] * side, side, limit - inside)
-        for side in (normal, -normal)
+    sides = SIDES * normal
+    left, right = inside + _cast_all(
+        mask, lines.xy + inside[:, None] * sides, sides, limit - inside
     )
     # A ray that runs off along a side branch or round a bend says nothing of the width.
     across = np.maximum(left, right) < limit - 1
@@ -149,8 +174,8 @@ def refine(mask: np.ndarray, skeleton: Branches) -> tuple[Branches, np.ndarray]:
         gauged &= (lines.degree[end] <= 2) | (abs(along - along[end]) > 1.5 * lines.radius[end])
     width = np.where(gauged, width, np.minimum(width, 2 * lines.radius))
 
-    lines.xy = _smooth(lines.xy + shift[:, None] * normal, lines)
     lines.radius = _smooth(width, lines) / 2
+    lines.xy = _smooth(_straighten(lines.xy + shift[:, None] * normal, lines), lines)
     tangent = _tangents(lines)
     for end, sign in ((lines.first, -1), (lines.last, 1)):
         tip = end[lines.degree[end] == 1]

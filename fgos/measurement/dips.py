@@ -15,9 +15,13 @@ from .stations import POINTS, Course, by_station, normals
 SEARCH = np.linspace(-1, 1, 49)  # in units of the reach
 SEARCH_SIZES = (2, 3, 4.5, 6.5, 9, 13, 18, 24)  # in steps of SEARCH
 # A profile is sampled in units of its own size, so that a photograph's resolution does not matter.
-OFFSETS = np.linspace(-2.5, 2.5, 31)
+_HALF = np.append(np.linspace(0.1, 1.1, 11), np.linspace(1.25, 2.5, 8))
+OFFSETS = np.concatenate([-_HALF[::-1], [0], _HALF])
+# A station's points fill in each other's steps, or a wide crack's sharp edge would fall between.
+STAGGER = 0.1 * np.array([-3, 3, -1, 1]) / 8
 MIDDLE = OFFSETS.size // 2
 FLANK = 8  # samples of bare surface at each end
+SHOULDER = np.arange(FLANK - 1, FLANK + 2)  # those nearest to the dip
 SMALLEST_PX = 1.5  # no camera draws a narrower dip
 # The rim of a dark crack often catches the light, so a light line has to win by this factor.
 LIGHT_MARGIN = 1.6
@@ -81,12 +85,25 @@ def _search(
     return stations.median(offset), stations.median(sizes[index, best]), light
 
 
-def _surface(profile: np.ndarray) -> np.ndarray:
-    """The level of each flank, which changes within the crack, as light does across a step."""
+def flanks(profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 1) grey levels to the left and right of (N, OFFSETS) profiles."""
     # A median, so that a pore or another crack on the flank does not count.
     left, right = (
         np.sort(flank, axis=1)[:, FLANK // 2 - 1 : FLANK // 2 + 1].mean(axis=1, keepdims=True)
         for flank in (profile[:, :FLANK], profile[:, -FLANK:])
+    )
+    return left, right
+
+
+def _surface(profile: np.ndarray) -> np.ndarray:
+    """The level of each flank, which changes within the crack, as light does across a step."""
+    left, right = flanks(profile)
+    # Unequal flanks mean an edge of shadow somewhere. Only what touches the crack is then safe.
+    step = abs(left - right) / np.maximum(left + right, 1) * 2
+    close = ((step - 0.12) / 0.15).clip(0, 1)
+    left, right = (
+        level + close * (profile[:, shoulder].mean(axis=1, keepdims=True) - level)
+        for level, shoulder in ((left, SHOULDER), (right, -1 - SHOULDER))
     )
     share = (0.5 + OFFSETS).clip(0, 1).astype(np.float32)
     return np.maximum(left + (right - left) * share, 1)
@@ -95,7 +112,7 @@ def _surface(profile: np.ndarray) -> np.ndarray:
 def half_depth_edges(dip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N,) offsets, left and right, at which (N, OFFSETS) dips rise past half their depth."""
     rows, columns = np.arange(len(dip)), np.arange(OFFSETS.size)
-    peak = dip[:, MIDDLE - 3 : MIDDLE + 4].argmax(axis=1) + MIDDLE - 3
+    peak = dip[:, MIDDLE - 5 : MIDDLE + 6].argmax(axis=1) + MIDDLE - 5
     half = dip[rows, peak].clip(min=1e-3) / 2
     outside = dip < half[:, None]
     outside[:, [0, -1]] = True
@@ -105,7 +122,7 @@ def half_depth_edges(dip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     for out, inward in ((before, 1), (after, -1)):
         low, high = dip[rows, out], dip[rows, out + inward]
         share = ((half - low) / (high - low).clip(min=1e-6)).clip(0, 1)
-        edges.append(OFFSETS[out] + inward * share * (OFFSETS[1] - OFFSETS[0]))
+        edges.append(OFFSETS[out] + share * (OFFSETS[out + inward] - OFFSETS[out]))
     return edges[0], edges[1]
 
 
@@ -115,8 +132,11 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
     def at_points(values: np.ndarray) -> np.ndarray:
         return points.smooth(np.repeat(values, POINTS), 2)
 
-    def sample(xy: np.ndarray, normal: np.ndarray, size: np.ndarray) -> np.ndarray:
-        values = brightness.across(xy, normal * np.repeat(size, POINTS)[:, None], OFFSETS)
+    def sample(xy: np.ndarray, normal: np.ndarray, size: np.ndarray, cubic: bool) -> np.ndarray:
+        span = normal * np.repeat(size, POINTS)[:, None]
+        values = brightness.across(
+            xy + np.tile(STAGGER, size.size)[:, None] * span, span, OFFSETS, cubic
+        )
         flip = np.repeat(light, POINTS)
         values[flip] = 255 - values[flip]
         return values
@@ -125,8 +145,11 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
     offset, found, light = _search(brightness, course, normal)
     shift, size = at_points(offset), found.clip(min=SMALLEST_PX)
     for _ in range(2):  # a crack wanders within its mask: follow it point by point
-        values = sample(course.xy + shift[:, None] * normal, normal, size)
-        dip = 1 - values / np.repeat(_surface(by_station(values)), POINTS, axis=0)
+        values = sample(course.xy + shift[:, None] * normal, normal, size, True)
+        surface = _surface(by_station(values))
+        # Near the darker side's level, or a strip of shade beside the crack would widen it.
+        surface = np.minimum(surface, 1.15 * surface.min(axis=1, keepdims=True))
+        dip = 1 - values / np.repeat(surface, POINTS, axis=0)
         left, right = half_depth_edges(points.smooth(dip))
         scale = np.repeat(size, POINTS)
         shift += points.smooth(points.median(((left + right) / 2).clip(-0.6, 0.6) * scale))
@@ -135,5 +158,9 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
 
     xy = course.xy + shift[:, None] * normal
     tangent = points.tangents(xy, np.repeat(size / 2, POINTS).clip(min=2).astype(int))
-    profile = by_station(sample(xy, normals(tangent), size))
+    # Linear interpolation blurs away a crack's floor, and a cubic's overshoot deepens a hairline.
+    soft, sharp = (by_station(sample(xy, normals(tangent), size, c)) for c in (False, True))
+    profile = (
+        soft + (sharp - soft) * np.interp(size, (1.7, 2.7), (0, 1)).astype(np.float32)[:, None]
+    )
     return Dips(xy, tangent, size, light, profile, _surface(profile))

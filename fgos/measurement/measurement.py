@@ -19,6 +19,7 @@ from .widths import read_widths
 __all__ = ["RESOLUTION_LIMIT_PX", "Crack", "measure_mask", "remove_specks"]
 
 POLYLINE_TOLERANCE_PX = 0.4
+BLOB_ELONGATION = 2.5  # of a centreline over its mean width, up to which a piece is a blob
 # Shares of a crack's length: that must be readable, and that earn it a station's flag.
 READABLE_SHARE, FLAG_SHARE = 0.25, 0.4
 
@@ -104,7 +105,7 @@ def _centrelines(
     label, steps = label_of_node[lines.node], lines.steps()
     length = np.bincount(label, steps, len(axes))
     girth = np.bincount(label, steps * 2 * lines.radius, len(axes))
-    keep = (length**2 > 1.5 * girth)[label]
+    keep = (length**2 > BLOB_ELONGATION * girth)[label]
     lines, label, gauged = lines.select(keep), label[keep], gauged[keep]
 
     blobs = np.repeat(np.flatnonzero(np.bincount(label, minlength=len(axes)) == 0), 2)

@@ -15,20 +15,22 @@ UNIT = r"\s*(?i:mm(?:\s*/\s*px)?)?"
 NUMBER = re.compile(rf"(\+?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?){UNIT}")
 DECIMALS = re.compile(rf"[0-9]+(?:[eE][+-]?[0-9]+)?{UNIT}")
 
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # as East Asian keyboards type
+
 Row = tuple[int, str, float | None]
 
 
 def read_millimetres(text: str, what: str, delimiter: str = ",") -> float:
     """A positive number, with a decimal point or comma, and perhaps "mm" after it."""
-    match = NUMBER.fullmatch(text.strip())
+    match = NUMBER.fullmatch(text.strip().translate(FULL_WIDTH))
     if match and delimiter != ";" and re.fullmatch(r"\+?[1-9]\d{0,2},\d{3}", match[1]):
         raise ValueError(f"the comma in {text!r} may mark decimals or thousands. Use a point")
     value = float(match[1].replace(",", ".")) if match else 0
     low, high = MM_PER_PX_RANGE
     if not low <= value <= high:
         raise ValueError(
-            f"{text[:40]!r} is no {what}. Give millimetres from {low:f} to {high:,.0f}, "
-            "such as 0.25"
+            f"{text[:40]!r} is no {what}. Give millimetres above 0 "
+            f"(from {low:f} to {high:,.0f}), such as 0.25"
         )
     return value
 

@@ -122,7 +122,7 @@ def fill_pinholes(mask: np.ndarray) -> None:
 
 
 def pixels_by_piece(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows, columns and 8-connected pieces (from 0) of a bool (H, W) mask's pixels, (N,) each."""
+    """(N,) rows, columns and 8-connected pieces (from 0) of a bool (H, W) mask's pixels."""
     box, corner = framed(mask)
     runs = Runs.of(box)
     y, x = np.divmod(runs.pixels(), runs.width)

@@ -67,6 +67,9 @@ def _course_in_photograph(
     distance = (np.hypot(*(xy - point).T) - size / 2).clip(min=0)
     score = np.sqrt(clarity.clip(min=0)) * found.contrast[middle] / (1 + distance / 4)
     score *= found.readable[middle] & (clarity >= FAINT) & (distance <= radius)
+    # Beyond the picture's edge its last pixels repeat, and look like lines.
+    inside = (found.xy >= 0) & (found.xy <= np.array(brightness.shape[::-1]) - 1)
+    score *= inside.reshape(reaches.size, -1).all(axis=1)
     if not score.any():
         return None
     best = score.argmax()
@@ -76,14 +79,22 @@ def _course_in_photograph(
 
 
 def _read(
-    brightness: Brightness, course: Course | None, point: np.ndarray, plane: Plane | None
+    brightness: Brightness,
+    course: Course | None,
+    point: np.ndarray,
+    plane: Plane | None,
+    clarity: float = -np.inf,
 ) -> Reading | None:
     if course is None:
         return None
     dips = find_dips(brightness, course)
     found = read_widths(course, dips)
     at = np.hypot(*(found.xy - point).T).argmin()
-    if not found.readable[at]:
+    # With no mask to vouch for it, a line must stay clear for a while, or it is only texture.
+    if (
+        not found.readable[at]
+        or min(found.significance[at], np.median(found.significance)) < clarity
+    ):
         return None
     xy, tangent = found.xy[[at]], found.tangent[[at]]
     width, uncertainty = found.width[[at]], found.uncertainty[[at]]
@@ -125,6 +136,6 @@ def width_at(
     brightness = Brightness(photo, mask)
     xy = brightness.point(point)
     known = None if mask is None else _course_in_mask(mask, xy, radius)
-    return _read(brightness, known, xy, plane) or _read(
-        brightness, _course_in_photograph(brightness, xy, radius), xy, plane
-    )
+    if reading := _read(brightness, known, xy, plane):
+        return reading
+    return _read(brightness, _course_in_photograph(brightness, xy, radius), xy, plane, FAINT)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from .pieces import Runs, components
 
 # (dy, dx), anticlockwise from the east.
 NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
-# A side branch is a spur unless it stands out from the crack's edge by the half-width plus this.
-SPUR_PX = 3.0
+# A side branch is a spur unless it stands out from the crack's edge by 1.5 half-widths plus this.
+SPUR_PX = 2.0
 # A bump can carry spurs of its own. More rounds would begin to eat real branches.
 PRUNING_ROUNDS = 3
 
@@ -70,8 +69,9 @@ def thin(mask: np.ndarray) -> np.ndarray:
     cost follows the cracks' area, however large the picture or wide the crack.
     """
     offsets = [dy * mask.shape[1] + dx for dy, dx in NEIGHBOURS]
-    fresh = np.flatnonzero(mask > cv2.erode(mask, np.ones((3, 3), np.uint8)))
     image = mask.flatten()
+    area = np.flatnonzero(image.view(bool))
+    fresh = area[~np.all([image[area + offset] for offset in offsets], axis=0)]
     older, turn = fresh[:0], 0
     while fresh.size or older.size:
         pixels = np.concatenate([fresh, older])
@@ -89,7 +89,7 @@ def thin(mask: np.ndarray) -> np.ndarray:
         fresh = np.concatenate(touched)
         image[fresh] = 1
         turn = 1 - turn
-    return np.flatnonzero(image.view(bool))
+    return area[image[area] > 0]
 
 
 def _links(pixels: np.ndarray, width: int) -> np.ndarray:
@@ -138,7 +138,7 @@ def _spurs(branches: Branches) -> np.ndarray:
     for tip, root in ((branches.first, branches.last), (branches.last, branches.first)):
         reach = length + branches.radius[tip] - branches.radius[root]
         free = (branches.degree[tip] == 1) & (branches.degree[root] > 2)
-        spur |= free & (reach < branches.radius[root] + SPUR_PX)
+        spur |= free & (reach < 1.5 * branches.radius[root] + SPUR_PX)
     return branches.node[spur[branches.branch] & (branches.degree <= 2)]
 
 

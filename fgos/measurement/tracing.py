@@ -128,8 +128,11 @@ def trace_crack(photo: Photo, start: ArrayLike, end: ArrayLike) -> Trace:
         clarity = np.mean(trusted * np.repeat(found.contrast, POINTS)) * radius**-0.1
         trials.append((clarity, line, np.median(found.width * found.readable)))
     _, line, width = max(trials, key=lambda trial: trial[0])
-    outer = course_of(path, 1).xy[[0, -1]]
-    tips = line[[0, -1]] + path[[0, -1]] - outer
+    # The ends may move sideways onto the crack, but stay level with the clicks.
+    outward = line[[0, -1]] - line[[min(5, len(line) - 1), -min(6, len(line))]]
+    outward /= np.hypot(*outward.T).clip(min=1e-6)[:, None]
+    beyond = ((ends - line[[0, -1]]) * outward).sum(axis=1, keepdims=True).clip(min=0)
+    tips = line[[0, -1]] + beyond * outward
     line = np.vstack([tips[0], line, tips[1]]).clip(0, np.array(brightness.shape[::-1]) - 1)
     simple = cv2.approxPolyDP(line.astype(np.float32), 0.4, False)[:, 0].astype(float)
     return Trace(simple.round(1).tolist(), round(max(THINNEST_PX, float(width) + 1), 1))

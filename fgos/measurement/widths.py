@@ -8,15 +8,24 @@ from numpy.typing import ArrayLike
 from ..errors import FGOSError
 from .brightness import Brightness, Photo
 from .crack import FLAG_BITS
-from .dips import FLANK, MIDDLE, OFFSETS, SECTION_STATIONS, Dips, find_dips, half_depth_edges
+from .dips import (
+    FLANK,
+    MIDDLE,
+    OFFSETS,
+    SECTION_STATIONS,
+    Dips,
+    find_dips,
+    flanks,
+    half_depth_edges,
+)
 from .shapes import Priors, fit_gaps
 from .stations import POINTS, Course, by_station
 
 PRIORS = Priors()
 NINE_IN_TEN = 1.645  # standard deviations
-WINDOW = (1.25 - abs(OFFSETS)).clip(0, 0.5).astype(np.float32) * 2
+WINDOW = np.float32(2 * (1.25 - abs(OFFSETS)).clip(0, 0.5) * np.gradient(OFFSETS))
 LEAST_CONTRAST = 0.02
-READABLE, FAINT = 1.5, 4.0  # depths, in standard deviations of the surface
+READABLE, FAINT = 1.0, 4.0  # depths, in standard deviations of the surface
 SHADOW = 0.25  # between the two flanks, as a share of the brighter
 
 
@@ -36,7 +45,7 @@ class Widths:
 
 
 def _depth(dip: np.ndarray) -> np.ndarray:
-    return dip[:, MIDDLE - 1 : MIDDLE + 2].max(axis=1)
+    return dip[:, MIDDLE - 2 : MIDDLE + 3].max(axis=1)
 
 
 def _roughness(dip: np.ndarray) -> np.ndarray:
@@ -45,13 +54,13 @@ def _roughness(dip: np.ndarray) -> np.ndarray:
     return np.sqrt(np.minimum((left + right) / 2, 2 * np.minimum(left, right)))
 
 
-def read_widths(course: Course, dips: Dips, priors: Priors = PRIORS) -> Widths:
+def read_widths(course: Course, dips: Dips) -> Widths:
     """One for each station.
 
     The floor and the blur show only in a profile that is averaged over many pixels, so they are
     fitted to whole sections. Each station then differs from its section as its own dip does.
     """
-    stations, size = course.stations, dips.size
+    stations, size, priors = course.stations, dips.size, PRIORS
     dip = 1 - dips.profile / dips.surface
     depth, rough = _depth(dip), stations.smooth(_roughness(dip), 2) + 0.5 / dips.surface[:, MIDDLE]
     significance = stations.median(depth / rough)
@@ -79,22 +88,23 @@ def read_widths(course: Course, dips: Dips, priors: Priors = PRIORS) -> Widths:
     relative = by_area + by_edges_share * (by_edges - by_area)
     width = stations.median(gaps.width[section] * relative).clip(0.05, 2.5 * size)
 
-    sides = pooled(dips.surface[:, [0, -1]])
-    step = (np.ptp(sides, axis=1) / sides.max(axis=1))[section]
-    darkest = dips.profile[:, MIDDLE - 1 : MIDDLE + 2].max(axis=1)
+    sides = pooled(np.column_stack(flanks(dips.profile)))
+    step = (np.ptp(sides, axis=1) / sides.max(axis=1).clip(min=1))[section]
     flags = {
         "light": dips.light,
         "shadow": step > SHADOW,
         "junction": ~course.clear,
-        "clipped": (darkest < 1.5) | (dips.surface.max(axis=1) > 253.5),
+        "clipped": (dips.profile[:, MIDDLE] < 2.5) | (dips.surface.max(axis=1) > 253.5),
         "faint": significance < FAINT,
         "unresolved": shown < 0.75,
         "unreadable": ~readable,
     }
     of_texture = noise[section] * size / gaps.contrast[section].clip(min=0.1)
-    doubt = priors.error_share + 0.15 * flags["light"] + 0.1 * flags["clipped"]
+    doubt = priors.error_share + 0.15 * flags["light"] + 0.15 * flags["clipped"]
     doubt += 0.2 * flags["faint"] + 0.3 * flags["junction"]
-    terms = [gaps.spread[section], of_texture, 0.4 * step * size, doubt * width]
+    # Blur in linear light draws a dark crack's edges inwards, and no profile gives it away.
+    of_blur = np.minimum(gaps.blur[section] - 0.35, width / 2.5).clip(min=0)
+    terms = [gaps.spread[section], of_texture, of_blur, 0.4 * step * size, doubt * width]
     deviation = np.sqrt(priors.error_px**2 + np.square(terms).sum(axis=0))
     floor = dips.surface[:, MIDDLE] * (1 - gaps.contrast[section])
     return Widths(

@@ -22,6 +22,7 @@ def scales(tmp_path, text, encoding="utf-8"):
         "image,mm_per_px\npier é.jpg,0.25\nnorth/a.jpg,2\n\n\n",
         "\ufeffImage;MM per px\r\npier e\u0301.JPG;0,25\r\n;\r\nnorth\\a.jpg;2\r\n",
         "Survey\n\nmm_per_px\tnote\timage\n0.25 mm\t\tpier\xa0é\n2\tx\t/site/north/a.jpg",
+        "image,mm_per_px\npier é.jpg,０．２５\nnorth/a.jpg,２\n",
         'image, mm_per_px\n"pier é.jpg", "0,25"\n./north/a.jpg , 2.0\nsouth/a.jpg\n',
     ],
 )
@@ -38,12 +39,37 @@ def test_files_as_people_save_them(tmp_path, text):
         ('north/a.jpg,"1,250"', "decimals or thousands"),
         ("north/a.jpg,0", "line 2: '0'"),
         ("north/a.jpg,2 cm", "line 2: '2 cm'"),
+        ("north/a.jpg,1e200", "line 2: '1e200' is no size"),
         ("b.jpg,1", "none of the pictures"),
     ],
 )
 def test_what_is_unclear_is_refused(tmp_path, rows, cause):
     with pytest.raises(FGOSError, match=cause):
         scales(tmp_path, f"image,mm_per_px\n{rows}\n")
+
+
+@pytest.mark.parametrize("row", ["north/a.jpg,1,25", "north/a.jpg,0,25 mm,", "north/a.jpg, 1,5e-1"])
+def test_a_decimal_comma_is_not_taken_for_the_next_column(tmp_path, row):
+    with pytest.raises(FGOSError, match="line 2: the comma in"):
+        scales(tmp_path, f"image,mm_per_px,note\n{row}\n")
+    clear = "image,mm_per_px,floor\npier é.jpg,1 mm,25\nnorth/a.jpg,1.0,25\n"
+    assert scales(tmp_path, clear) == [1, 1, None]
+
+
+@pytest.mark.parametrize("given", [1e200, "1e-200", "nan", -1, "1_0", "~x", "a\0", "9" * 5000])
+def test_an_absurd_scale_is_refused(given):
+    with pytest.raises(FGOSError, match="--mm-per-px: .* is no size of a pixel"):
+        Calibration(given)
+
+
+def test_a_home_folder_that_cannot_be_looked_up_is_refused():
+    with pytest.raises(FGOSError, match="--mm-per-px"):
+        Calibration("~\0")
+
+
+def test_an_open_quote_does_not_swallow_the_rows_below(tmp_path):
+    with pytest.raises(FGOSError, match="line 2: a quote"):
+        scales(tmp_path, 'image,mm_per_px,note\nnorth/a.jpg,0.5,"wet\nsouth/a.jpg,0.2,\n')
 
 
 def test_other_columns_or_encodings_are_refused(tmp_path):
@@ -57,6 +83,7 @@ def test_a_photograph_without_a_row_stays_in_pixels(tmp_path, network, photograp
     paths = [photograph(tmp_path / name) for name in ("=a.png", "b.png")]
     (tmp_path / "scales.csv").write_text("image,mm_per_px\n'=a.png,0.1\ntypo.png,3\n")
     inspection = predict(paths, tmp_path / "out", mm_per_px=tmp_path / "scales.csv")
-    assert [row["width_median_mm"] for row in table(tmp_path / "out/cracks.csv")] == ["0.6", ""]
+    scaled, plain = (row["width_median_mm"] for row in table(tmp_path / "out/cracks.csv"))
+    assert (float(scaled), plain) == (pytest.approx(0.6, abs=0.02), "")
     unused, unscaled = inspection.warnings
     assert "typo.png" in unused and unscaled.startswith("b.png")

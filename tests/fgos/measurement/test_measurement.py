@@ -7,7 +7,7 @@ from scipy import ndimage
 from skimage import morphology
 
 from fgos import FGOSError
-from fgos.measurement.measurement import measure_mask
+from fgos.measurement.measurement import measure_mask, remove_specks
 from fgos.measurement.skeleton import thin
 
 WIDTHS = (1, 2, 3, 5, 8, 13, 20, 30)
@@ -89,6 +89,38 @@ def test_bumps_and_pinholes_make_no_branches():
     assert crack.width_median_px == pytest.approx(12, abs=0.6)
 
 
+@pytest.mark.parametrize(("bar", "cell"), [(7, 9), (8, 8), (2, 5), (12, 20), (3, 30)])
+def test_a_mesh_keeps_its_cells(bar, cell):
+    pitch = bar + cell
+    bars = np.arange(5 * pitch + bar) % pitch < bar
+    (mesh,) = measure_mask(np.pad(bars[:, None] | bars, 40))
+    assert mesh.length_px == pytest.approx(60 * pitch, rel=0.05)
+    assert mesh.width_median_px == pytest.approx(bar, abs=0.5)
+
+
+@pytest.mark.parametrize(("long", "short"), [(60, 60), (70, 45), (120, 40), (9, 7)])
+def test_a_blob_is_as_long_and_wide_as_it_looks(long, short):
+    z = plane(30)
+    ragged = 1 + 0.05 * np.sin(7 * np.angle(z))
+    (blob,) = measure_mask(np.hypot(z.real / long, z.imag / short) < ragged / 2)
+    assert blob.length_px == pytest.approx(long, rel=0.25)
+    assert blob.width_median_px == pytest.approx(short, rel=0.2)
+    assert blob.width_median_px <= blob.length_px
+
+
+def test_a_ragged_edge_adds_no_length():
+    z = plane(20)
+    rough = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 14, z.shape), 2)
+    (crack, *_) = measure_mask((abs(z.imag) < 12 + rough) & (abs(z.real) < 150))
+    assert (crack.branches, crack.length_px) == (1, pytest.approx(300, rel=0.05))
+
+
+def test_specks_are_removed_as_opencv_counts_them():
+    mask = np.random.default_rng(0).random((60, 80)) < 0.3
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    assert np.array_equal(remove_specks(mask, 6), mask & (stats[labels, cv2.CC_STAT_AREA] >= 6))
+
+
 def test_a_crack_that_leaves_the_picture_is_measured_to_its_edges():
     mask = np.zeros((100, 200), bool)
     mask[40:60] = True
@@ -147,11 +179,13 @@ def test_thinning_agrees_with_scikit_image(mask):
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(blotches())
 def test_any_mask_gives_consistent_figures(mask):
-    cracks = measure_mask(mask)
+    noise = np.random.default_rng(mask.size).integers(0, 256, mask.shape, np.uint8)
+    cracks = measure_mask(mask, photo=(None, noise, noise * ~mask, noise * 0)[mask.sum() % 4])
     assert sum(crack.area_px for crack in cracks) == mask.sum()
     assert len(cracks) == cv2.connectedComponents(mask.astype(np.uint8))[0] - 1
     for crack in cracks:
         assert 0 < crack.width_median_px <= crack.width_p95_px <= crack.width_max_px
         assert 0 < crack.longest_path_px <= crack.length_px + 0.011
+        assert np.isfinite(crack.stations).all()
         for line in map(np.array, crack.centrelines):
             assert len(line) >= 2 and (line >= 0).all() and (line < mask.shape[::-1]).all()
