@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test light weights
 
 demo: .venv/.demo
 	$(BIN)/fgos demo
@@ -12,11 +12,20 @@ test: .venv/.test
 	$(BIN)/mypy
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
+# Builds a wheel, installs it without torch, and runs each inspection command outside the checkout.
+light:
+	PYTHON=$(PYTHON) .ci/light
+
+# The ONNX form of each shipped model, after its safetensors file has changed.
+weights: .venv/.demo
+	$(BIN)/fgos export general --out fgos/weights/general.onnx
+	$(BIN)/fgos export open --out fgos/weights/open.onnx
+
 .venv/.demo: setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -c requirements/tested.txt -e .
 	touch $@
 
 .venv/.test: .venv/.demo
-	$(BIN)/pip install -c requirements/tested.txt -e ".[export,geo,tests]"
+	$(BIN)/pip install -c requirements/tested.txt -e ".[geo,tests]"
 	touch $@

@@ -1,23 +1,59 @@
-"""The released weights file is also the check that format version 1 keeps loading."""
+import shutil
 
 import numpy as np
+import pytest
 from PIL import Image
 
-from fgos.detection.shipped import SHIPPED_WEIGHTS
-from fgos.inspection.pipeline import predict
+import fgos
+from fgos import Detector, FGOSError
+from fgos.detection import shipped
+from fgos.io.files import file_digest
 from mmseg_fgos.datasets.synthetic import make_sample
-from mmseg_fgos.engine.checkpoint import read_description
+
+TERMS = {"general": "non-commercial", "open": "Apache-2.0"}
+each_model = pytest.mark.parametrize("name", shipped.NAMES)
 
 
-def test_the_file_is_small_and_states_its_terms():
-    assert SHIPPED_WEIGHTS.stat().st_size <= 8e6
-    assert read_description(SHIPPED_WEIGHTS)["licence"] == "non-commercial"
+@pytest.fixture(scope="module")
+def scene():
+    return make_sample(np.random.default_rng(5), (384, 512), True)
 
 
-def test_a_generated_crack_is_found_with_no_options(tmp_path):
-    image, label = make_sample(np.random.default_rng(5), (384, 512), True)
+@each_model
+def test_the_files_are_small_and_results_name_the_safetensors(name):
+    weights = shipped.find_weights(name)
+    assert all(weights.with_suffix(s).stat().st_size <= 4e6 for s in (".safetensors", ".onnx"))
+    for given in (name, weights, weights.with_suffix(".onnx")):
+        settings = Detector(given, second_opinion=False).settings
+        assert settings["weights"] == f"{name}.safetensors"
+        assert settings["weights_sha256"] == file_digest(weights)
+        assert settings["licence"].startswith(TERMS[name])
+
+
+@each_model
+def test_both_files_hold_the_same_network(name, scene, tmp_path):
+    copy = shutil.copy(shipped.find_weights(name), tmp_path)
+    in_onnx, in_torch = (Detector(each, second_opinion=False) for each in (name, copy))
+    assert type(in_onnx.network) is not type(in_torch.network)
+    assert in_onnx.settings == in_torch.settings
+    found, expected = (each(scene[0]).probability.astype(int) for each in (in_onnx, in_torch))
+    assert expected.max() > 128 and abs(found - expected).max() <= 1
+
+
+def test_an_onnx_file_of_other_weights_is_refused(monkeypatch, tmp_path):
+    shutil.copy(shipped.FOLDER / "general.onnx", tmp_path)
+    (tmp_path / "general.safetensors").write_bytes(b"newer weights")
+    monkeypatch.setattr(shipped, "FOLDER", tmp_path.resolve())
+    with pytest.raises(FGOSError, match="make weights"):
+        Detector("general")
+
+
+@each_model
+def test_a_generated_crack_is_found_and_the_report_gives_the_terms(name, scene, tmp_path):
+    image, label = scene
     Image.fromarray(image).save(tmp_path / "wall.png")
-    inspection = predict(tmp_path / "wall.png", tmp_path / "out")
+    options = dict(weights=name, second_opinion=False)
+    inspection = fgos.predict(tmp_path / "wall.png", tmp_path / "out", **options)
     found = np.array(Image.open(tmp_path / "out/masks/wall.png")) > 0
     assert 2 * (found & (label == 1)).sum() / (found.sum() + label.sum()) > 0.6
-    assert "non-commercial" in inspection.report.read_text(encoding="utf-8")
+    assert TERMS[name] in inspection.report.read_text(encoding="utf-8")
