@@ -1,5 +1,6 @@
 import os
 import zlib
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -57,3 +58,17 @@ def write_pairs(tmp_path, sample):
         return tmp_path / root
 
     return write
+
+
+@pytest.fixture
+def untouched():
+    """Return a context in which no file now under these folders may change or vanish."""
+
+    @contextmanager
+    def watch(*folders):
+        files = {p: p.read_bytes() for folder in folders for p in folder.rglob("*") if p.is_file()}
+        assert files
+        yield
+        assert not [str(p) for p in files if not p.is_file() or p.read_bytes() != files[p]]
+
+    return watch

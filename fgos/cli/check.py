@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     sheet = args.sheet or Path("work_dirs", "check", f"{args.folder.resolve().name}.jpg")
     if sheet.suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise FGOSError(f"--sheet is {sheet}. Give it a name that ends in .jpg or .png.")
-    contents = read_contents(args.folder, mask_suffix=args.mask_suffix, hold_out="auto")
+    contents = read_contents(args.folder, mask_suffix=args.mask_suffix)
     folder = (
         None if args.write_splits is None else Path(args.write_splits or contents.root / "splits")
     )

@@ -21,7 +21,7 @@ from ..io.masks import (
     resize_mask,
     size_mismatch,
 )
-from .catalog import LEAST_FOR_VAL, Contents
+from .catalog import Contents
 from .layouts import Pair, Problem
 from .leaks import find_leaks, fingerprint
 from .splits import split_hash
@@ -182,7 +182,7 @@ def judge_resizing(size: Size, options: dict[str, Any], found: Findings) -> list
     worst = min(kept, key=kept.__getitem__)
     message = (
         f"Resizing to {size[1]}x{size[0]} erases most cracks: {worst} keeps {kept[worst]:.0%} of "
-        "its own. Train on crops instead, with --dataset plus_folder_crops, "
+        "its own. Train on crops instead, with --dataset u_folder_crops, "
         "or cut the photographs and masks into tiles."
     )
     return [Problem("too_thin", message, (worst,))]
@@ -195,8 +195,8 @@ def judge_counts(contents: Contents, found: Findings) -> None:
         found.warnings.append(Problem("missing_split", message))
     elif total and "val" not in contents.splits:
         message = (
-            "There are too few photographs to spare some for validation, so all are trained on, "
-            f"and no score shows how a model does on others. That takes {LEAST_FOR_VAL}."
+            "There are too few photographs to spare some for validation, so all are trained on. "
+            "Add more, to learn how a model does on photographs that it has not seen."
         )
         found.warnings.append(Problem("missing_split", message))
     found.warnings += contents.warnings

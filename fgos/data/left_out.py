@@ -12,7 +12,8 @@ def find_left_out(root: Path, used: set[Path]) -> list[Problem]:
     """Warnings for the pictures under ``root`` besides ``used``, and for other files among them."""
     listing = find_files(root, MASK_SUFFIXES)
     in_use = {folder for path in used for folder in path.parents} | {root}
-    folders, loose = defaultdict(list), []
+    folders: dict[Path, list[Path]] = defaultdict(list)
+    loose: list[Path] = []
     for path in listing.files:
         if path not in used:
             unused = [folder for folder in path.parents if folder not in in_use]

@@ -17,6 +17,7 @@ from typing import Any
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from ..errors import FGOSError
 from . import tiff
@@ -148,6 +149,7 @@ def _decode_tiff(path: str | Path, max_pixels: int | None, number: int) -> tuple
 
 
 def _decode_other(path: str | Path, max_pixels: int | None, page: int) -> tuple[Decoded, int]:
+    picture: Any
     with open_picture(path, max_pixels) as picture:
         kind, pages = str(picture.format), _frames(picture)
         _check_page(path, page, pages)
@@ -173,21 +175,21 @@ def _read_deep_png(path: str | Path) -> np.ndarray:
     return bands[..., None] if bands.ndim == 2 else bands[..., [2, 1, 0, 3][: bands.shape[2]]]
 
 
-def _load_whole_jpeg(path: str | Path, picture: Any) -> None:
+def _load_whole_jpeg(path: str | Path, picture: Image.Image) -> None:
     """Decode, and raise where the data ends early. The decoder fills the rest in, and is silent."""
-    start = picture.fp.tell()  # of the first scan: a thumbnail before it has an end of its own
     picture.load()
     data = Path(path).read_bytes()
-    end = data.find(_END_OF_JPEG, start)
+    file = io.BytesIO(data)
+    JpegImageFile(file)  # reads up to the first scan, past thumbnails with ends of their own
+    end = data.find(_END_OF_JPEG, file.tell())
     if end < 0 and data.endswith(bytes(64)):
         raise ValueError("it is cut short, and padded with zeros")
     last = np.array(picture.getpixel((picture.width - 1, picture.height - 1)))
     if end >= 0 and (picture.info.get("progressive") or (abs(last - 128) <= 1).all()):
         # Grey is the filling, or the wall. Only a decoder that ran dry would use further bytes.
         longer = data[:end].rstrip(b"\xff") + bytes(range(1, 255)) * 4 + _END_OF_JPEG
-        with Image.open(io.BytesIO(longer), formats=["JPEG"]) as again:
-            if again.tobytes() != picture.tobytes():
-                raise ValueError("it is cut short")
+        if JpegImageFile(io.BytesIO(longer)).tobytes() != picture.tobytes():
+            raise ValueError("it is cut short")
 
 
 def _check_page(path: str | Path, page: int, pages: int) -> None:

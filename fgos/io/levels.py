@@ -45,7 +45,9 @@ def find_levels(values: np.ndarray) -> Levels:
 
     negative = low < -0.05 * abs(peak)
     if not negative and (white := 255 * _step_of_8_bits(values[values <= peak])) >= peak > 0:
-        return Levels(0, next((full for full in ranges if abs(white / full - 1) < 0.01), white))
+        usual = [full for full in ranges if abs(white / full - 1) < 0.01]
+        if usual or peak > white / 3:  # else the steps are those of fewer bits
+            return Levels(0, usual[0] if usual else white)
     if peak > low and (negative or peak - low < peak / 8):  # signed, or on a pedestal
         span = (peak - low) / (_USUAL_PEAK - 0.1)
         return Levels(low - 0.1 * span, low + 0.9 * span, guessed=True)
@@ -73,7 +75,7 @@ def _without_outliers(values: np.ndarray) -> np.ndarray:
 def _step_of_8_bits(values: np.ndarray) -> float:
     """What one level of 8 bits was multiplied by, if that is where these values came from; or 0."""
     gaps = np.diff(np.unique(values))
-    if not 16 <= gaps.size < 256:
+    if not 3 <= gaps.size < 256:
         return 0
     single = gaps[gaps < 1.5 * np.percentile(gaps, 10)]
     return float(single.mean()) * 1.0001 if single.size > gaps.size / 2 else 0

@@ -333,7 +333,7 @@ def _in_colour(colours: np.ndarray, colour: Colour, soft: bool) -> np.ndarray:
         return (colours == colour).all(axis=2)
     ink = np.array(colour, np.float32)
     crack = brightest(colours) > ink.max() / 3
-    drawn = np.broadcast_to(colours[crack], (np.count_nonzero(crack), 3)).astype(np.float32)
+    drawn = np.broadcast_to(colours[crack], (int(crack.sum()), 3)).astype(np.float32)
     share = drawn @ ink / (ink @ ink)
     off_hue = np.linalg.norm(drawn - share[:, None] * ink, axis=1) / np.linalg.norm(ink)
     crack[crack.copy()] = (share > 0.5) & (share < 1.3) & (off_hue < 0.4 * share)

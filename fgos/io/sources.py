@@ -104,5 +104,5 @@ def _decode_array(array: Any, name: str, max_pixels: int | None) -> Decoded:
         )
     check_size(name, (values.shape[0], values.shape[1]), max_pixels)
     values = np.atleast_3d(values * np.uint8(255) if values.dtype == bool else values.copy())
-    missing = np.atleast_3d(array.mask).all(axis=2) if np.ma.is_masked(array) else None
+    missing: Any = np.atleast_3d(array.mask).all(axis=2) if np.ma.is_masked(array) else None
     return Decoded("", values, bands - 1 if bands in (2, 4) else None, missing)

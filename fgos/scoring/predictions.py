@@ -39,7 +39,8 @@ class Predictions:
         self._notes = []
         if self._are_masks and not binary:
             self._crack_value = crack_value
-            self._notes = check_mask_values(paths, crack_value=crack_value)
+            notes = check_mask_values(paths, crack_value=crack_value)
+            self._notes = [f"Predictions: {note}" for note in notes]
         elif few and not binary and all(v % 1 == 0 and v < MARGIN for v in levels):
             self._notes = [
                 f"The predictions hold only {listed(sorted(levels))}, and were read as faint "

@@ -42,10 +42,10 @@ def read_samples(
 
     # One format only: a folder often holds the same labels converted to another.
     samples: list[Sample] = []
-    texts = [path for path in files if _is_yolo(path, pictures)]
+    texts = [path for path in files if _is_yolo(path, folder_of(source), pictures)]
     documents = [path for path in files if path.suffix.lower() == ".xml"]
-    others = [path for path in files if path.suffix.lower() == ".json" or path == source]
-    for path in [] if source.suffix.lower() in (*_YAML, ".xml") and source.is_file() else others:
+    others = [path for path in files if path.suffix.lower() not in LABEL_SUFFIXES - {".json"}]
+    for path in [] if source.suffix.lower() in _YAML else others:
         samples += _read_json(path, line_width, encoding)
     for path in [] if samples else documents:
         with naming(path):
@@ -101,10 +101,12 @@ def _read_json(path: Path, line_width: int, encoding: str) -> list[Sample]:
     return []
 
 
-def _is_yolo(path: Path, pictures: set[str]) -> bool:
-    in_labels = "labels" in (part.lower() for part in path.absolute().parts[-3:-1])
-    is_text = path.suffix.lower() == ".txt" and path.name.lower() not in NAME_LISTS
-    return is_text and (in_labels or fold(path.stem) in pictures)
+def _is_yolo(path: Path, folder: Path, pictures: set[str]) -> bool:
+    name = path.name.lower()
+    if not name.endswith(".txt") or name in NAME_LISTS or name.startswith(("readme", "licen")):
+        return False
+    folders = [folder.absolute().name, *path.relative_to(folder).parts[:-1]]
+    return "labels" in map(str.lower, folders[-2:]) or fold(path.stem) in pictures
 
 
 def _read_yolo(texts: list[Path], files: list[Path], encoding: str) -> list[Sample]:

@@ -6,6 +6,10 @@ from PIL import Image
 
 from fgos import FGOSError
 from fgos.data.catalog import CRACK500, DEEPCRACK, locate, read_contents
+from fgos.data.splits import write_lists
+from fgos.inspection import Job
+from fgos.inspection.pipeline import measure
+from fgos.io.masks import read_mask
 from mmseg_fgos.datasets import CrackFolderDataset
 
 NAMES = {"train": ["a", "b.v2", "mur fissuré"], "val": ["裂缝"], "test": ["e_mask", "f"]}
@@ -170,3 +174,18 @@ def test_crack500_from_the_two_repositories_that_hold_it(write_pairs, tmp_path, 
     found = {split: [p.image.stem for p in pairs] for split, pairs in contents.splits.items()}
     assert found == {"train": ["a", "b", "c"], "val": ["d"], "test": ["e"]}
     assert not contents.problems and lacking in contents.warnings[0].message
+
+
+def test_a_results_folder_is_a_dataset_with_its_corrections(write_pairs, tmp_path):
+    root = write_pairs(["a", "b", "c"])
+    measure(root / "masks", tmp_path / "r", photos=root / "images")
+    assert len(read_contents(tmp_path / "r").pairs()) == 3
+    job = Job(tmp_path / "r")
+    job.edit("a", "status", status="free of cracks")
+    job.edit("b", "status", status="accepted")
+    contents = read_contents(tmp_path / "r", hold_out="auto")
+    found = [(pair.image, read_mask(pair.mask).any()) for pair in contents.splits["train"]]
+    assert found == [(root / "images/a.png", False), (root / "images/b.png", True)]
+    assert "not reviewed): c.png" in contents.warnings[0].message
+    write_lists(contents.root, contents.splits, contents.root / "splits")
+    assert read_contents(tmp_path / "r", hold_out="auto").splits == contents.splits

@@ -125,6 +125,13 @@ def test_signed_offset_and_tiny_values_keep_their_crack(tmp_path, encode):
     assert np.array_equal(dark(result), crack) and 140 < np.median(result) < 200
 
 
+def test_few_levels_are_neither_darkened_nor_stretched(tmp_path):
+    posterised = scene(0)[0] // 8 * 8
+    smooth = scene(0)[0] // 25 + 190
+    for pixels in (posterised, smooth):
+        assert np.array_equal(read(png(tmp_path, pixels * np.uint16(257)))[0], pixels)
+
+
 def alpha_of(pixels, opaque=255):
     return with_gap(np.full((*pixels.shape[:2], 1), opaque, pixels.dtype), 0)
 

@@ -182,3 +182,10 @@ def test_a_jpeg_that_ends_early_is_damaged_but_a_grey_one_is_not(tmp_path, sampl
             path.write_bytes(whole[: int(share * len(whole))] + ending)
             with pytest.raises(FGOSError, match="a.jpg is damaged"):
                 read_image(path)
+
+
+def test_the_end_of_a_thumbnail_is_not_the_end_of_the_photograph(tmp_path):
+    grey = Image.new("RGB", (32, 32), (128, 128, 128))
+    options = dict(save_all=True, append_images=[grey], comment=b"\xff\xd8 \xff\xd9")
+    grey.save(tmp_path / "a.mpo", **options)
+    assert (read_image(tmp_path / "a.mpo") == 128).all()
