@@ -108,7 +108,7 @@ def _peak(scores: np.ndarray) -> tuple[float, float] | None:
 def _match_patches(
     first: np.ndarray, second: np.ndarray, seen: np.ndarray, step: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(rows, columns, 2) shifts of patches ``step`` apart, NaN if unmatched; and which were tried."""
+    """(rows, columns, 2) shifts of patches ``step`` apart, or NaN; and which were tried."""
     shifts = np.full((first.shape[0] // step, first.shape[1] // step, 2), np.nan)
     tried = seen[step // 2 :: step, step // 2 :: step][: shifts.shape[0], : shifts.shape[1]]
     pad = (PATCH_PX - step) // 2

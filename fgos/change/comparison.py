@@ -67,8 +67,8 @@ def _compare_pair(
         "counts": Counter(verdict.change for verdict in verdicts),
     }
     for visit, result in zip(VISITS, results, strict=True):
-        summary |= {f"image_{visit}": result.image, f"taken_{visit}": result.taken}
-    dates = [result.taken[:10] for result in results if result.taken]
+        summary |= {f"image_{visit}": result.image, f"captured_{visit}": result.captured}
+    dates = [result.captured[:10] for result in results if result.captured]
     if dates != sorted(dates):
         summary["note"] = f"{summary['note']} The earlier photograph is dated later.".strip()
     return summary, rows
@@ -82,7 +82,7 @@ def compare_visits(
     max_megapixels: float | None = None,
     progress: bool = False,
 ) -> Comparison:
-    """Compare two folders of results, and write changes.csv, pairs.csv and changes.html to ``out``."""
+    """Compare two folders of results, and write the tables and the page to ``out``."""
     folders, out = [as_path(before), as_path(after)], as_path(out)
     visits = [Visit(folder, max_megapixels) for folder in folders]
     inputs = [*folders, *(result.photograph for visit in visits for result in visit.results)]

@@ -1,4 +1,4 @@
-"""Pores and stains as controls: they did not change, so what differs in them is the picture's doing."""
+"""Pores and stains as controls: what differs in them is the light's or the camera's doing."""
 
 import cv2
 import numpy as np
@@ -34,7 +34,7 @@ def _spots(views: Views) -> np.ndarray:
 
 
 def darkening(views: Views, xy: np.ndarray) -> np.ndarray:
-    """(N,) the logarithm of how much darker the later photograph shows the spots near each point."""
+    """(N,) the logarithm of how much darker the spots near each point look later."""
     spots = _spots(views)
     if len(spots) < 8 or not len(xy):
         return np.zeros(len(xy))

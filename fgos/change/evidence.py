@@ -24,9 +24,12 @@ STRETCH_PIECES = 13
 MIN_PIECES = 5
 # The parts of the smallest detectable change of width, as logarithms of ratios.
 WIDTH_FLOOR = 0.085
-SCATTERS = 2.7
-TONE_DOUBT = 0.35  # of the correction for tone
+SCATTERS = 2.5  # from piece to piece
+WANDERS = 4.0  # from stretch to stretch
+TONE_DOUBT = 0.4  # of the correction for tone
 AT_EDGE = 1.1
+BLUR_ALLOWANCE = 1.3
+ONE_STRETCH = 1.4
 
 
 class State(IntEnum):
@@ -84,7 +87,7 @@ class _Neighbours:
 
 
 def _missing(dips: Dips, depth: np.ndarray, near: _Neighbours) -> tuple[np.ndarray, np.ndarray]:
-    """(2, N) each: where a photograph lacks the crack that the other has, and where it shows one."""
+    """(2, N) each: where a photograph lacks the other's crack, and where it shows one."""
     noise = near.mean(dips.noise, 5) / np.sqrt(2)  # of one photograph
     mean, breadth = near.mean(depth), near.mean(dips.breadth)
     # What is left of a wide crack may be a hairline.
@@ -112,15 +115,18 @@ def _missing(dips: Dips, depth: np.ndarray, near: _Neighbours) -> tuple[np.ndarr
 
 
 def _ratios(area: np.ndarray) -> np.ndarray:
-    """Logarithms of the later areas over the earlier, from (2, ...) of them."""
+    """Logarithms of the later sizes over the earlier, from (2, ...) of them."""
     area = np.maximum(area, 0.02 * area.max(axis=0).clip(1e-3))
     return np.log(area[1] / area[0])
 
 
 def _widths(
-    area: np.ndarray, doubt: np.ndarray, pieces: Pieces, identity: np.ndarray
+    area: np.ndarray, edges: np.ndarray, doubt: np.ndarray, pieces: Pieces, identity: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The State of N pieces with dips of (2, GAMMAS, N) area, and the smallest detectable change."""
+    """The State of N pieces with dips of (2, GAMMAS, N) area, and their limits.
+
+    ``edges`` (2, N) is how far apart a crack's edges are, or NaN where it is too fine to have any.
+    """
     near = _Neighbours(pieces, identity, 4 * STRETCH_PIECES)
     ratios = _ratios(area)
     ratio = ratios.mean(axis=0)
@@ -128,19 +134,35 @@ def _widths(
 
     # Light and viewpoint act on a crack's walls differently at each bend, while a movement opens
     # it evenly. So the scatter along the crack tells how far the pictures can be trusted.
-    scatter = 1.48 * near.median(abs(ratio - level), 4 * STRETCH_PIECES)
+    scatter, wander = (
+        1.48 * near.median(abs(offset), 4 * STRETCH_PIECES)
+        for offset in (ratio - level, level - near.median(ratio, 4 * STRETCH_PIECES))
+    )
+    # A short crack has too few bends to tell, so the others speak for it.
     count = np.bincount(identity)[identity]
-    few = (STRETCH_PIECES / count).clip(1)
     scatter = np.where(count < 2 * STRETCH_PIECES, scatter.clip(np.median(scatter)), scatter)
+    scatter *= np.sqrt((STRETCH_PIECES / count).clip(1))
+    if (long := count >= 2 * STRETCH_PIECES).any():
+        wander = wander.clip(np.median(wander[long]) * (count < 8 * STRETCH_PIECES))
     blurring = near.median(np.ptp(ratios, axis=0) / 2, STRETCH_PIECES)
     doubt = near.median(doubt, STRETCH_PIECES)
-    limit = np.sqrt(WIDTH_FLOOR**2 + few * (SCATTERS * scatter) ** 2 + blurring**2 + doubt**2)
+    parts = [SCATTERS * scatter, WANDERS * wander, blurring, doubt]
+    limit = np.sqrt(WIDTH_FLOOR**2 + np.square(parts).sum(axis=0))
+
+    # A fine crack widens by darkening. A broad one may darken with the light, so its edges must
+    # move as well, though blur hides some of that.
+    moved = np.nan_to_num(BLUR_ALLOWANCE * _ratios(edges), nan=level)
+    moved = near.median(moved, STRETCH_PIECES)
 
     state = np.full(len(ratio), State.SAME)
-    needed = np.clip(0.6 * count, MIN_PIECES, STRETCH_PIECES)
+    ones, needed = np.ones(len(ratio)), np.clip(0.6 * count, MIN_PIECES, STRETCH_PIECES)
     for changed, sign in ((State.WIDER, 1), (State.NARROWER, -1)):
-        beyond = sign * level > limit
-        state[near.over_run(beyond, np.ones(len(ratio))) >= needed] = changed
+        excess = np.minimum(sign * level, sign * moved) / limit
+        beyond = near.over_run(excess > 1, ones) >= needed
+        mostly = np.bincount(identity, excess > 1)[identity] >= 0.6 * count
+        # A long crack has many stretches, so that one of them will always stand out a little.
+        clearly = near.over_run(excess > ONE_STRETCH, ones) >= needed
+        state[beyond & (mostly | (near.over_run(excess > 1, clearly) > 0))] = changed
     return state, np.where(count < MIN_PIECES, np.nan, limit)
 
 
@@ -182,8 +204,10 @@ def examine(views: Views, pieces: Pieces, identity: np.ndarray) -> Evidence:
     limit = np.full(len(state), np.nan)
     if read.any():
         area = dips.area[..., read] / tone[:, None, read]
+        broad = (breadth > BROAD_PX) & (near.mean(dips.peak.max(axis=0), 5) > 1.5 * PALE)
+        edges = np.where(broad, dips.breadth, np.nan)[:, read]
         doubt = np.hypot(TONE_DOUBT * dark, AT_EDGE * edge)[read]
-        state[read], limit[read] = _widths(area, doubt, pieces[read], identity[read])
+        state[read], limit[read] = _widths(area, edges, doubt, pieces[read], identity[read])
     ratio = np.where(np.isfinite(limit), _ratios(dips.area / tone[:, None]).mean(axis=0), np.nan)
     faintest = (np.maximum(MIN_DEPTH, 2 * dips.noise) / depth).clip(max=1)
     return Evidence(state, cover, shortest, faintest, ratio, limit)

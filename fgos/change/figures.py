@@ -43,7 +43,7 @@ def _gauge(grey: np.ndarray, pieces: Pieces) -> float:
 def _widths(
     change: str, pieces: Pieces, evidence: Evidence, views: Views
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Before, after and the smallest detectable change in px, and on which pieces they are taken."""
+    """Before, after and the smallest detectable change in px, and the pieces they are of."""
     if change in (NEW, GONE):
         which = evidence.state == (State.ADDED if change == NEW else State.LOST)
         width = _gauge(views.greys[change == NEW], pieces[which])

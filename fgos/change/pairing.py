@@ -62,7 +62,7 @@ def pair_photographs(
     after: list[Features],
     track: Callable[[list[tuple[int, int]]], Iterable[tuple[int, int]]] = iter,
 ) -> list[Pair]:
-    """Each photograph with the one most like it, and with any that show what that one leaves out."""
+    """Each photograph with the one most like it, and with any that show the rest of it."""
     points = [[lattice(each.shape, 16) for each in visit] for visit in (before, after)]
     lacking = [np.ones((len(visit), 16, 16), bool) for visit in (before, after)]
     pairs = []

@@ -52,7 +52,7 @@ def dense(points: np.ndarray, spacing: float) -> np.ndarray:
 
 
 def _cut(points: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, ...]:
-    """A centreline's pieces, each about as long as the crack is wide: xy, normal, length, radius."""
+    """The xy, normal, length and radius of pieces about as long as the crack is wide."""
     steps = arc(points)
     radius = ndimage.maximum_filter1d(look_up(depth, points), 5).clip(1)
     count = np.cumsum(np.diff(steps, prepend=0) / np.maximum(PIECE_PX, 1.5 * radius))

@@ -130,7 +130,7 @@ def _along(values: np.ndarray, line: np.ndarray) -> np.ndarray:
 
 
 def _read(versions: np.ndarray, pieces: Pieces, spacing: np.ndarray, play: np.ndarray) -> Dips:
-    """From (2, GAMMAS, N, P) profiles. ``play`` (N,) is how many samples they may be out of line."""
+    """From (2, GAMMAS, N, P) profiles. They may be ``play`` (N,) samples out of line."""
     both = [_Profiles(each.mean(axis=0)) for each in versions]
     rows, visit = np.arange(len(spacing)), pieces.visit
     fits = np.array([profiles.fit() for profiles in both])
@@ -162,7 +162,7 @@ def _read(versions: np.ndarray, pieces: Pieces, spacing: np.ndarray, play: np.nd
 
 
 def read_dips(greys: list[np.ndarray], pieces: Pieces, blur: np.ndarray, error_px: float) -> Dips:
-    """The dips in two aligned uint8 (H, W) pictures, the second more blurred by ``blur`` (N,) px²."""
+    """The dips in two aligned uint8 (H, W) pictures, the second ``blur`` (N,) px² softer."""
     spacing = (1.2 * pieces.radius + 3 + 1.5 * np.sqrt(abs(blur))) / CRACK_SAMPLES
     # The two sides of a crack that opens move apart, so no alignment holds for both.
     play = (2 + 2 * error_px + pieces.radius / 3) / spacing

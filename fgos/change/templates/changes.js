@@ -94,8 +94,8 @@ function show(pair) {
   $("stage").classList.add("empty");
   put($("title"), name(pair.image_before), " → ", name(pair.image_after));
   put($("notices"), pair.note && notice("warning", pair.note), pairs([
-    ["Before", pair.taken_before?.slice(0, 10)],
-    ["After", pair.taken_after?.slice(0, 10)],
+    ["Before", pair.captured_before?.slice(0, 10)],
+    ["After", pair.captured_after?.slice(0, 10)],
     ["Aligned", `within ${pair.error_px} px, on ${pair.agreement_percent}% of the overlap`],
   ]));
   history.replaceState(null, "", `#${pair.number}`);

@@ -1,4 +1,6 @@
+from contextlib import redirect_stdout
 from dataclasses import dataclass
+from io import StringIO
 
 import cv2
 import numpy as np
@@ -7,6 +9,7 @@ from PIL import Image
 from scipy.spatial import KDTree
 
 from fgos import measure
+from fgos.cli import main
 
 HEIGHT, WIDTH = 300, 400
 CORNERS = np.float32([[0, 0], [WIDTH, 0], [WIDTH, HEIGHT], [0, HEIGHT]])
@@ -112,3 +115,29 @@ def make_visit(tmp_path_factory):
         return root / "results"
 
     return make
+
+
+@pytest.fixture(scope="session")
+def visits(make_visit):
+    """Two folders of results. On one wall a crack runs on, one stays and one appears; the other
+    wall's crack is gone. The names are swapped, and each visit has a wall that the other lacks."""
+    before = {
+        "a": Wall(0).photograph([(0, 200, 3), (1, 150, 3)]),
+        "b": Wall(1).photograph(),
+        "<i>lost&": Wall(2).photograph(),
+    }
+    after = {
+        "b": Wall(0).photograph([(0, 260, 3), (1, 150, 3), (2, 180, 2)], moved=ASIDE, zoom=1.25),
+        "a": Wall(1).photograph([], moved=ASIDE),
+        "=1+1 стена": Wall(3).photograph(),
+    }
+    return make_visit(before), make_visit(after, mm_per_px=0.4)
+
+
+@pytest.fixture(scope="session")
+def compared(visits, tmp_path_factory):
+    """The folder that the command wrote for them, and what it printed."""
+    out = tmp_path_factory.mktemp("changes") / "out #1"
+    with redirect_stdout(StringIO()) as said:
+        assert main(["change", *map(str, visits), "--out", str(out)]) == 0
+    return out, said.getvalue()
