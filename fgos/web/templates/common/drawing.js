@@ -1,6 +1,6 @@
 // What lies over the photograph: its pieces (cracks, doubtful and rejected ones), their numbers, and marks.
 
-const COLOURS = { cracks: "#ff1f5a", added: "#b56bff", doubtful: "#ffb000", rejected: "#7d8ba1", chosen: "#00e0ff" };
+const COLOURS = { cracks: "#ff1f5a", added: "#9420ff", doubtful: "#ffb000", rejected: "#7d8ba1", chosen: "#00e0ff" };
 const colourOf = (piece) => COLOURS[piece.layer === "cracks" && piece.edited ? "added" : piece.layer];
 
 /** The [x, y] corners of a ring that is stored as its first corner and the steps from there. */
@@ -17,6 +17,7 @@ class Drawing {
     this.viewer = viewer;
     this.map = viewer.map;
     this.shapes = new Map();
+    this.gauges = [];
     this.numbered = true;
     this.map.createPane("pieces").style.zIndex = 350;
     this.renderer = L.canvas({ pane: "pieces", padding: 0.3 });
@@ -82,7 +83,9 @@ class Drawing {
     const origin = map.latLngToContainerPoint([0, 0]);
     const toScreen = ([x, y]) => [origin.x + x * scale, origin.y + y * scale];
     const pieces = [...this.shapes.keys()].sort((a, b) => (b === this.chosen) - (a === this.chosen));
-    for (const { piece, half, x, y } of placeLabels(pieces, toScreen, [size.x, size.y])) {
+    const readings = this.gauges.map(({ x_px, y_px }) => toScreen([x_px, y_px]))
+      .map(([x, y]) => ({ x: x - 38, y: y + 14, half: 38 }));
+    for (const { piece, half, x, y } of placeLabels(pieces, toScreen, [size.x, size.y], readings)) {
       const icon = L.divIcon({
         className: `number ${piece === this.chosen ? "chosen" : piece.layer}`,
         html: html("span", {}, piece.label),
@@ -109,6 +112,7 @@ class Drawing {
 
   #mark(details) {
     this.marks.clearLayers();
+    this.gauges = details?.gauges ?? [];
     if (!details) return;
     const add = (layer) => layer.addTo(this.marks);
     const region = (rings, className) =>
@@ -126,6 +130,6 @@ class Drawing {
     const scale = details.scale_points ?? [];
     if (scale.length) region([scale], "scale-mark");
     for (const point of scale) label(point, "scale-point", "");
-    for (const gauge of details.gauges ?? []) label([gauge.x_px, gauge.y_px], "gauge-mark", `${gauge.width_mm} mm`);
+    for (const gauge of this.gauges) label([gauge.x_px, gauge.y_px], "gauge-mark", `${gauge.width_mm} mm`);
   }
 }

@@ -10,7 +10,9 @@ function totalsOf(p) {
   return [
     total(WHOLE.format(p.cracks), p.cracks === 1 ? "crack" : "cracks"),
     total(amount(p, "length"), "in all"),
-    total(amount(p, "width_p95"), "widest (95%)"),
+    p.gauge_width_mm >= (p.width_p95_mm ?? Infinity)
+      ? total(`${p.gauge_width_mm} mm`, "widest, by gauge")
+      : total(amount(p, "width_p95"), known(p.gauge_width_mm) ? "widest measured" : "widest (95%)"),
   ];
 }
 

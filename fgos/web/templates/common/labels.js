@@ -16,11 +16,14 @@ function spotsInSight(piece, toScreen, [width, height]) {
   return [toScreen([piece.x_px, piece.y_px]), ...spread].filter(inSight);
 }
 
-/** [{piece, x, y}], the centres on the screen. Earlier pieces come first; one with no room is left out. */
-function placeLabels(pieces, toScreen, size) {
-  const placed = [];
+/**
+ * [{piece, half, x, y}]: half the width and the centre of each label, on the screen, clear of those `taken`.
+ * Earlier pieces come first, and one with no room is left out.
+ */
+function placeLabels(pieces, toScreen, size, taken = []) {
+  const placed = [...taken];
   for (const piece of pieces) {
-    if (placed.length === MOST_LABELS) break;
+    if (placed.length === taken.length + MOST_LABELS) break;
     const half = 8 + 4 * piece.label.length;
     // Off to the side of the line, by its slope.
     const sides = [[-1, -1], [1, 1], [1, -1], [-1, 1]];
@@ -33,5 +36,5 @@ function placeLabels(pieces, toScreen, size) {
         placed.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > LABEL_HEIGHT));
     if (spot) placed.push({ piece, half, x: spot[0], y: spot[1] });
   }
-  return placed;
+  return placed.slice(taken.length);
 }

@@ -74,3 +74,8 @@ function describeEdit({ kind, status, cracks, crack = cracks?.join(", "), width_
   if (kind === "outline" && !points?.length) return "Outline removed";
   return `${EDIT_TITLES[kind] ?? kind}${known(crack) ? `${kind === "note" ? " on" : ""} no. ${crack}` : ""}`;
 }
+
+function whenEdited({ time }) {
+  const then = new Date(time), today = then.toDateString() === new Date().toDateString();
+  return then.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" });
+}

@@ -180,7 +180,7 @@ class Review extends Page {
     $("history").firstChild.textContent = `History: ${plural(edits.length, "edit")}`;
     put($("history").lastChild, edits.map((edit) => html("li", {},
       html("span", {}, describeEdit(edit)),
-      html("time", {}, new Date(edit.time).toLocaleString(undefined, { dateStyle: "short", timeStyle: "short" })),
+      html("time", {}, whenEdited(edit)),
       button(icon("undo"), () => this.edits.remove(p, edit.id), { class: "plain", title: "Take back", "aria-label": "Take back" }),
     )).reverse());
     this.#drawUndo();
