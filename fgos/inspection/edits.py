@@ -158,12 +158,13 @@ def shaping(edits: list[Edit]) -> list[Edit]:
     return kept[::-1]
 
 
-def describe_changes(edits: list[Edit], gauges: int, scaled: bool) -> str:
+def describe_changes(edits: list[Edit], gauges: int, scaled: bool, detected: bool) -> str:
     """What a person changed, in a few words."""
     counts: Counter[str] = Counter()
     for edit in shaping(edits):
         counts[edit["kind"]] += len(edit["cracks"]) if "cracks" in edit else 1
     counts.update(gauge=gauges, scale=scaled)
+    counts["status"] *= detected
     words = {
         "mask": "mask corrected in an image editor",
         "status": "all detections rejected",

@@ -1,8 +1,11 @@
 """The figures and warnings that follow from a photograph's pieces, its scale and its edits."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from ..io.listing import some
 from ..measurement import Crack, millimetres
@@ -27,10 +30,19 @@ def worth_checking(crack: Crack, size: tuple[int, int]) -> bool:
     return crack.longest_path_px >= long or wide
 
 
+def _in_mm(crack: Crack, plane: Plane) -> dict[str, Any]:
+    """Nothing, if a stored crack has no length or width to take a mean over."""
+    with suppress(ZeroDivisionError), np.errstate(all="ignore"):
+        figures = millimetres(crack, plane)
+        if all(math.isfinite(value or 0) for value in figures.values()):
+            return figures
+    return {}
+
+
 def piece_row(result: Result, piece: Piece) -> dict[str, Any]:
     crack = piece.crack
     readings = [gauge["width_mm"] for gauge in result.gauges if gauge["crack"] == crack.crack]
-    in_mm = millimetres(crack, result.plane) if result.plane else {}
+    in_mm = _in_mm(crack, result.plane) if result.plane else {}
     row = {
         "image": result.image,
         **{key: value for key, value in vars(crack).items() if key != "stations"},
@@ -60,7 +72,7 @@ def conclude(result: Result, contents: Contents, stored: list[Edit]) -> Result:
         review=review_of(edits),
         note=last.get("note", {}).get("text", ""),
         edits=list(map(public, edits)),
-        changes=describe_changes(edits, len(gauges), bool(own_scale)),
+        changes=describe_changes(edits, len(gauges), bool(own_scale), bool(contents.pieces)),
         outline=last.get("outline", {}).get("points") or None,
         excluded=[edit["points"] for edit in edits if edit["kind"] == "exclude"],
         gauges=gauges,
@@ -117,7 +129,7 @@ def _totals(result: Result) -> dict[str, Any]:
         "gauge_width_mm": max(readings, default=None),
     }
     if plane := result.plane:
-        rows = [] if plane.uniform else [r for c in cracks if (r := millimetres(c, plane))]
+        rows = [] if plane.uniform else [r for c in cracks if (r := _in_mm(c, plane))]
         for name in (*SUMS, *LARGEST):
             power, column = (2, "area_mm2") if name == "area" else (1, f"{name}_mm")
             values = [row[column] for row in rows]
@@ -145,8 +157,8 @@ def _notes(result: Result, edits: list[Edit], stored: list[Edit]) -> list[str]:
     if result.totals["doubtful_to_check"] and not result.signed_off:
         numbers = [row["crack"] for row in result.rows("doubtful") if row["check"]]
         notes.append(
-            f"Long or wide, but doubtful and so not counted: {some(numbers)}. "
-            "Look at the doubtful pieces in the report."
+            f"Long or wide pieces that are doubtful, and so not counted: no. {some(numbers)}. "
+            "Look at them in the report."
         )
     if beyond := result.totals.get("beyond_scale"):
         notes.append(f"Cracks too far from the scale's reference to have millimetres: {beyond}.")

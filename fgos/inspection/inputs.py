@@ -3,12 +3,14 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from ..errors import FGOSError
 from ..io.files import as_path
 from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files, why_unreadable
+from .records import read_record
 from .results import FILES, FOLDERS, MARKER, TABLES, TILES, is_results
 
 Paths = str | Path | Iterable[str | Path]
@@ -22,11 +24,13 @@ _OWNED = [
 _OURS = FOLDERS | {"survey", MARKER, *TABLES}
 
 
-def find_inputs(paths: Paths, out: Path, *, masks: bool) -> tuple[dict[Path, int], list[str]]:
+def find_inputs(
+    paths: Paths, out: Path, *, masks: bool, table: Path | None = None
+) -> tuple[dict[Path, int], list[str]]:
     """Each picture's absolute path, with how many of its last parts name it; and warnings.
 
     What an inspection wrote is no input, except for ``masks`` that are asked for by name and
-    belong to another folder than ``out``.
+    belong to another folder than ``out``. The ``table`` of scales does not count as left out.
     """
     holds_results = cache(is_results)
 
@@ -63,11 +67,12 @@ def find_inputs(paths: Paths, out: Path, *, masks: bool) -> tuple[dict[Path, int
             asked = asked and Path(os.path.realpath(given)).is_relative_to(f"{folder}/masks")
             if folder and not asked and _is_output(folder, inner):
                 outputs += 1
-            elif folder and not asked and top in ("masks", "overlays", "edits", "records"):
+            elif folder and not asked and top in ("masks", "overlays", "records"):
                 left_out.append(LeftOut(file, "it lies among results; move it to be inspected"))
             else:
                 found.setdefault(absolute, len(file.relative_to(given).parts) if is_folder else 1)
-    warnings = describe_left_out(left_out)
+    used = table and _absolute(table)
+    warnings = describe_left_out(entry for entry in left_out if _absolute(entry.path) != used)
     if not found and outputs:
         raise FGOSError(
             f"{where} holds only the results of an inspection. Give the photographs or, to "
@@ -86,5 +91,9 @@ def _absolute(file: Path) -> Path:
 
 def _is_output(folder: Path, inner: str) -> bool:
     names = (match[1] for pattern in _OWNED if (match := pattern.fullmatch(inner)))
+    if inner.startswith("geo/"):  # only some results have files there
+        with suppress(FGOSError):
+            return any("geotiff" in read_record(folder, name).files for name in names)
+        return False
     vouchers = (FILES[kind].format(name) for name in names for kind in ("record", "written"))
     return inner in (MARKER, *TABLES) or any(not why_unreadable(folder / v) for v in vouchers)

@@ -31,7 +31,7 @@ def open_store(out: Path, max_pixels: int) -> Iterator[Store]:
     if os.path.lexists(out) and not os.path.isdir(out):
         raise FGOSError(f"{out} is a file. Give a folder as --out.")
     if not is_results(out):
-        for path in (out / name for name in (*sorted(FOLDERS), *TABLES)):
+        for path in (out / name for name in (*sorted(FOLDERS - {"edits"}), *TABLES)):
             if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir())):
                 raise FGOSError(
                     f"{path} is not from an earlier inspection, and could be overwritten. "
@@ -124,7 +124,8 @@ def _move(store: Store, name: str, to: Result) -> Result:
         result = replace(old, image=to.image, source=to.source, name=to.name)
         if old.photograph == old.source:
             result.photograph = to.source
-        moved = [kind for kind in FILES if old.path(kind).is_file() and name != to.name]
+        own = [kind for kind in FILES if kind in old.files or not kind.startswith("geo")]
+        moved = [kind for kind in own if old.path(kind).is_file() and name != to.name]
         for kind in (kind for kind in moved if kind != "record"):
             shutil.copy2(old.path(kind), result.path(kind))
         state = State(result, state.stored)

@@ -140,7 +140,8 @@ def _run(
     paths: Paths, out: str | Path, finder: Finder, scaling: _Scaling, limit: int, progress: bool
 ) -> Inspection:
     out = Path(os.path.realpath(as_path(out)))
-    inputs, left_out = find_inputs(paths, out, masks=isinstance(finder, FromMask))
+    masks, table = isinstance(finder, FromMask), scaling.calibration.table
+    inputs, left_out = find_inputs(paths, out, masks=masks, table=table)
     inspection = Inspection([], 0, [], out / "report.html")
     screen = Screen(inspection.warnings, progress)
     screen.warn(left_out + finder.survey(list(inputs), out))

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields
@@ -13,7 +14,7 @@ from typing import Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 from ..errors import FGOSError
-from ..io.files import write_json, write_text
+from ..io.files import atomic_path, write_json
 from ..measurement.crack import Crack
 from ..measurement.plane import Plane
 from .results import FILES, LAYERS, MARKER, REVIEWS, Contents, Piece, Result, fingerprint
@@ -23,8 +24,13 @@ LARGEST_NUMBER = 1e30
 LARGEST_COORDINATE = 1e7
 PATHS = ("source", "photograph")
 PLANES = ("run_plane", "plane")
+NAMED_SETTINGS = ("weights", "weights_sha256", "licence")
+SUMS, LATER_SUMS = ("cracks", "length_px", "area_px"), ("doubtful", "doubtful_to_check", "rejected")
 NOT_STORED = ("out", "name", "contents")
 FAULTS = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
+
+# The latest contents with the text that they are stored as, which takes long to parse and check
+_recent: deque[tuple[bytes, Contents]] = deque(maxlen=4)
 
 
 class Newer(FGOSError):
@@ -153,9 +159,12 @@ def _check(result: Result) -> None:
         require(is_table([[gauge["x_px"], gauge["y_px"], gauge["width_mm"]]], 3))
         require(gauge["crack"] is None or is_number(gauge["crack"]))
     require(all(isinstance(edit[key], str) for edit in result.edits for key in ("kind", "id")))
+    require(all(checker(str | None)(result.settings.get(key)) for key in NAMED_SETTINGS))
+    require(checker(float | None)(result.settings.get("threshold")))
     if not result.error:
         require(all(0 < side < LARGEST_COORDINATE for side in result.size))
-        require(all(is_number(result.totals[key]) for key in ("cracks", "length_px", "area_px")))
+        sums = SUMS + LATER_SUMS * (result.basis is not None)
+        require(all(is_number(result.totals[key]) for key in sums))
 
 
 def _planes(stored: dict[str, Any]) -> dict[str, Plane | None]:
@@ -173,19 +182,22 @@ def read_record(out: Path, name: str, whole: bool = False) -> Result:
     path = out / FILES["record"].format(name)
     with reading(path, "Delete it, and run the inspection again."), path.open("rb") as file:
         head = file.readline()
-        brief = not whole and head.startswith(b'{"format_version"') and head.endswith(b",\n")
-        stored = parse_versioned(head[:-2] + b"}" if brief else head + file.read())
+        split = head.startswith(b'{"format_version"') and head.endswith(b",\n")
+        body = file.read() if whole or not split else b""
+        contents = next((known for text, known in _recent.copy() if split and text == body), None)
+        brief = split and (contents is not None or not whole)
+        stored = parse_versioned(head[:-2] + b"}" if brief else head + body)
         require(stored["source"])
         paths = {
             key: Path(os.path.normpath(out / stored[key])) if stored.get(key) else None
             for key in PATHS
         }
         require(not any(b"\0" in os.fsencode(path) for path in paths.values() if path))
-        contents = None
         if not brief:
             pieces = list(map(_piece, stored["cracks"]))
             require(len({piece.crack.crack for piece in pieces}) == len(pieces))
             contents = _build(Contents, stored, pieces=pieces)
+            _recent.extend([(body, contents)] * (split and bool(body)))
         made = {"out": out, "name": name, "contents": contents, **paths, **_planes(stored)}
         result = _build(Result, stored, **made)
         _check(result)
@@ -213,7 +225,10 @@ def write_record(result: Result) -> None:
     pieces = [vars(piece) | vars(piece.crack) for piece in contents.pieces]
     head = json.dumps({"format_version": STORE_VERSION, **_head(result)}, allow_nan=False)
     body = json.dumps({"retired": contents.retired, "cracks": pieces}, allow_nan=False)
-    write_text(result.path("record"), f"{head[:-1]},\n{body[1:]}\n")
+    rest = f"{body[1:]}\n".encode()
+    with atomic_path(result.path("record")) as partial:
+        partial.write_bytes(f"{head[:-1]},\n".encode() + rest)
+    _recent.append((rest, contents))
 
 
 def read_ledger(path: Path) -> dict[str, str]:

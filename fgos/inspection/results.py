@@ -126,7 +126,7 @@ class Result:
     # Digests, by which each step knows whether the one before it has changed
     identity: str | None = None  # of the picture that edits belong to; it outlives new EXIF tags
     pixels_crc: int | None = None
-    basis: str | None = None  # of the model's file; None in a record of format 1
+    basis: str | None = None  # of the model's file; None in format 1, "" if it has no mask
     applied: str = ""  # of the file of edits
     geometry: str = ""  # of all that the mask depends on
     revision: str = ""  # of this whole record

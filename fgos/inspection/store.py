@@ -125,9 +125,9 @@ class Store:
         if result.error:
             return State(result, [])
         state = State(result, read_edits(result.path("edits")))
-        if result.basis is None:
+        if not result.basis:
             state = self._migrate(state)
-        elif result.applied != edits_digest(result.path("edits")):
+        if result.basis is not None and result.applied != edits_digest(result.path("edits")):
             state = self.save(self.derive(state))
         return self._take_correction(state)
 
@@ -171,6 +171,8 @@ class Store:
             if not found:
                 state = self.derive(State(result, stored))
                 return (state if state.result == before else self.save(state)).result
+            if before.signed_off and not blank.signed_off and result.identity == before.identity:
+                return before  # it was reviewed while the network was at work
             if result.identity != before.identity:
                 result = replace(result, contents=None, mask_problem=None)
                 self._set_mask_aside(result)
@@ -186,7 +188,7 @@ class Store:
             for kind in files.keys() & result.files:
                 save(result.path(kind), files[kind])
             self.save(state)
-            for kind in {"geotiff", "geojson", "probability"}.difference(result.files):
+            for kind in {"geotiff", "geojson", "probability"} & {*before.files} - {*result.files}:
                 result.path(kind).unlink(missing_ok=True)
             return self._take_correction(state).result
 
@@ -243,30 +245,31 @@ class Store:
 
     def _migrate(self, state: State) -> State:
         """A record of format 1 keeps its figures. Its mask, as it is now, becomes the model's."""
-        result = replace(
-            state.result, basis="", run_notes=state.result.notes, identity=state.result.sha256
-        )
-        if "weights" in result.settings:
-            capture = asdict(read_capture(result.source)) if result.source.is_file() else {}
-            result = replace(result, photograph=result.source, **capture)
-            result.photograph_sha256, result.second_opinion = result.sha256, "off"
-        mask, corrected = None, False
-        with suppress(FGOSError):  # without a mask, the figures can still be read
+        result = state.result
+        if result.basis is None:
+            result = replace(result, basis="", run_notes=result.notes, identity=result.sha256)
+            if "weights" in result.settings:
+                capture = asdict(read_capture(result.source)) if result.source.is_file() else {}
+                result = replace(result, photograph=result.source, **capture)
+                result.photograph_sha256, result.second_opinion = result.sha256, "off"
+            result.geometry = State(result, []).geometry
+        try:
             mask = read_painted(result, self.pixels.max_pixels)
-        if mask is not None:
-            corrected, digest = not fits_record(result, mask), file_digest(result.path("mask"))
-            model = encode_png(model_picture(mask.view(np.uint8)))
-            result.basis = hashlib.sha256(model).hexdigest()
-            self.pixels.keep("model", result.basis, mask.view(np.uint8))
-            if not self.read_only:
-                result.files = [*result.files, "model"]
-                save(result.path("model"), model)
+        except FGOSError:  # its figures can still be read, and the mask may yet come back
+            converted = result is not state.result
+            return self.save(self.derive(State(result, state.stored))) if converted else state
+
+        corrected, digest = not fits_record(result, mask), file_digest(result.path("mask"))
+        model = encode_png(model_picture(mask.view(np.uint8)))
+        result = replace(result, basis=hashlib.sha256(model).hexdigest(), mask_problem=None)
         result.geometry = State(result, []).geometry
+        self.pixels.keep("model", result.basis, mask.view(np.uint8))
+        if not self.read_only:
+            result.files = [*result.files, "model"]
+            save(result.path("model"), model)
         state = State(result, state.stored)
-        if mask is not None and corrected:
-            state = self._adopt(state, mask, digest)
-        state = self.save(self.derive(state))
-        if mask is not None and not self.read_only:
+        state = self.save(self._adopt(state, mask, digest) if corrected else self.derive(state))
+        if not self.read_only:
             drawn = "" if corrected else drawing_of(state.result)
             digests = {"mask": digest, "pixels": mask_digest(mask), "drawn": drawn}
             update_ledger(result.path("written"), **digests, picture=picture_of(result))

@@ -123,3 +123,13 @@ def test_new_weights_keep_a_mask_corrected_in_a_released_folder(released, networ
 def test_new_weights_replace_a_released_mask_that_nobody_touched(released, network):
     result = predict(released.parent / "photos", released, threshold=0.99).results[1]
     assert result.edits == [] and not np.asarray(Image.open(result.path("mask"))).any()
+
+
+def test_a_released_mask_that_is_mended_later_counts_as_corrected(released, network, paint):
+    path = released / "masks/wall.png"
+    theirs = paint(path, slice(60, 63), slice(20, 120))
+    path.write_bytes(theirs[:100])
+    assert "cannot be used" in Job(released)["wall"].notes[0]
+    path.write_bytes(theirs)
+    assert predict(released.parent / "photos", released).results[1].totals["area_px"] == 1518
+    assert path.read_bytes() == theirs

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from fgos import FGOSError
+from fgos.detection.detector import Detector
 from fgos.inspection import Job, pixels, store, training_pairs
 from fgos.inspection.job import Stale
 from fgos.inspection.pipeline import predict
@@ -162,6 +163,15 @@ def test_what_was_accepted_stays_as_it_was_reviewed(job, wall, out):
     assert written(out).sum() == 1480 and job["wall"].settings["threshold"] == 0.5
     job.undo("wall")
     assert predict(wall, out, threshold=0.99).results[0].cracks == []
+
+
+def test_a_review_during_the_run_holds_too(job, wall, out, monkeypatch):
+    def slowly(*arguments, detect=Detector.detect):
+        job.edit("wall", "status", status="accepted")
+        return detect(*arguments)
+
+    monkeypatch.setattr(Detector, "detect", slowly)
+    assert len(predict(wall, out, threshold=0.99).results[0].cracks) == 3
 
 
 def test_edits_belong_to_the_picture(job, wall, out):

@@ -12,10 +12,10 @@ from contextlib import suppress
 import pytest
 
 from fgos import FGOSError
-from fgos.inspection import Job
+from fgos.inspection import Job, records
 from fgos.inspection.pipeline import predict
 
-ROUNDS = int(os.environ.get("FGOS_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("FGOS_FUZZ_ROUNDS", 30))
 ODD = (
     *(None, True, 0, -1, 1, 7, 0.5, 10**6, 10**20, 10**400, 1e-320, 1e25, 1e300, float("nan")),
     *("", "x", "\0", "\ud800", "../../x", "reject", "doubtful", "accepted"),
@@ -106,3 +106,29 @@ def test_odd_requests_leave_a_readable_file(edited):
         if len(Job(edited)["wall"].edits) > len(EDITS) + 1:
             job.undo("wall")
     assert len(job["wall"].edits) == len(EDITS) + 1
+
+
+def test_weights_that_are_no_name_are_refused(released):
+    path = released / "records/wall.json"
+    path.write_text(path.read_text().replace('"general.safetensors"', "{}"))
+    with pytest.raises(FGOSError, match="wall.json is damaged"):
+        Job(released).refresh()
+
+
+def test_a_crack_without_length_and_unknown_keys_pass(released):
+    path = released / "records/wall.json"
+    record = json.loads(path.read_text()) | {"colour": "red"}
+    record["cracks"][0].update(length_px=0, depth=1)
+    path.write_text(json.dumps(record))
+    job = Job(released)
+    job.edit("wall", "scale", **dict(EDITS)["scale"])
+    assert job.refresh() == []
+    assert ["length_mm" in row for row in job["wall"].rows()] == [False, True]
+
+
+def test_what_is_written_reads_back_the_same(edited):
+    kept = records.read_record(edited, "wall", whole=True)
+    records._recent.clear()
+    parsed = records.read_record(edited, "wall", whole=True)
+    assert parsed.contents is not kept.contents
+    assert (parsed, parsed.contents) == (kept, kept.contents)

@@ -1,5 +1,6 @@
 """Odd inputs, and the files that go with them."""
 
+import json
 import os
 import shutil
 from dataclasses import replace
@@ -207,3 +208,33 @@ def test_the_user_says_which_class_is_the_crack(tmp_path, out):
     assert not out.exists()
     results = measure(tmp_path / "masks", out, crack_value=1).results
     assert [len(result.cracks) for result in results] == [1, 0]
+
+
+def test_a_users_file_in_geo_is_neither_skipped_nor_removed(wall, photograph):
+    folder = wall.parent
+    predict(folder, folder)
+    theirs = photograph(folder / "geo/wall.tif")
+    (folder / "scale.csv").write_text("image,mm_per_px\nwall.png,1\ngeo/wall.tif,2\n")
+    inspection = predict(folder, folder, threshold=0.3, mm_per_px=folder / "scale.csv")
+    assert [result.mm_per_px for result in inspection.results] == [2, 1]
+    assert theirs.is_file() and inspection.warnings == []
+
+
+def test_the_map_follows_the_edits(wall, out):
+    rasterio = pytest.importorskip("rasterio")
+    grid = dict(crs="EPSG:32633", transform=rasterio.Affine(0.001, 0, 500000, 0, -0.001, 5000000))
+    path = wall.with_suffix(".tif")
+    with rasterio.open(path, "w", width=240, height=160, count=1, dtype="uint8", **grid) as file:
+        file.write(np.asarray(Image.open(wall))[None])
+    predict(path, out)
+    job = Job(out)
+    job.edit("wall", "reject", crack=2)
+    assert job.edit("wall", "cut", points=[[70, 22]]).rows()[0]["width_source"] == "photograph"
+    assert job.refresh() == []
+    features = json.loads((out / "geo/wall.geojson").read_text())["features"]
+    rows = [feature["properties"] for feature in features]
+    assert [(row["crack"], row["scale_source"]) for row in rows] == [
+        (n, "geotiff") for n in (1, 3, 4)
+    ]
+    with rasterio.open(out / "geo/wall.tif") as file:
+        assert np.array_equal(file.read(1) > 0, job.mask("wall"))
