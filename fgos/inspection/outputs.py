@@ -90,7 +90,7 @@ class Outputs:
             if "geotiff" in result.files:
                 warnings += _write_geo(result, layers, redraw)
             tables.write_centrelines(result)
-            write_details(result, result.cracks, layers)
+            write_details(result, layers)
             if not warnings:
                 with store.lock(name):
                     update_ledger(result.path("written"), **done)

@@ -10,19 +10,17 @@ import numpy as np
 
 from ..inspection.results import FORMAT_VERSION, TILES, Result
 from ..io.files import write_text
-from ..measurement.crack import Crack
 from . import content
 from .pages import predicted, render
 
 
-def write_details(result: Result, cracks: list[Crack], layers: np.ndarray | None = None) -> None:
+def write_details(result: Result, layers: np.ndarray) -> None:
     """A script, because a page opened from a folder may load those, but may not fetch JSON.
 
-    Without ``layers``, the page draws each piece as its centreline.
+    ``layers`` are the uint8 (H, W) flags of its pieces.
     """
     details = {"format_version": FORMAT_VERSION, **content.details(result)}
-    if layers is not None:
-        content.add_rings(details, layers)
+    content.add_rings(details, layers)
     text = json.dumps(details, separators=(",", ":"))
     write_text(result.path("details"), f"receiveDetails({text});\n")
 

@@ -25,7 +25,7 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 /** The keys that both pages give to the viewer. */
 function viewerKeys(viewer) {
-  document.addEventListener("keyup", (event) => keyName(event).endsWith("H") && viewer.peek(false));
+  document.addEventListener("keyup", (event) => event.key && keyName(event).endsWith("H") && viewer.peek(false));
   window.addEventListener("blur", () => viewer.peek(false));
   return {
     H: () => viewer.peek(true),
