@@ -1,45 +1,80 @@
 """``fgos compare``: train and test what is missing, then write tables and plots."""
 
 import argparse
-import signal
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fgos.errors import FGOSError
 
-from ..engine.runner import make_folder
+from ..deploy.device import resolve_device
+from ..engine.work_folder import make_folder
 from ..experiments.campaign import Campaign
+from ..experiments.outside import Outside, add_row
 from ..experiments.plan import RunSpec
 from ..experiments.profiles import measure_missing, stored_networks
-from ..experiments.report import Report
-from .arguments import ConfigOptions
+from ..experiments.report import Report, guard_tables
+from .arguments import ConfigOptions, add_mask_options, dataset_options
 
 say = partial(print, flush=True)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("runs").add_argument
+    group = parser.add_argument_group("runs")
+    add = group.add_argument
     add("--models", nargs="+", default=[], metavar="CONFIG", help="config names or files")
     add(
         "--datasets",
         nargs="+",
         default=[None],
         metavar="NAME",
-        help="configs that give data and recipe, such as crackmap, or folders of your own "
+        help="configs that give data and recipe, such as u_crackmap, or folders of your own "
         "(default: each model's own config)",
     )
     add("--seeds", nargs="+", type=int, default=[0], metavar="N", help="default: 0")
-    add("--epochs", type=int, metavar="N", help="default: the recipe's")
+    length = group.add_mutually_exclusive_group().add_argument
+    length("--epochs", type=int, metavar="N", help="default: the recipe's")
+    length("--steps", type=int, metavar="N", help="batches to train on, in place of epochs")
     add("--lr", nargs="+", type=float, default=[], help="several: the best on validation is used")
     add("--val-only", action="store_true", help="leave the test split alone")
+    add(
+        "--also-test",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="other datasets, on whose test splits to score each run too",
+    )
     add("--amp", action="store_true", help="train in mixed precision")
     add("--compile", action="store_true", help="train through torch.compile")
     add("--cfg-options", nargs="+", action=ConfigOptions, metavar="KEY=VALUE", help="for every run")
     add("--data-root", metavar="DIR", help="holds DeepCrack/ and so on (default: $FGOS_DATA)")
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default 1)")
+    add(
+        "--device",
+        metavar="NAME",
+        help="cpu, cuda, cuda:N or mps (default: the CUDA GPUs, shared out, or else the CPU)",
+    )
     add("--results", type=Path, default=RunSpec.results, metavar="DIR", help="default: %(default)s")
     add("--work-dir", type=Path, default=RunSpec.work_dir, metavar="DIR", help="for checkpoints")
+    add_mask_options(parser)
+
+    add = parser.add_argument_group("rows that are only scored, on each of --datasets").add_argument
+    add(
+        "--checkpoints",
+        nargs="+",
+        default=[],
+        metavar="[NAME=]FILE",
+        help="weights; a NAME that is a config file gives their network",
+    )
+    add(
+        "--predictions",
+        nargs="+",
+        default=[],
+        metavar="[NAME=]DIR",
+        help="folders of masks or probability maps, named after the photographs",
+    )
+    add("--pred-suffix", default="", metavar="S", help="what follows the stem in their names")
 
     add = parser.add_argument_group("tables").add_argument
     add("--out", type=Path, metavar="DIR", help="default: tables/ in the work folder")
@@ -60,10 +95,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if not (args.models or args.tables_only):
-        raise FGOSError("Give --models to train, or --tables-only for the runs that are done.")
+    outside = _outside_rows(args)
+    if not (args.models or outside or args.tables_only):
+        raise FGOSError(
+            "Give --models to train, --checkpoints or --predictions to score, or --tables-only "
+            "for the runs that are done."
+        )
+    resolve_device(args.device)
     campaign = Campaign(args.jobs, say)
     out = make_folder(args.out or args.work_dir / "tables")
+    with guard_tables(out, args.page):  # a refusal should not have to wait for the training
+        pass
+    for spec in _specs(args):
+        for row in outside:
+            try:
+                add_row(row, spec, say)
+            except FGOSError as error:
+                campaign.failures.append(f"{row.name} on {spec.dataset}: {error}")
     if not args.tables_only:
         _train(args, campaign)
         if args.profile is not False:
@@ -83,26 +131,34 @@ def run(args: argparse.Namespace) -> int:
     return 1 if campaign.failures else 0
 
 
-def _train(args: argparse.Namespace, campaign: Campaign) -> None:
-    specs = [
+def _outside_rows(args: argparse.Namespace) -> list[Outside]:
+    rows = [Outside.parse("checkpoint", text) for text in args.checkpoints]
+    rows += [Outside.parse("predictions", text, args.pred_suffix) for text in args.predictions]
+    if rows and args.datasets == [None]:
+        raise FGOSError("--checkpoints and --predictions need --datasets to be scored on.")
+    names = [(row.source, row.name) for row in rows]
+    if twins := [name for source, name in names if names.count((source, name)) > 1]:
+        raise FGOSError(f"Two rows would be called {twins[0]}. Name them, as in NAME=PATH.")
+    return rows
+
+
+def _specs(args: argparse.Namespace) -> list[RunSpec]:
+    """One for each dataset, with the model yet to be filled in."""
+    same = ("epochs", "steps", "amp", "compile", "val_only", "data_root", "device", "also_test")
+    return [
         RunSpec(
-            model,
+            "",
             dataset,
-            epochs=args.epochs,
             options=args.cfg_options or {},
-            amp=args.amp,
-            compile=args.compile,
-            val_only=args.val_only,
-            data_root=args.data_root,
+            dataset_options=dataset_options(args),
             results=str(args.results),
             work_dir=str(args.work_dir),
+            **{name: getattr(args, name) for name in same},
         )
         for dataset in args.datasets
-        for model in args.models
     ]
-    # Treat a scheduler's SIGTERM as Ctrl-C, so that the runs stop too.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        campaign.run(specs, args.seeds, args.lr)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
+
+
+def _train(args: argparse.Namespace, campaign: Campaign) -> None:
+    specs = [replace(spec, model=model) for spec in _specs(args) for model in args.models]
+    campaign.run(specs, args.seeds, args.lr)

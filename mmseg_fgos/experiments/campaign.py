@@ -30,23 +30,27 @@ class Campaign:
     def run(self, specs: Sequence[RunSpec], seeds: Sequence[int], rates: Sequence[float]) -> None:
         """Run each of ``specs`` with every seed, at the best of ``rates`` or else its own."""
         if len(set(rates)) > 1:
-            specs = self._search([replace(spec, seed=seeds[0]) for spec in specs], rates)
+            specs = self.choose([[replace(x, seed=seeds[0], lr=lr) for lr in rates] for x in specs])
         elif rates:
             specs = [replace(spec, lr=rates[0]) for spec in specs]
         # Seed by seed, so that an interrupted campaign already has a figure for every model.
         self.plans = self._plan(replace(spec, seed=seed) for seed in seeds for spec in specs)
         self._complete(self.plans)
 
-    def _search(self, specs: Sequence[RunSpec], rates: Sequence[float]) -> list[RunSpec]:
-        trials = [self._plan(replace(spec, lr=lr, val_only=True) for lr in rates) for spec in specs]
+    def choose(self, contests: Sequence[Sequence[RunSpec]]) -> list[RunSpec]:
+        """Train every entry, without testing it, and return each contest's best on validation.
+
+        A contest in which no run finishes has no winner.
+        """
+        trials = [self._plan(replace(spec, val_only=True) for spec in each) for each in contests]
         self._complete([plan for plans in trials for plan in plans])
         winners = []
-        for spec, plans in zip(specs, trials, strict=True):
+        for contest, plans in zip(contests, trials, strict=True):
             scores = {plan: validation_score(run) for plan in plans if (run := plan.result())}
             if scores:
                 best = max(scores, key=scores.__getitem__)
                 self.say(f"Best on validation: {best}")
-                winners.append(replace(spec, lr=best.lr))
+                winners.append(replace(best.spec, val_only=contest[0].val_only))
         return winners
 
     def _plan(self, specs: Iterable[RunSpec]) -> list[Plan]:

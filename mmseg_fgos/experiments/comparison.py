@@ -4,14 +4,27 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from .bootstrap import bootstrap_scores
-from .records import Record, slug
+from .records import Record, is_outside, slug
 
 # The keys of a run's scores, in the order of the tables.
 SCORINGS = ("test_256", "test_native", "val")
+VALIDATED = "_validated"  # ends the name of a score at the threshold chosen on validation
+
+
+def over_seeds(scorings: Sequence[Record]) -> dict[str, np.ndarray]:
+    """Each score that all of these have, (seeds,). ``threshold_validated`` is among them."""
+    flat = []
+    for each in scorings:
+        chosen = each.get("validated")
+        second = {"threshold": chosen["threshold"], **chosen["metrics"]} if chosen else {}
+        flat.append(each["metrics"] | {name + VALIDATED: x for name, x in second.items()})
+    names = [name for name in flat[0] if all(name in each for each in flat)]
+    return {name: np.array([each[name] for each in flat]) for name in names}
 
 
 @dataclass
@@ -29,8 +42,7 @@ class Row:
     @property
     def metrics(self) -> dict[str, np.ndarray]:
         """Each score, (seeds,)."""
-        scores = [run["scores"][self.scoring]["metrics"] for run in self.runs]
-        return {name: np.array([each[name] for each in scores]) for name in scores[0]}
+        return over_seeds([run["scores"][self.scoring] for run in self.runs])
 
     @property
     def groups(self) -> list[str]:
@@ -41,20 +53,29 @@ class Row:
         """Each score's bootstrap draws; none where all images are of one photograph."""
         if len(set(self.groups)) < 2:
             return {}
-        return bootstrap_scores([run["per_image"][self.scoring] for run in self.runs], self.groups)
+        draws = {}
+        for suffix in ("", VALIDATED):
+            seeds = [run["per_image"].get(self.scoring + suffix) for run in self.runs]
+            scores = bootstrap_scores(seeds, self.groups) if all(seeds) else {}
+            draws |= {name + suffix: values for name, values in scores.items()}
+        return draws
 
     def difference(self, other: "Row", metric: str) -> tuple[float, np.ndarray | None]:
         """By how much this row leads ``other``, and the paired draws of that lead."""
         lead = float(self.metrics[metric].mean() - other.metrics[metric].mean())
-        if metric not in self.resampled:
+        if metric not in self.resampled or metric not in other.resampled:
             return lead, None
         return lead, self.resampled[metric] - other.resampled[metric]
 
 
 def validation_score(run: Record) -> float:
     """The score by which the run chose its checkpoint, signed so that more is better."""
-    name = run["selected_by"]
-    return run["scores"]["val"]["metrics"][name] * (-1 if name == "Betti0Error" else 1)
+    if is_outside(run):
+        return -np.inf
+    name, metrics = run["selected_by"], run["scores"]["val"]["metrics"]
+    # Only training's own validation knows the source photographs, which SourceIoU needs.
+    score = metrics.get(name, run.get("selected_score"))
+    return metrics["mIoU"] if score is None else score * (-1 if name == "Betti0Error" else 1)
 
 
 def best_on_validation(rows: Sequence[Row]) -> Row:
@@ -84,11 +105,14 @@ class Comparison:
     @property
     def heading(self) -> str:
         """Names the training protocol, which several comparisons may share."""
-        recipes = sorted({row.first["dataset"] for row in self.rows} - {None})
+        trained = [row for row in self.rows if not is_outside(row.first)]
+        recipes = sorted({row.first["dataset"] for row in trained} - {None})
         recipe = f", recipe {' = '.join(recipes)}" if recipes else ""
-        count = self.first["epochs"]
-        epochs = f", {count} epoch{'s' * (count > 1)}" if count else ""
-        return f"{self.first['data']}{recipe}{epochs} (protocol {self.first['keys']['protocol']})"
+        run = self.first
+        count, unit = (run["steps"], "step") if run.get("steps") else (run["epochs"], "epoch")
+        length = f", {count:,} {unit}{'s' * (count > 1)}" if count else ""
+        deal = "" if deal_of(run) is None else f", dealt with seed {deal_of(run)}"
+        return f"{run['data']}{deal}{recipe}{length} (protocol {run['keys']['protocol']})"
 
     @property
     def title(self) -> str:
@@ -115,27 +139,57 @@ class Comparison:
         return None
 
 
+def deal_of(run: Record) -> int | None:
+    """The seed by which its images were dealt into splits, if they were."""
+    return run.get("dataset_options", {}).get("deal")
+
+
+class _Place(NamedTuple):
+    """What the rows of one table share, in the order that sorts the tables."""
+
+    data: str
+    longest_first: tuple[int, int]
+    protocol: str
+    scoring: int
+    scored: tuple  # the images, how their labels were read, and the threshold
+
+
+def _place(run: Record, scoring: str) -> _Place:
+    setting = run["scores"][scoring]
+    reading = str(sorted(run.get("dataset_options", {}).items()))
+    scored = (run["splits"][setting["split"]]["key"], reading, setting["threshold"])
+    length = (-(run.get("steps") or 0), -(run["epochs"] or 0))
+    return _Place(run["data"], length, run["keys"]["protocol"], SCORINGS.index(scoring), scored)
+
+
+def _hosts(own: _Place, trained: Sequence[_Place]) -> list[_Place]:
+    """An outside row joins its own protocol's table, or else all that score the same images."""
+    alike = [each for each in trained if (each.scoring, each.scored) == (own.scoring, own.scored)]
+    same = [each for each in alike if each.protocol == own.protocol]
+    return same or alike or [own._replace(protocol="")]
+
+
 def comparisons(runs: Sequence[Record]) -> list[Comparison]:
-    grouped: dict[tuple, dict[tuple, dict[int, Record]]] = defaultdict(lambda: defaultdict(dict))
-    for run in runs:
-        for scoring, setting in run["scores"].items():
-            protocol = (run["data"], -(run["epochs"] or 0), run["keys"]["protocol"])
-            images = run["splits"][setting["split"]]["key"]
-            row = (run["name"], run["lr"], run["keys"]["variant"])
-            # By seed, so that a copied file does not count twice.
-            grouped[*protocol, SCORINGS.index(scoring), images][row][run["seed"]] = run
+    places = [(run, _place(run, scoring)) for run in runs for scoring in run["scores"]]
+    trained = [place for run, place in places if not is_outside(run)]
+    grouped: dict[_Place, dict[tuple, dict[int, Record]]] = defaultdict(lambda: defaultdict(dict))
+    for run, own in places:
+        row = (run.get("source", ""), run["name"], run["lr"] or 0, run["keys"]["variant"])
+        for place in _hosts(own, trained) if is_outside(run) else [own]:
+            grouped[place][row][run["seed"]] = run  # so that a copied file does not count twice
     found = []
-    for (*_, index, _), rows in sorted(grouped.items()):
+    for place, rows in sorted(grouped.items()):
         seeds = [[run for _, run in sorted(row.items())] for _, row in sorted(rows.items())]
         labels = _labels([each[0] for each in seeds])
-        scoring = SCORINGS[index]
+        scoring = SCORINGS[place.scoring]
         named = zip(labels, seeds, strict=True)
         found.append(Comparison(scoring, [Row(label, scoring, each) for label, each in named]))
     return found
 
 
 def shared_options(runs: Sequence[Record]) -> dict:
-    options = runs[0]["options"].items()
+    runs = [run for run in runs if not is_outside(run)]
+    options = runs[0]["options"].items() if runs else ()
     return {key: value for key, value in options if all(_has(run, key, value) for run in runs)}
 
 
@@ -153,8 +207,13 @@ def _labels(runs: Sequence[Record]) -> list[str]:
     labels = []
     for run in runs:
         own = {key: value for key, value in run["options"].items() if key not in shared}
-        labels.append(f"{run['name']} {describe_options(own)}".strip() + " (AMP)" * run["amp"])
-    for suffix in (lambda run: f"@{run['lr']:g}", lambda run: f"#{run['keys']['variant']}"):
+        mark = f" ({run['source']})" if is_outside(run) else " (AMP)" * run["amp"]
+        labels.append(f"{run['name']} {describe_options(own)}".strip() + mark)
+    suffixes = (
+        lambda run: f"@{run['lr']:g}" if run["lr"] else "",
+        lambda run: f"#{run['keys']['variant']}",
+    )
+    for suffix in suffixes:
         uses = Counter(labels)
         labels = [
             label + suffix(run) if uses[label] > 1 else label

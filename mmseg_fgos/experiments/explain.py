@@ -1,5 +1,6 @@
 """Pictures of FGOS-Net's sub-bands, scan paths, offsets, probe tracks and gates."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -62,7 +63,7 @@ def observe(model: nn.Module, image: np.ndarray) -> tuple[np.ndarray, list[Seen]
     network, blocks = ProbabilityNetwork(model).cpu(), []
     for name, block in network.model.backbone.named_modules():
         if isinstance(block, FGOSBlock):
-            stage, index = (int(number) + 1 for number in name.split(".")[1:])
+            stage, index = (int(number) + 1 for number in re.findall(r"\d+", name))
             blocks.append(Seen(f"stage {stage}, block {index}", block.fa_block.scan))
             _watch(block, blocks[-1])
     if not blocks:

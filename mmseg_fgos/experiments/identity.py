@@ -9,8 +9,13 @@ from typing import Any
 from mmengine.config import Config
 
 from fgos.data.layouts import Pair, name_of
+from fgos.io.files import file_digest
 
 from ..engine.config import dicts_in, set_lr
+
+# Raise this when a change of code alters what an unchanged config learns or scores. Stored runs
+# then no longer count as done, and keep tables of their own.
+METHOD = 1
 
 _RECIPE = (
     *(f"{split}_{part}" for split in ("train", "val", "test") for part in ("dataloader", "cfg")),
@@ -22,7 +27,8 @@ _LOADING = (
     *("data_root", "cache", "cache_mb"),
     *("num_workers", "persistent_workers", "pin_memory", "prefetch_factor"),
 )
-_WATCHING_HOOKS = ("logger", "progress", "timer", "visualization")
+# They change nothing in a run of one process.
+_WATCHING_HOOKS = ("logger", "progress", "sync_buffers", "timer", "visualization")
 _WEIGHT_FILES = ("load_from", "pretrained", "checkpoint", "file")
 
 
@@ -33,15 +39,12 @@ def key_of(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:8]
 
 
-def _digest(path: str | Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def split_key(pairs: list[Pair]) -> str:
     """Unlike the split hash, which is of names, this changes when a label or photograph does."""
     return key_of(
-        sorted((name_of(p.image), p.group, _digest(p.image), _digest(p.mask)) for p in pairs)
+        sorted(
+            (name_of(p.image), p.group, file_digest(p.image), file_digest(p.mask)) for p in pairs
+        )
     )
 
 
@@ -59,7 +62,7 @@ def network_key(cfg: Config) -> str:
 
 
 def protocol_key(cfg: Config, split_keys: list[str]) -> str:
-    """Of the data and the whole recipe, but for the network, the learning rate and the seed."""
+    """Of the method, the data and the recipe, but for the network, learning rate and seed."""
     cfg = copy.deepcopy(cfg)
     set_lr(cfg, 1.0)
     recipe = {key: _without(cfg.get(key), _LOADING) for key in _RECIPE}
@@ -68,7 +71,8 @@ def protocol_key(cfg: Config, split_keys: list[str]) -> str:
     losses = [
         head["loss_decode"] for head in dicts_in(cfg.model.decode_head) if "loss_decode" in head
     ]
-    return key_of(recipe, losses[-1:], cfg.model.get("test_cfg"), split_keys)
+    method = [METHOD] if METHOD > 1 else []  # the first method's keys were made without it
+    return key_of(recipe, losses[-1:], cfg.model.get("test_cfg"), split_keys, *method)
 
 
 def variant_key(cfg: Config, amp: bool) -> str:
@@ -77,7 +81,7 @@ def variant_key(cfg: Config, amp: bool) -> str:
     for node in dicts_in(start):
         for key in _WEIGHT_FILES:
             if isinstance(node.get(key), str) and Path(node[key]).is_file():
-                node[key] = _digest(node[key])
+                node[key] = file_digest(Path(node[key]))
     return key_of(start, cfg.optim_wrapper.optimizer.lr, amp)
 
 

@@ -1,23 +1,20 @@
 """From the settings of one run to its config, its data, its identity and its files."""
 
 import ast
-import copy
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from mmengine.config import Config
-from mmengine.registry import DefaultScope
-from mmseg.registry import DATASETS
 
 from fgos.data.layouts import Pair
 from fgos.data.splits import split_hash
 from fgos.errors import FGOSError
 
 from ..engine import config as configs
-from ..engine.config import config_mistakes
+from ..engine.builder import build_config, build_dataset
 from . import identity
 from .records import FORMAT_VERSION, Record, read_record, slug
 
@@ -33,6 +30,9 @@ class RunSpec:
         val_only: score the validation split alone.
         maps: keep the probability maps, from which the side-by-side pictures are drawn.
         note: free text, for the result file and the captions.
+        dataset_options: arguments for the datasets of all splits, such as ``invert`` or ``deal``.
+        also_test: other datasets, named as ``dataset`` is, on whose test splits to score too.
+        search: in words, the search that gave ``lr``. Rows with the same one are trained alike.
     """
 
     model: str
@@ -49,6 +49,11 @@ class RunSpec:
     data_root: str | None = None
     results: str = "results"
     work_dir: str = "work_dirs/compare"
+    steps: int | None = None
+    device: str | None = None
+    dataset_options: dict[str, Any] = field(default_factory=dict)
+    also_test: list[str] = field(default_factory=list)
+    search: str | None = None
 
     def to_json(self) -> Record:
         # As Python text, because JSON would turn the tuples that some components need into lists.
@@ -69,44 +74,47 @@ class RunSpec:
             if key not in names:
                 raise FGOSError(f"A run has no setting {key!r}. It has: {', '.join(names)}.")
             kind = cls.__annotations__[key]
-            if not isinstance(value, dict if key == "options" else kind):
+            kind = get_origin(kind) if get_origin(kind) in (dict, list) else kind
+            if not isinstance(value, kind):
                 raise FGOSError(
                     f"A run's {key} is {getattr(kind, '__name__', kind)}, not {value!r}."
                 )
         return cls(**content)
 
 
-def load_run_config(spec: RunSpec) -> tuple[Config, str | None]:
-    """The run's config, and the name of the config that gave its recipe."""
-    recipe, folder = None, None
-    if spec.dataset is not None:
-        try:
-            recipe = configs.find_config(spec.dataset, prefix="fgos_")
-        except FGOSError:
-            if not Path(spec.dataset).is_dir():
-                raise
-            recipe, folder = configs.folder_recipe(), spec.dataset
-    cfg = configs.load_config(spec.model, dataset=recipe, data_root=spec.data_root)
-    configs.set_data(cfg, folder)
-    configs.set_options(cfg, spec.options)
-    if spec.epochs is not None:
-        configs.set_epochs(cfg, spec.epochs)
-    if spec.lr is not None:
-        configs.set_lr(cfg, spec.lr)
-    configs.set_seed(cfg, spec.seed)
+def find_recipe(dataset: str) -> tuple[Path, str | None]:
+    """The config that gives a dataset's recipe, and its folder if it is a user's own."""
+    try:
+        return configs.find_config(dataset, prefix="fgos_"), None
+    except FGOSError:
+        if not Path(dataset).expanduser().is_dir():
+            raise
+        return configs.folder_recipe(), dataset
+
+
+def load_run_config(spec: RunSpec, weights: Path | None = None) -> tuple[Config, str | None]:
+    """The run's config, and the name of the config that gave its recipe.
+
+    With ``weights``, the network and its input size are those that the file describes.
+    """
+    recipe, folder = (None, None) if spec.dataset is None else find_recipe(spec.dataset)
+    cfg = build_config(
+        spec.model,
+        dataset=recipe,
+        data=folder,
+        data_root=None if folder else spec.data_root,
+        weights=weights,
+        testing=weights is not None,
+        dataset_options=spec.dataset_options,
+        options=spec.options,
+        epochs=spec.epochs,
+        steps=spec.steps,
+        lr=spec.lr,
+        seed=spec.seed,
+    )
     # Each of a run's four runners would otherwise spend seconds formatting it for the log.
     cfg = Config(cfg.to_dict(), filename=cfg.filename, format_python_code=False)
     return cfg, recipe.stem.removeprefix("fgos_") if recipe else None
-
-
-def build_dataset(cfg: Config, split: str) -> Any:
-    if not cfg.get(f"{split}_dataloader"):
-        raise FGOSError(f"The config has no {split}_dataloader, which a comparison needs.")
-    dataset = copy.deepcopy(cfg[f"{split}_dataloader"].dataset)
-    if "split" in dataset:
-        dataset.serialize_data = False  # it costs a full garbage collection, and only helps loaders
-    with DefaultScope.overwrite_default_scope("mmseg"), config_mistakes():
-        return DATASETS.build(dataset)
 
 
 @dataclass(frozen=True)
@@ -114,6 +122,8 @@ class Split:
     data: str
     pairs: list[Pair]
     summary: Record
+    mask_options: dict[str, Any]
+    shared_test_share: float | None  # of test crops, whose source photograph is in training
 
 
 def _read_split(cfg: Config, split: str) -> Split:
@@ -129,25 +139,41 @@ def _read_split(cfg: Config, split: str) -> Split:
     if contents := getattr(dataset, "contents", None):
         name = contents.source.folder or contents.root.resolve().name
     summary = {"hash": split_hash(pairs), "key": identity.split_key(pairs), "images": len(pairs)}
-    return Split(name, pairs, summary)
+    share = contents.shared_test_share() if contents else None
+    return Split(name, pairs, summary, getattr(dataset, "mask_options", {}), share)
 
 
 class Plan:
-    """A run before it starts. Plans that share ``known_splits`` read each split's files once."""
+    """A run before it starts. Plans that share ``known_splits`` read each split's files once.
+
+    Attributes:
+        others: the config and the test split of each dataset in ``also_test``, by its name.
+    """
 
     def __init__(self, spec: RunSpec, known_splits: dict[str, Split] | None = None) -> None:
         self.spec = spec
         self.name = configs.find_config(spec.model).stem
         self.cfg, self.recipe = load_run_config(spec)
         self.lr: float = self.cfg.optim_wrapper.optimizer.lr
-        self.epochs: int | None = self.cfg.train_cfg.get("max_epochs")
+        loop = self.cfg.train_cfg
+        self.epochs: int | None = loop.get("max_epochs")
+        self.steps: int | None = loop.max_iters if loop.get("type") == "StepTrainLoop" else None
         known = {} if known_splits is None else known_splits
-        self.splits = {}
-        for split in ("train", "val") if spec.val_only else ("train", "val", "test"):
-            source = identity.key_of(self.cfg.get(f"{split}_dataloader"))
+
+        def read(cfg: Config, split: str) -> Split:
+            source = identity.key_of(cfg.get(f"{split}_dataloader"))
             if source not in known:
-                known[source] = _read_split(self.cfg, split)
-            self.splits[split] = known[source]
+                known[source] = _read_split(cfg, split)
+            return known[source]
+
+        needed = ("train", "val") if spec.val_only else ("train", "val", "test")
+        self.splits = {split: read(self.cfg, split) for split in needed}
+        self.others: dict[str, tuple[Config, Split]] = {}
+        for dataset in () if spec.val_only else spec.also_test:
+            cfg, _ = load_run_config(replace(spec, dataset=dataset, dataset_options={}))
+            test = read(cfg, "test")
+            if test.summary != self.splits["test"].summary:
+                self.others[test.data] = cfg, test
         self.data = self.splits["val"].data
 
         # The test split stays out of these, so that a run scored on validation alone can be
@@ -165,7 +191,8 @@ class Plan:
 
     @cached_property
     def _place(self) -> str:
-        stem = f"{slug(self.name)}-e{self.epochs or 0}-lr{self.lr:g}-s{self.spec.seed}-{self.id}"
+        length = f"n{self.steps}" if self.steps else f"e{self.epochs or 0}"
+        stem = f"{slug(self.name)}-{length}-lr{self.lr:g}-s{self.spec.seed}-{self.id}"
         return f"{slug(self.data)}/{stem}"
 
     @property
@@ -179,6 +206,9 @@ class Plan:
     def result(self) -> Record | None:
         """The stored result, if it holds all that this run is to score."""
         record = read_record(self.result_path, "run")
-        wanted = self.splits.items()
-        done = record and all(record["splits"].get(name) == split.summary for name, split in wanted)
+        if record is None:
+            return None
+        others = {data: each["split"] for data, each in record.get("others", {}).items()}
+        done = all(record["splits"].get(name) == x.summary for name, x in self.splits.items())
+        done &= all(others.get(data) == x.summary for data, (_, x) in self.others.items())
         return record if done else None

@@ -1,17 +1,20 @@
 """Giving each run a process of its own, so that a crash or a kill spares the others."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
 
 from fgos.io.files import write_json
 
-from ..engine.runner import make_folder
+from ..deploy.device import resolve_device
+from ..engine.work_folder import make_folder
 from .plan import Plan
 
 LOG = "output.log"
@@ -21,13 +24,19 @@ def run_all(plans: Sequence[Plan], jobs: int, say: Callable[[str], None]) -> lis
     """Run the plans, ``jobs`` at a time, and return a line on each failure."""
     waiting = list(plans)
     running: dict[subprocess.Popen, Plan] = {}
+    gpus: dict[subprocess.Popen, str | None] = {}
     threads = max(torch.get_num_threads() // max(min(jobs, len(plans)), 1), 1)
     failures = []
+    # Treat a scheduler's SIGTERM as Ctrl-C, so that the runs stop too.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         while waiting or running:
             if waiting and len(running) < jobs:
                 plan = waiting.pop(0)
-                running[_start(plan, threads)] = plan
+                busy = [gpus[each] for each in running]
+                gpu = min(_gpus_for(plan.spec.device), key=busy.count, default=None)
+                process = _start(plan, threads, gpu)
+                running[process], gpus[process] = plan, gpu
                 number = f"{len(plans) - len(waiting)}/{len(plans)}"
                 say(f"Started {number}: {plan}. Log: {plan.work_dir / LOG}")
                 continue
@@ -40,6 +49,7 @@ def run_all(plans: Sequence[Plan], jobs: int, say: Callable[[str], None]) -> lis
                     failures.append(f"{plan}: {_cause(process.returncode, plan.work_dir / LOG)}")
                     say(f"Failed: {failures[-1]}")
     finally:
+        signal.signal(signal.SIGTERM, previous)
         for process in running:
             process.terminate()
         for process in running:
@@ -47,12 +57,26 @@ def run_all(plans: Sequence[Plan], jobs: int, say: Callable[[str], None]) -> lis
     return failures
 
 
-def _start(plan: Plan, threads: int) -> subprocess.Popen:
+def _gpus_for(name: str | None) -> list[str]:
+    """The GPUs that a run on this device may take, as CUDA_VISIBLE_DEVICES names them."""
+    device = resolve_device(name)
+    if device.type != "cuda":
+        return []
+    count, listed = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    gpus = [each.strip() for each in listed.split(",")] if listed else list(map(str, range(count)))
+    return gpus[:count] if device.index is None else [gpus[device.index]]
+
+
+def _start(plan: Plan, threads: int, gpu: str | None) -> subprocess.Popen:
     spec = make_folder(plan.work_dir) / "spec.json"
-    write_json(spec, plan.spec.to_json())
     limits = dict.fromkeys(
         ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads)
     )
+    device = plan.spec.device
+    if gpu is not None:
+        limits["CUDA_VISIBLE_DEVICES"] = gpu
+        device = device and device.partition(":")[0]  # to the run, its GPU is the only one
+    write_json(spec, replace(plan.spec, device=device).to_json())
     with open(plan.work_dir / LOG, "ab") as log:
         return subprocess.Popen(
             [sys.executable, "-u", "-m", f"{__package__}.worker", str(spec)],

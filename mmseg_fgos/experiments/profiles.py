@@ -9,13 +9,14 @@ from fgos.errors import FGOSError
 
 from . import identity, provenance
 from .plan import RunSpec, load_run_config
-from .records import read_records, slug, write_record
+from .records import is_outside, read_records, slug, write_record
 
 
 def stored_networks(results: Path, say: Callable[[str], None]) -> list[tuple[str, Config]]:
     """The name and config of each network among the results, where its config still gives it."""
     networks = []
-    for key, run in {run["keys"]["network"]: run for run in read_records(results, "run")}.items():
+    trained = [run for run in read_records(results, "run") if not is_outside(run)]
+    for key, run in {run["keys"]["network"]: run for run in trained}.items():
         options = {name: x for name, x in run["options"].items() if name.startswith("model")}
         try:
             cfg, _ = load_run_config(RunSpec(run["config"], options=options))

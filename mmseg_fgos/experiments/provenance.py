@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from ..deploy import cost
-from ..deploy.runtime import default_device
+from ..deploy.device import resolve_device
 
 _CHECKOUT = Path(__file__).resolve().parents[2]
 
@@ -24,5 +24,5 @@ def commit() -> str | None:
         return None
 
 
-def hardware() -> str:
-    return cost.hardware(default_device())
+def hardware(device: str | None = None) -> str:
+    return cost.hardware(resolve_device(device))

@@ -26,6 +26,11 @@ def slug(text: str) -> str:
     return re.sub(r"[^\w.-]+", "_", text).lstrip(".")[:48]
 
 
+def is_outside(run: Record) -> bool:
+    """Whether it scores a given checkpoint or given predictions, whose training is unknown."""
+    return "source" in run
+
+
 def write_record(path: Path, kind: str, content: Record) -> None:
     """Write a line for each key, so that the settings stay readable beside the long counts."""
     record = {"format_version": FORMAT_VERSION, "kind": kind, **content}

@@ -1,19 +1,39 @@
 """From a results folder to tables, plots and a results page."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from fgos.errors import FGOSError
 from fgos.io.files import write_text
+from fgos.io.guard import guard_outputs
 
-from ..engine.config import CONFIGS
+from .across import dealt_tables, others_table
 from .comparison import Comparison, comparisons
-from .formats import Table, markdown_text, to_csv, to_latex, to_markdown
+from .formats import LATEX_HEADER, Table, markdown_text, to_csv, to_latex, to_markdown
+from .page import BANNER, results_page
 from .paper.claims import claims_table
-from .records import Record, read_records
-from .tables import csv_rows, profiles_for, reported_tables, score_table
+from .records import read_records
+from .tables import csv_rows, profiles_for, reported_tables, score_table, validated_table
 
-NOTES = "notes.md"
+_FIRST_RELEASE_HEADER = r"% \usepackage{adjustbox,booktabs}"
+
+
+def _starts_with(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes().startswith(text.encode())
+
+
+def guard_tables(out: Path, page: Path | None) -> AbstractContextManager[None]:
+    """Refuse to replace a file that a person wrote or has edited."""
+
+    def ours(path: Path) -> bool:
+        if path == page:
+            return _starts_with(path, BANNER)
+        # The first release kept no note of what it wrote.
+        return _starts_with(out / "tables.tex", _FIRST_RELEASE_HEADER)
+
+    tables = [out / f"tables.{suffix}" for suffix in ("md", "tex", "csv")]
+    return guard_outputs({"--out": tables, "--page": page}, ours=ours)
 
 
 class Report:
@@ -41,16 +61,17 @@ class Report:
             protocols.setdefault(comparison.first["keys"]["protocol"], []).append(comparison)
         sections = []
         for group in protocols.values():
-            tables = [
-                score_table(each, profiles_for(each, self.profiles), each.find(self.against))
-                for each in group
+            tables: list[Table | None] = []
+            for each in group:
                 # Validation scores are worth a table where they are all that some run has.
-                if each.scoring != "val" or each.has_untested_runs
-            ]
+                if each.scoring != "val" or each.has_untested_runs:
+                    profiles, against = profiles_for(each, self.profiles), each.find(self.against)
+                    tables += [score_table(each, profiles, against), validated_table(each, against)]
             # The paper's claims are about the test split at 256×256, which comes first if scored.
-            if claims := claims_table(group[0]):
-                tables.append(claims)
-            sections.append((group[0].heading, tables))
+            tables += [others_table(group[0]), claims_table(group[0])]
+            sections.append((group[0].heading, [table for table in tables if table]))
+        if dealt := dealt_tables(self.comparisons):
+            sections.append(("Dealt splits", dealt))
         if reported := reported_tables(self.runs, self.profiles):
             sections.append(("Published figures", reported))
         return sections
@@ -63,43 +84,16 @@ class Report:
             f"## {markdown_text(heading)}\n\n" + "\n".join(map(to_markdown, tables))
             for heading, tables in sections
         )
-        latex = (to_latex(table) for _, tables in sections for table in tables)
-        write_text(out / "tables.md", markdown)
-        write_text(out / "tables.tex", "\n".join([r"% \usepackage{adjustbox,booktabs}", *latex]))
-        if page:
-            write_text(page, self._page(markdown))
-        rows = []
-        for comparison in self.comparisons:
-            profiles = profiles_for(comparison, self.profiles)
-            rows += csv_rows(comparison, profiles, comparison.find(self.against))
+        # LaTeX stops once some fifty floats wait for a place.
+        latex = "\\clearpage\n".join("\n".join(map(to_latex, tables)) for _, tables in sections)
+        speeds = [(each, profiles_for(each, self.profiles)) for each in self.comparisons]
+        rows = [row for x, speed in speeds for row in csv_rows(x, speed, x.find(self.against))]
+        with guard_tables(out, page):
+            write_text(out / "tables.md", markdown)
+            write_text(out / "tables.csv", to_csv(rows))
+            write_text(out / "tables.tex", f"{LATEX_HEADER}\n{latex}")
+            if page:
+                found = (self.runs, self.comparisons, self.profiles)
+                write_text(page, results_page(self.results, *found, self.against))
+        for comparison, profiles in speeds:
             draw_all(comparison, profiles, work_dir, out / "plots")
-        write_text(out / "tables.csv", to_csv(rows))
-
-    def _page(self, tables: str) -> str:
-        notes = self.results / NOTES
-        try:
-            prose = notes.read_text(encoding="utf-8-sig") if notes.is_file() else "# Results"
-        except UnicodeDecodeError as error:
-            raise FGOSError(f"{notes} is not UTF-8. Save it as UTF-8.") from error
-        banner = f"<!-- Written by fgos compare --page, from the runs and their {NOTES}. -->"
-        parts = [banner, prose, tables, "## Runs", to_markdown(_origins(self.runs))]
-        packaged = [*CONFIGS.glob("baselines/[!_]*.py"), *CONFIGS.glob("fgos/ablations/[!_]*.py")]
-        if not_run := {path.stem for path in packaged} - {run["name"] for run in self.runs}:
-            parts.append(f"Baselines and ablations with no run: {', '.join(sorted(not_run))}.")
-        return "\n\n".join(part.strip() for part in parts) + "\n"
-
-
-def _origins(runs: Sequence[Record]) -> Table:
-    groups: dict[tuple[str, str], list[Record]] = {}
-    for run in runs:
-        groups.setdefault((run["hardware"], (run["commit"] or "unknown")), []).append(run)
-    rows = [
-        {
-            "Hardware": hardware,
-            "Commit": commit,
-            "Runs": str(len(group)),
-            "Training (min)": f"{sum(run['time']['train_s'] for run in group) / 60:.0f}",
-        }
-        for (hardware, commit), group in sorted(groups.items())
-    ]
-    return Table("Where the runs were made", "Times are summed over runs, which may overlap.", rows)

@@ -7,15 +7,23 @@ import numpy as np
 
 from fgos.scoring.scores import METRIC_NAMES, SWEPT
 
-from .comparison import Comparison, Row, describe_options, shared_options
+from .comparison import VALIDATED, Comparison, Row, describe_options, shared_options
 from .formats import Table
 from .paper import published
-from .records import Record
+from .records import Record, is_outside
 
 _SHOWN = ("mIoU", "F1", "Precision", "Recall", "clDice", "mIoU_best", "ODS", "OIS")
 # Shrinking a label breaks its thin lines, which these two would charge to the model.
 _SHOWN_AT_NATIVE_SIZE = ("clIoU", "Betti0Error")
-_COMPARED = ("mIoU", "clDice")
+_SHOWN_VALIDATED = ("mIoU", "F1", "Precision", "Recall", "clDice")
+COMPARED = ("mIoU", "clDice")
+LEGEND = "Mean ± standard deviation over seeds. † At the best threshold for these images."
+VALIDATED_LEGEND = (
+    "‡ At the threshold that each run chose on validation; for a checkpoint, the one in its file."
+)
+INTERVAL = (
+    "with a 95% paired bootstrap interval over photographs, which leaves out the spread over seeds."
+)
 
 
 def profiles_for(comparison: Comparison, profiles: Sequence[Record]) -> dict[str, Record]:
@@ -36,24 +44,46 @@ def score_table(comparison: Comparison, profiles: dict[str, Record], against: Ro
         profile, metrics = profiles.get(row.label), row.metrics
         cells = {
             "Model": row.label,
-            "Pretraining": row.first["pretraining"] or "none",
-            "Parameters (M)": f"{row.first['parameters'] / 1e6:.2f}",
+            "Pretraining": _pretraining(row.first),
+            "Parameters (M)": f"{count / 1e6:.2f}" if (count := row.first["parameters"]) else "",
             "GFLOPs": f"{profile['gflops']:.2f}" if profile else "",
             "Time (ms)": f"{profile['latency_ms']:.1f}" if profile else "",
-            "Learning rate": f"{row.first['lr']:g}",
-            "Seeds": str(len(row.runs)),
+            "Learning rate": f"{row.first['lr']:g}" if row.first["lr"] else "",
+            "Seeds": "" if is_outside(row.first) else str(len(row.runs)),
         }
         for name in _SHOWN + _SHOWN_AT_NATIVE_SIZE * native:
             if name in metrics:
-                cells[name + "†" * (name in SWEPT)] = _mean_and_spread(metrics[name])
-        for name in _COMPARED:
-            if against and name in metrics:
-                cells[f"Δ{name}"] = "reference" if row is against else _lead(row, against, name)
-        rows.append(cells)
-    return Table(comparison.title, _caption(comparison, profiles, against), rows)
+                cells[name + "†" * (name in SWEPT)] = mean_and_spread(metrics[name])
+        rows.append(cells | {f"Δ{name}": _lead(row, against, name) for name in COMPARED})
+    parts = [f"{comparison.heading}: {describe_scored(comparison)}", LEGEND]
+    parts += describe_rows(comparison, profiles)
+    if against:
+        parts.append(f"Δ is the lead over {against.label}, {INTERVAL}")
+    return Table(comparison.title, " ".join(parts), rows)
 
 
-def _mean_and_spread(values: np.ndarray) -> str:
+def validated_table(comparison: Comparison, against: Row | None) -> Table | None:
+    """The rows that have a threshold of their own, scored there."""
+    rows = []
+    for row in comparison.rows:
+        if cells := validated_cells(row, ("threshold", *_SHOWN_VALIDATED)):
+            leads = {f"Δ{name}‡": _lead(row, against, name + VALIDATED) for name in COMPARED}
+            rows.append({"Model": row.label} | cells | (leads if len(comparison.rows) > 1 else {}))
+    caption = f"{comparison.heading}. {VALIDATED_LEGEND} All else is as in the table before."
+    return Table(f"{comparison.title}, validated thresholds", caption, rows) if rows else None
+
+
+def validated_cells(row: Row, names: Sequence[str]) -> dict[str, str]:
+    metrics = row.metrics
+    found = [name for name in names if name + VALIDATED in metrics]
+    return {f"{name}‡": mean_and_spread(metrics[name + VALIDATED]) for name in found}
+
+
+def _pretraining(run: Record) -> str:
+    return "unknown" if is_outside(run) else run["pretraining"] or "none"
+
+
+def mean_and_spread(values: np.ndarray) -> str:
     return f"{values.mean():.2f}" + (f" ± {values.std(ddof=1):.2f}" if len(values) > 1 else "")
 
 
@@ -61,36 +91,50 @@ def _interval(draws: np.ndarray) -> list[float]:
     return np.percentile(draws, [2.5, 97.5]).tolist()
 
 
-def _lead(row: Row, against: Row, metric: str) -> str:
+def _lead(row: Row, against: Row | None, metric: str) -> str:
+    if not (against and metric in row.metrics and metric in against.metrics):
+        return ""
+    if row is against:
+        return "reference"
     lead, draws = row.difference(against, metric)
     interval = "" if draws is None else " [{:+.2f}, {:+.2f}]".format(*_interval(draws))
     return f"{lead:+.2f}{interval}"
 
 
-def _caption(comparison: Comparison, profiles: dict[str, Record], against: Row | None) -> str:
+def describe_scored(comparison: Comparison) -> str:
     groups = comparison.rows[0].groups
-    parts = [
-        f"{comparison.heading}: {len(groups)} images of {len(set(groups))} photographs, split hash "
-        f"{comparison.split['hash']}, threshold {comparison.setting['threshold']}.",
-        "Mean ± standard deviation over seeds. † At the best threshold for these images.",
-    ]
+    return (
+        f"{len(groups)} images of {len(set(groups))} photographs, split hash "
+        f"{comparison.split['hash']}, threshold {comparison.setting['threshold']}."
+    )
+
+
+def describe_rows(comparison: Comparison, profiles: dict[str, Record]) -> list[str]:
+    """The sentences of a caption that are particular to these rows."""
+    parts, runs = [], [run for row in comparison.rows for run in row.runs]
     if comparison.scoring == "val":
         parts.append("These images chose the checkpoints, so the scores run high.")
-    if options := shared_options([row.first for row in comparison.rows]):
-        parts.append(f"Every row has {describe_options(options)}.")
-    if against:
+    elif share := comparison.first.get("shared_test_share"):
+        parts.append(f"{share:.0%} of them are crops of a photograph that is also in training.")
+    options = shared_options(runs) | comparison.first.get("dataset_options", {})
+    if options:
+        parts.append(f"Every trained row has {describe_options(options)}.")
+    if searches := sorted({run.get("search") or "" for run in runs} - {""}):
+        parts.append(f"Learning rates: {'; '.join(searches)}.")
+    if sources := sorted({f"({run['source']})" for run in runs if is_outside(run)}):
         parts.append(
-            f"Δ is the lead over {against.label}, with a 95% paired bootstrap interval over "
-            "photographs, which leaves out the spread over seeds."
+            f"Rows marked {' or '.join(sources)} were only scored here: their training data and "
+            "recipe may differ."
         )
+    for row in comparison.rows:
+        if seen := row.first["scores"][comparison.scoring].get("seen_in_training"):
+            parts.append(f"{row.label} was trained on {seen} of these very images.")
     if profiles:
         hardware = next(iter(profiles.values()))["hardware"]
         parts.append(f"GFLOPs and time are for one 256×256 image on {hardware}.")
-    if notes := sorted(
-        {run.get("note") or "" for row in comparison.rows for run in row.runs} - {""}
-    ):
+    if notes := sorted({run.get("note") or "" for run in runs} - {""}):
         parts.append(f"Notes on runs: {'; '.join(notes)}")
-    return " ".join(parts)
+    return parts
 
 
 def csv_rows(
@@ -108,23 +152,27 @@ def csv_rows(
             **{key: comparison.setting[key] for key in ("split", "resolution", "threshold")},
             "split_hash": comparison.split["hash"],
             "model": row.label,
-            "pretraining": run["pretraining"] or "none",
+            "pretraining": _pretraining(run),
             "parameters": run["parameters"],
             **{key: profile.get(key) for key in ("gflops", "latency_ms", "hardware")},
             "lr": run["lr"],
             "seeds": len(row.runs),
             "against": against.label if against else None,
         }
-        for name in filter(metrics.__contains__, METRIC_NAMES):
+        names = [name + suffix for suffix in ("", VALIDATED) for name in METRIC_NAMES]
+        for name in filter(metrics.__contains__, names):
             figures = {name: metrics[name].mean()}
             figures[f"{name}_std"] = metrics[name].std(ddof=1) if len(row.runs) > 1 else None
             lead = low = high = None
-            if against and row is not against:
+            if against and row is not against and name in against.metrics:
                 lead, draws = row.difference(against, name)
                 if draws is not None:
                     low, high = _interval(draws)
             figures |= {f"{name}_delta": lead, f"{name}_low": low, f"{name}_high": high}
             cells |= {key: x if x is None else round(float(x), 3) for key, x in figures.items()}
+        chosen = metrics.get("threshold" + VALIDATED)
+        cells["threshold" + VALIDATED] = None if chosen is None else round(chosen.mean(), 3)
+        cells |= {"steps": run.get("steps"), "source": run.get("source", "trained")}
         rows.append(cells)
     return rows
 
@@ -147,6 +195,7 @@ def reported_tables(runs: Sequence[Record], profiles: Sequence[Record]) -> list[
         (run["name"], run["keys"]["network"]): run["parameters"]
         for run in runs
         if run["name"].startswith("fgos_")
+        and not is_outside(run)
         and not any(key.startswith("model") for key in run["options"])
     }
     for (name, network), parameters in sorted(ours.items()):

@@ -7,6 +7,7 @@ from scipy import stats
 
 from ..comparison import Comparison, Row, best_on_validation
 from ..formats import Table
+from ..records import is_outside
 from .published import CLAIMS, FULL_MODEL, Claim
 
 _CONFIGS = {name for claim in CLAIMS for name in (claim.better, claim.worse)}
@@ -31,6 +32,7 @@ def verdict(gain: float, margin: float, reported: float | None) -> str:
 def claims_table(comparison: Comparison) -> Table | None:
     """None unless the comparison holds an ablation."""
     rows = [row for row in comparison.rows if row.first["name"] in _CONFIGS]
+    rows = [row for row in rows if not is_outside(row.first)]
     if all(row.first["name"] == FULL_MODEL for row in rows):
         return None
     title = f"The paper's claims: {comparison.title}"
@@ -58,7 +60,8 @@ def _claim_row(claim: Claim, rows: Sequence[Row]) -> dict[str, str]:
 
 
 def _settings(row: Row) -> list:
-    return [row.first[key] for key in ("lr", "options", "amp")]
+    run = row.first
+    return [run.get("search") or run["lr"], run["options"], run["amp"]]
 
 
 def _pair(claim: Claim, rows: Sequence[Row]) -> tuple[Row, Row] | None:

@@ -17,6 +17,11 @@ def test_the_first_block_sees_where_a_line_lies(small):
     assert 0 < abs(blocks[0].offsets).max() <= 1
 
 
+def test_fgos_u_has_blocks_in_its_decoder(small):
+    _, blocks = observe(small("fgos_u_deepcrack"), np.zeros((64, 64, 3), np.uint8))
+    assert [seen.name for seen in blocks] == ["stage 3, block 1", "stage 4, block 1"]
+
+
 def test_the_command_draws_every_mechanism(checkpoint, tmp_path):
     Image.effect_noise((50, 40), 60).save(tmp_path / "wall.png")
     out = tmp_path / "out"

@@ -5,6 +5,7 @@ from PIL import Image
 from fgos.scoring.counts import count_image
 from fgos.scoring.scores import summarise
 from mmseg_fgos.engine.config import CONFIGS
+from mmseg_fgos.experiments import campaign, worker
 from mmseg_fgos.experiments.plan import RunSpec
 from mmseg_fgos.experiments.records import write_record
 
@@ -18,6 +19,19 @@ model = dict(
     decode_head=dict(in_channels={channels}, in_index=1, channels=4),
 )
 """
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Spare each run the start of a process, and each table its plots."""
+
+    def run_here(plans, jobs, say):
+        for plan in plans:
+            worker.run_one(plan.spec)
+        return []
+
+    monkeypatch.setattr(campaign, "run_all", run_here)
+    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
 
 
 @pytest.fixture

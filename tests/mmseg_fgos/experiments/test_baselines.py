@@ -1,14 +1,17 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 from mmengine.registry import DefaultScope
 from mmengine.structures import PixelData
-from mmseg.registry import MODELS
+from mmseg.registry import HOOKS, MODELS
 from mmseg.structures import SegDataSample
 from safetensors.torch import save_file
 
 from fgos import FGOSError
 from mmseg_fgos.engine.config import CONFIGS, load_config
 from mmseg_fgos.experiments.identity import pretraining, protocol_key
+from mmseg_fgos.models.fgos_u import HEAD_BIAS
 
 BASELINES = sorted(path.stem for path in (CONFIGS / "baselines").glob("*.py"))
 
@@ -27,14 +30,34 @@ def batch(count, height, width):
     return dict(inputs=images, data_samples=samples)
 
 
+def dark_bands():
+    """Two images whose cracks lie apart, so that no position alone gives them away."""
+    data, labels = batch(2, 32, 32), torch.zeros(2, 1, 32, 32, dtype=torch.bool)
+    labels[0, :, 8:16] = labels[1, :, :, 16:24] = True
+    for image, sample, label in zip(data["inputs"], data["data_samples"], labels, strict=True):
+        image.copy_(image // 8 + 160 * ~label)
+        sample.gt_sem_seg.data = label.long()
+    return data, labels
+
+
 @pytest.mark.parametrize("name", BASELINES)
-def test_a_baseline_learns_under_our_recipe_and_takes_any_size(name):
+def test_a_baseline_overfits_a_batch_and_takes_any_size(name):
     cfg = load_config(name)
     assert protocol_key(cfg, []) == protocol_key(load_config("fgos_deepcrack"), [])
     assert (pretraining(cfg) is not None) == (name == "resnet18_imagenet")
-    model = build(cfg)
-    losses = model(**model.data_preprocessor(batch(2, 32, 32), True), mode="loss")
-    model.parse_losses(losses)[0].backward()
+    torch.manual_seed(0)
+    model, (data, labels), logits = build(cfg), dark_bands(), []
+    data = model.data_preprocessor(data, True)
+    model.decode_head.conv_seg.register_forward_hook(lambda *call: logits.append(call[2].detach()))
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-3, fused=True)
+    ious = []
+    while len(ious) < 40 and max(ious, default=0) < 0.85:
+        optimizer.zero_grad()
+        model.parse_losses(model(**data, mode="loss"))[0].backward()
+        optimizer.step()
+        found = torch.nn.functional.interpolate(logits[-1], (32, 32), mode="bilinear") > 0
+        ious.append(float((found & labels).sum() / (found | labels).sum()))
+    assert ious[0] < 0.6 and ious[-1] >= 0.85, ious
     assert all(each.grad is not None and each.grad.isfinite().all() for each in model.parameters())
 
     with torch.no_grad():
@@ -80,3 +103,13 @@ def test_a_local_file_must_fill_the_whole_backbone(resnet_weights, tmp_path):
     save_file(resnet_weights, tmp_path / "part.safetensors")
     with pytest.raises(FGOSError, match=r"lacks 1 tensors.*layer4\.1\.conv2"):
         pretrained_model(str(tmp_path / "part.safetensors")).init_weights()
+
+
+@pytest.mark.parametrize("recipe, has_prior", [("u_crackmap", True), ("crackmap", False)])
+def test_the_new_recipe_alone_gives_a_baseline_our_prior(recipe, has_prior):
+    cfg = load_config("unet_narrow", dataset=recipe)
+    runner = SimpleNamespace(model=build(cfg), iter=0, _load_from=None)
+    for hook in cfg.get("custom_hooks") or []:
+        if hook["type"] == "CrackPriorHook":
+            HOOKS.build(hook).before_train(runner)
+    assert (runner.model.decode_head.conv_seg.bias.item() == HEAD_BIAS) == has_prior

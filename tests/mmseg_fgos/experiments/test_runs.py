@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from fgos import FGOSError, cli
 from fgos.scoring.folders import score_folders
+from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
+from mmseg_fgos.engine.config import load_config
 from mmseg_fgos.engine.hooks.checkpoint import AtomicCheckpointHook
-from mmseg_fgos.experiments import campaign, worker
+from mmseg_fgos.experiments import identity, processes, worker
+from mmseg_fgos.experiments.comparison import validation_score
 from mmseg_fgos.experiments.plan import Plan, RunSpec
 from mmseg_fgos.experiments.records import read_records
 
@@ -32,6 +36,8 @@ def test_identity_follows_what_changes_the_result(spec, tiny_model, tmp_path):
     ]
     other_protocol = [
         dict(epochs=2),
+        dict(epochs=None, steps=3),
+        dict(dataset_options={"ignore_255": True}),
         dict(options={"train_dataloader.batch_size": 2}),
         dict(options={"test_evaluator.threshold": 0.3}),
     ]
@@ -48,6 +54,52 @@ def test_identity_follows_what_changes_the_result(spec, tiny_model, tmp_path):
     assert Plan(replace(spec, dataset=str(moved))).keys["protocol"] != base.keys["protocol"]
     tiny_model("tiny", channels=5)
     assert Plan(spec).id != base.id
+
+
+def test_stored_runs_stay_done_until_the_method_changes(spec, monkeypatch):
+    # The keys of results/DeepCrack/fgos_deepcrack-e100-*.json, which the first release wrote.
+    cfg, splits = load_config("fgos_deepcrack"), ["e1d10ebc", "929bcc6b"]
+    assert identity.protocol_key(cfg, splits) == "d3827351"
+    before = Plan(spec).result_path
+    monkeypatch.setattr(identity, "METHOD", identity.METHOD + 1)
+    assert identity.protocol_key(cfg, splits) != "d3827351"
+    assert Plan(spec).result_path != before
+
+
+def test_the_flags_reach_the_config(spec, add_run, in_process, monkeypatch):
+    add_run("earlier", 20)
+    asked = []
+    monkeypatch.setattr(worker, "run_one", asked.append)
+    flags = ["--steps", "7", "--ignore-255", "--device", "cpu", "--results", spec.results]
+    what = ["--models", spec.model, "--datasets", spec.dataset, "--work-dir", spec.work_dir]
+    assert cli.main(["compare", *what, *flags]) == 0
+    plan = Plan(*asked)
+    assert (plan.cfg.train_cfg.max_iters, plan.spec.device) == (7, "cpu")
+    assert all(split.mask_options["ignore_255"] for split in plan.splits.values())
+    assert plan.result_path.name.startswith("tiny-n7-")
+
+
+@pytest.mark.parametrize("device, expected", [(None, ["4", "7", "4"]), ("cuda:1", ["7"] * 3)])
+def test_jobs_are_shared_out_over_the_visible_gpus(spec, monkeypatch, device, expected):
+    started = []
+
+    class Process:
+        returncode = 0
+
+        def __init__(self, command, env, **streams):
+            given = json.loads(Path(command[-1]).read_text())["device"]
+            started.append((env["CUDA_VISIBLE_DEVICES"], given))
+
+        def poll(self):
+            return 0
+
+    plans = [Plan(replace(spec, seed=seed, device=device)) for seed in range(3)]
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    monkeypatch.setattr(processes, "resolve_device", lambda name: torch.device(name or "cuda"))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(processes.subprocess, "Popen", Process)
+    assert processes.run_all(plans, 3, print) == []
+    assert started == [(gpu, device and "cuda") for gpu in expected]
 
 
 def test_repeating_a_split_changes_the_protocol_but_not_its_hash_or_size(spec):
@@ -94,30 +146,28 @@ def test_a_run_resumes_and_is_tested_later_without_training_again(spec, monkeypa
     rescored = score_folders(maps, test_label.parent)["metrics"]
     assert rescored == pytest.approx(run["scores"]["test_256"]["metrics"], abs=1e-3)
 
+    best = Plan(spec).work_dir / "best.pth"
+    validated = run["scores"]["test_256"]["validated"]
+    assert validated["threshold"] == read_description(best)["validated_threshold"]
+    rescored = score_folders(maps, test_label.parent, threshold=validated["threshold"])["metrics"]
+    assert rescored["mIoU"] == pytest.approx(validated["metrics"]["mIoU"], abs=0.1)
+    assert validation_score(run) == read_checkpoint(best)["meta"]["metrics"]["SourceIoU"]
+
     assert Plan(spec).result() == run
     shutil.copy(Path(spec.dataset, "test_lab", "testb.png"), test_label)
     assert Plan(spec).result() is None
 
 
-def test_a_search_tests_its_validation_winner_alone(spec, monkeypatch):
-    def run_here(plans, jobs, say):
-        for plan in plans:
-            worker.run_one(plan.spec)
-        return []
-
-    monkeypatch.setattr(campaign, "run_all", run_here)
-    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
+def test_a_search_tests_its_validation_winner_alone(spec, in_process):
     assert compare(spec, "--lr", "1e-9", "0.1", "--seeds", "3", "4") == 0
     runs = read_records(Path(spec.results), "run")
-    trials = {
-        run["lr"]: run["scores"]["val"]["metrics"]["mIoU"] for run in runs if run["seed"] == 3
-    }
+    trials = {run["lr"]: validation_score(run) for run in runs if run["seed"] == 3}
     loser, winner = sorted(trials, key=trials.get)
     assert trials[winner] > trials[loser]
     tested = {(run["lr"], run["seed"]): "test_256" in run["scores"] for run in runs}
     assert tested == {(winner, 3): True, (winner, 4): True, (loser, 3): False}
     tables = Path(spec.work_dir, "tables", "tables.md").read_text(encoding="utf-8")
-    test_tables, validation_table = tables.split("validation split")
+    test_tables, validation_table = tables.split("validation split", 1)
     assert "tiny@" not in test_tables and f"tiny@{loser:g}" in validation_table
 
 

@@ -2,6 +2,8 @@ import csv
 import io
 import json
 import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,6 +115,69 @@ def test_claims_weigh_seed_spread_and_compare_like_with_like(add_run, results):
     assert rows["no_gate over hilbert"]["Measured gain"] == ""
 
 
+def test_rows_whose_rates_come_from_one_search_are_alike(add_run, results):
+    for seed in (0, 1):
+        add_run("no_gate", 38 + seed, seed, lr=1e-2, search="three rates")
+        add_run("raster", 10 + seed, seed, lr=1e-3, search="three rates")
+    rows = {row["Rows"]: row for row in claims_table(Report(results).comparisons[0]).rows}
+    assert rows["no_gate over raster"]["Verdict"] == "reproduced"
+
+
+def test_deals_are_averaged_with_their_shared_share(add_run, results):
+    for deal, share in enumerate((0.5, 0.7)):
+        more = dict(dataset_options={"deal": deal}, shared_test_share=share, steps=9, epochs=None)
+        add_run("a", 40, protocol=f"p{deal}", test_key=f"t{deal}", **more)
+    ((row,),) = (table.rows for table in dict(Report(results).sections())["Dealt splits"])
+    assert (row["Deals"], row["Shared (%)"], row["mIoU"]) == ("2", "60.00 ± 14.14", "100.00 ± 0.00")
+
+
+def test_what_a_person_wrote_is_not_overwritten(add_run, results, in_process, tmp_path, capsys):
+    add_run("a", 20)
+    tex, page = tmp_path / "out" / "tables.tex", tmp_path / "paper.md"
+    tex.parent.mkdir()
+    tex.write_text("% \\usepackage{adjustbox,booktabs}\nas the first release wrote it")
+    assert [tables_only(results), tables_only(results)] == [0, 0]
+
+    page.write_text("My draft")
+    assert tables_only(results, "--page", page) == 1
+    tex.write_text(edited := tex.read_text() + "% mine")
+    assert tables_only(results) == 1
+    assert capsys.readouterr().err.count("would overwrite") == 2
+    assert (page.read_text(), tex.read_text()) == ("My draft", edited)
+
+
+@pytest.fixture
+def stored():
+    return Report(Path(__file__).parents[3] / "results")
+
+
+def test_the_first_releases_runs_are_in_the_tables(stored):
+    tables = [table for _, tables in stored.sections() for table in tables]
+    rows = [row for table in tables if "d3827351" in table.caption for row in table.rows]
+    assert (rows[0]["Model"], rows[0]["mIoU"]) == ("fgos_deepcrack", "84.25")
+
+
+def test_wide_latex_tables_are_split_and_lose_no_cell():
+    row = {"Model": "a"} | {f"score{n}": f"{n}.00 ± 0.10" for n in range(10, 29)}
+    latex = formats.to_latex(formats.Table("t", "c", [row]))
+    assert latex.count(r"\begin{tabular}") == latex.count("Model &") == 4
+    assert all(latex.count(f"& {n}.00 ") == 1 for n in range(10, 29))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_compiles_and_fits_the_page(stored, in_process, tmp_path):
+    stored.against = ["segformer_b0", "fgos_deepcrack"]
+    stored.write(tmp_path, tmp_path)
+    odd = formats.Table("é‡", "裂 ð 5%", [{"Model": "[a]_b^~\\#" * 5, "Δ": "*<|>"}])
+    body = r"\input{tables}" + formats.to_latex(odd)
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}%s\end{document}"
+    (tmp_path / "paper.tex").write_text(paper.replace("%s", body), encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert "Overfull" not in done.stdout and "Float too large" not in done.stdout, done.stdout
+
+
 def test_every_claim_names_packaged_configs():
     assert all(find_config(name).is_file() for claim in CLAIMS for name in claim[1:])
 
@@ -156,8 +221,10 @@ def test_the_page_and_the_files(add_run, results, tmp_path, capsys):
     assert "91.29" not in measured and "| FGOS-Net (reported) | DeepCrack | 91.29 |" in reported
     assert "| FGOS-Net (reported) | 6.26 |" in reported
     assert "| fgos_deepcrack (measured) | 1.23 | 2.00 | 100.0 FPS on a CPU |" in reported
-    assert "with no run: cross_scan, deeplabv3plus" in reported
-    assert measured.count("clIoU") == 1  # at native size only
+    assert "with no run: closing_gate, cross_scan, deeplabv3plus" in reported
+    assert "Native mIoU" in measured
+    full = (tmp_path / "out" / "tables.md").read_text(encoding="utf-8")
+    assert full.count("clIoU") == 1  # at native size only
     assert len(list(tmp_path.glob("out/plots/*-test_256-*.png"))) == 2
 
     assert tables_only(results, "--against", "nobody") == 1
