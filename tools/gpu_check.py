@@ -20,7 +20,9 @@ import torch
 from mmengine.config import Config
 
 from fgos import Detector
+from fgos.errors import FGOSError
 from fgos.io.files import write_json
+from fgos.io.guard import check_outputs, json_with
 from fgos.io.images import read_image
 from fgos.io.masks import read_probability
 from mmseg_fgos.datasets.synthetic import write_dataset
@@ -206,6 +208,10 @@ def main() -> int:
     if args.worker:
         write_json(args.worker / "report.json", run_part(args.parts[0], args.worker))
         return 0
+    try:
+        check_outputs({"--json": args.json}, ours=json_with("format_version", "parts"))
+    except FGOSError as error:
+        parser.error(str(error))
     machine = dict(gpu=GPU, hardware=hardware(DEVICE), torch=str(torch.__version__))
     if not GPU:
         print("There is no GPU that this torch can use, so only the CPU's paths are checked.")

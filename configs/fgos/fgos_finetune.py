@@ -24,12 +24,13 @@ train_dataloader = dict(batch_size=4, dataset=dict(pipeline=train_pipeline))
 # The command scores the model before and after, in tiles, as `fgos predict` runs it.
 val_dataloader = val_cfg = val_evaluator = None
 
-# Short and slow, with no decay to zero and fixed norms, so that other surfaces are not forgotten.
+# Short and slow, with no weight decay and fixed norms, so that other surfaces are not forgotten.
 train_cfg = dict(type="StepTrainLoop", max_iters=400)
 optim_wrapper = dict(
     type="OptimWrapper",
     optimizer=dict(type="AdamW", lr=2e-4, weight_decay=0.0, fused=True),
     clip_grad=dict(max_norm=5.0),
 )
-param_scheduler = [dict(type="CosineAnnealingLR", eta_min=0.0, by_epoch=False)]
+# Without a warm-up, Adam's first step moves every weight by the full rate.
+param_scheduler = [dict(type="TrapezoidLR", warmup=40, hold=0.3, by_epoch=False)]
 custom_hooks = [dict(type="FrozenNormHook")]

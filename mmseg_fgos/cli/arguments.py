@@ -94,8 +94,8 @@ def run_options(args: argparse.Namespace) -> dict[str, Any]:
 
 def work_dir(args: argparse.Namespace, cfg: Config | None = None) -> Path:
     own = cfg.get("work_dir") if cfg else (args.cfg_options or {}).get("work_dir")
-    if args.work_dir or own:
-        return Path(args.work_dir or own).expanduser()
+    if chosen := args.work_dir or own:
+        return Path(chosen).expanduser()
     names = [Path(name).stem for name in (args.config, args.dataset) if name]
     names += [args.data.expanduser().resolve().name] if args.data else []
     return Path("work_dirs", "_".join(names))

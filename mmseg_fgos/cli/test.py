@@ -59,6 +59,8 @@ def run(args: argparse.Namespace) -> None:
     if args.out_format and not args.out:
         raise FGOSError("--out-format says what --out writes. Give --out DIR too.")
     args.config, weights = configs[0] if configs else None, find_weights(checkpoint)
+    if weights.suffix == ".onnx" and not args.as_predict:
+        raise FGOSError("An ONNX file is scored as fgos predict runs it. Add --as-predict.")
     network = None if configs or args.as_predict else weights
     cfg = build_config(weights=network, testing=True, **run_options(args))
     folder = work_dir(args, cfg)

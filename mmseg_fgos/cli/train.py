@@ -9,6 +9,7 @@ from mmengine.config import Config
 
 from fgos.detection.shipped import find_weights, is_shipped
 from fgos.errors import FGOSError
+from fgos.inspection.results import is_results
 
 from ..engine.builder import build_config, released_recipe, set_usual_length
 from ..engine.checkpoint import read_checkpoint, read_description, stored_description
@@ -101,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
     if not is_first_process():
         return
     if tuned and tuned.after:
-        _print_scores(tuned)
+        _print_scores(tuned, corrected=is_results(args.data.expanduser()))
     description = read_description(best)
     print(f"Best checkpoint: {best}")
     if threshold := description.get("threshold"):
@@ -114,7 +115,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Use it with: fgos predict PHOTOS --out DIR {flags}")
 
 
-def _print_scores(tuned: FineTuning) -> None:
+def _print_scores(tuned: FineTuning, *, corrected: bool) -> None:
     if tuned.held_out:
         print(
             f"Trained on {tuned.trained_on} photographs, and scored on {tuned.held_out} others "
@@ -129,9 +130,11 @@ def _print_scores(tuned: FineTuning) -> None:
     print(f"{'':<12}{'before':>8}{'after':>8}")
     for name in _SHOWN:
         print(f"{name:<12}{tuned.before[name]:8.1f}{tuned.after[name]:8.1f}")
-    print(
-        "Both are without the second opinion. Labels that began as the base model's own masks "
-        "flatter its scores."
-    )
-    if all(tuned.after[name] <= tuned.before[name] for name in ("F1", "clIoU")):
+    print("Both are without the second opinion.")
+    if corrected:
+        print(
+            "The labels are a model's own masks but for your corrections, so 'before' is high by "
+            "construction.\nCompare the two models' overlays on new photographs as well."
+        )
+    elif all(tuned.after[name] <= tuned.before[name] for name in ("F1", "clIoU")):
         print("Fine-tuning did not help here. Keep the base model, or label more photographs.")

@@ -13,6 +13,7 @@ from mmengine.runner import Runner
 from mmengine.utils import apply_to
 from mmseg.registry import HOOKS
 
+from fgos.detection.description import parse_description
 from fgos.errors import FGOSError
 from fgos.io.files import write_json, write_text
 
@@ -80,6 +81,9 @@ class AtomicCheckpointHook(Hook):
     def before_train(self, runner: Runner) -> None:
         folder = Path(runner.work_dir)
         self._lock.enter_context(locked(folder))
+        # Better now than after a whole run whose checkpoints cannot be read.
+        described = self._lineage.meta(runner.cfg, None, chooses=False)["description"]
+        parse_description(described, "The config")
         self._saved_iter = runner.iter
         self._record_photographs(runner)
         for partial in folder.glob(".partial-*.pth"):

@@ -237,6 +237,7 @@ def test_the_log_records_the_losses(trained):
     [
         ([], "Name the data"),
         (["TINY", "--device", "tpu"], "Choose auto, cpu"),
+        (["TINY", "--cfg-options", "description.threshold=30"], "between 0 and 1"),
         (["TINY", "--steps", "0"], "at least 1"),
         (["--data", "absent"], "absent is not a folder"),
         (["fgos_tut", "--data-root", "."], "github.com/Karl1109/TUT"),
