@@ -129,6 +129,5 @@ def test_the_sealed_cracks_of_a_real_tunnel_are_gone(real_data, make_visit, tmp_
     found = compare_visits(visit("A", True), visit("B", False), tmp_path)
     assert [pair["image_before"] == pair["image_after"] for pair in found.pairs] == [True] * 6
     judged = [change for change in changes(found) if change != "not seen"]
-    print(changes(found))
     assert judged.count("gone") > 0.8 * len(judged) > 20
     assert not {"new", "grown"} & set(judged)

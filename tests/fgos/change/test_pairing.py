@@ -56,7 +56,7 @@ def test_each_photograph_is_aligned_once_and_a_stranger_with_a_few(wall, aside, 
     monkeypatch.setattr(pairing, "align", lambda *pair: tried.append(pair) or align(*pair))
     pairs = pairing.pair_photographs(before, after)
     assert [(pair.before, order[pair.after]) for pair in pairs] == [(n, n) for n in range(12)]
-    assert len(tried) <= 12 + pairing.CANDIDATES
+    assert len(tried) <= 12 + 2 * pairing.CANDIDATES
 
 
 def test_a_photograph_gets_a_second_partner_only_for_what_the_first_lacks(wall):

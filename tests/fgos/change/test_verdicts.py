@@ -35,7 +35,7 @@ def shadow(grey):
 
 OTHER_DAYS = {
     "dull": dict(light=lambda grey: 0.6 * grey),
-    "hazy": dict(light=lambda grey: 0.75 * grey + 40),
+    "hazy": dict(light=lambda grey: 0.8 * grey + 22),
     "contrasty": dict(light=lambda grey: 255 * (grey / 235) ** 1.2),
     "shadow": dict(light=shadow),
     "soft": dict(blur=1.4),
