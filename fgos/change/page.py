@@ -16,7 +16,7 @@ from ..io.images import fit, resize_image
 from ..web.pages import TEMPLATES as SHARED
 from .evidence import State
 from .features import smooth
-from .verdicts import CHANGES, Verdict
+from .verdicts import CHANGES, NOT_SEEN, UNCHANGED, Verdict
 from .views import Views
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -56,15 +56,16 @@ def _stretches(verdict: Verdict) -> dict[str, list[list[list[float]]]]:
     pieces, evidence = verdict.pieces, verdict.evidence
     if pieces is None or evidence is None:
         return {}
+    state = evidence.state
+    if verdict.change in (UNCHANGED, NOT_SEEN):  # too little came or went to count
+        state = np.where(state > State.SAME, State.UNCLEAR, state)
     ends = pieces.xy[:, [0, -1]]
     apart = np.linalg.norm(ends[1:, 0] - ends[:-1, 1], axis=1) > pieces.length[1:]
-    cuts = np.flatnonzero(apart | (np.diff(pieces.line) != 0) | (np.diff(evidence.state) != 0)) + 1
+    cuts = np.flatnonzero(apart | (np.diff(pieces.line) != 0) | (np.diff(state) != 0)) + 1
     lines: dict[str, list[list[list[float]]]] = {}
     for run in np.split(np.arange(len(ends)), cuts):
         points = np.vstack([ends[run, 0], ends[run[-1], 1]]) + 0.5
-        lines.setdefault(State(evidence.state[run[0]]).name.lower(), []).append(
-            points.round(1).tolist()
-        )
+        lines.setdefault(State(state[run[0]]).name.lower(), []).append(points.round(1).tolist())
     return lines
 
 

@@ -77,7 +77,11 @@ def _decide(
     signs = [
         (GROWN, "Longer.", added >= least),
         (GROWN, "Wider.", length[State.WIDER] > 0),
-        (NARROWED, "Narrower.", length[State.NARROWER] > 0),
+        (
+            NARROWED,
+            "Narrower in part." if length[State.WIDER] else "Narrower.",
+            length[State.NARROWER] > 0,
+        ),
         (NARROWED, "Closed or sealed in part.", lost >= least),
     ]
     if changes := [(change, words) for change, words, holds in signs if holds]:
