@@ -53,7 +53,7 @@ def _decide(
     shared = length[[State.SAME, State.WIDER, State.NARROWER]].sum()
     added, lost = length[State.ADDED], length[State.LOST]
     judged = shared + added + lost
-    share = min(1, judged / max(whole, length.sum()))
+    share = min(1, judged / max(whole, length.sum(), 1))
     shortest = float(np.median(evidence.shortest))
     least = max(shortest, min(LENGTH_SHARE * shared, PICTURE_SHARE * side))
     altered = pieces.length[evidence.cover == Cover.ALTERED].sum() > length.sum() / 4

@@ -131,3 +131,17 @@ def test_the_sealed_cracks_of_a_real_tunnel_are_gone(real_data, make_visit, tmp_
     judged = [change for change in changes(found) if change != "not seen"]
     assert judged.count("gone") > 0.8 * len(judged) > 20
     assert not {"new", "grown"} & set(judged)
+
+
+def test_sound_walls_specks_and_strangers(wall, make_visit, tmp_path):
+    rgb, nothing = wall().photograph([])
+    specks = nothing.copy()
+    specks[0, 0] = specks[299, 200:203] = specks[100, 100] = True
+    sound = make_visit({"a": (rgb, nothing)})
+    found = compare_visits(sound, sound, tmp_path)
+    assert (len(found.pairs), found.changes) == (1, [])
+    speckled = changes(compare_visits(sound, make_visit({"a": (rgb, specks)}), tmp_path))
+    assert len(speckled) == 3
+    assert set(speckled) <= {SAME, "not seen"}
+    found = compare_visits(sound, make_visit({"a": wall(1).photograph()}), tmp_path)
+    assert (found.pairs, changes(found), len(found.unpaired)) == ([], ["not seen"], 2)
