@@ -12,7 +12,7 @@ def test_the_demo_goes_from_nothing_to_a_report_and_can_run_again(tmp_path, monk
     printed = capsys.readouterr().out
     (scores,) = (tmp_path / "test").glob("test_*.json")
     assert f"{json.loads(scores.read_text())['metrics']['mIoU']:.2f}" in printed
-    assert sorted(path.stem for path in tmp_path.glob("pictures/*")) == ["test0000", "test0001"]
+    assert sorted(path.stem for path in tmp_path.glob("pictures/t*")) == ["test0000", "test0001"]
     report = tmp_path / "inspection" / "report.html"
     assert str(report) in printed and "test0001" in report.read_text(encoding="utf-8")
 

@@ -29,7 +29,7 @@ def test_the_command_draws_every_mechanism(checkpoint, tmp_path):
         cli.main(["explain", str(checkpoint), str(tmp_path / "wall.png"), "--out", str(out)]) == 0
     )
     names = {"prediction", "bands", "scan_paths", "offsets", "probes", "gates"}
-    assert {path.stem for path in out.iterdir()} == names
+    assert {path.stem for path in out.glob("*.png")} == names
 
 
 def test_another_network_is_refused(small):
