@@ -1,6 +1,7 @@
 """What the review app does with a job, apart from HTTP."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
@@ -29,12 +30,13 @@ class Workbench:
         self.refresher = Refresher(job)
         self._editing, self._cutting = threading.Lock(), threading.Lock()
         # Most edits move no pixel, and finding outlines in 50 megapixels would slow each one.
+        self._rings: Callable[[str, str], dict[object, content.Rings | None]]
         self._rings = lru_cache(PHOTOGRAPHS_KEPT)(lambda name, version: {})
 
     def entry(self, result: Result) -> dict[str, Any]:
-        kinds = () if result.error else ("preview", "thumbnail")
+        kinds = [] if result.error else ["preview", "thumbnail"]
         if kinds and result.photograph:
-            kinds += ("tiles",)
+            kinds.append("tiles")
         base = f"pictures/{quote(result.name, safe='')}"
         return content.entry(result, {kind: f"{base}/{kind}" for kind in kinds})
 
