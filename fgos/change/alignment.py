@@ -67,11 +67,11 @@ def _homography(
             matrix, inliers = np.vstack([rigid, (0, 0, 1)]), few
     if matrix is None or inliers.sum() < MIN_KEYPOINTS:
         return None, np.zeros(len(source), bool)
-    inliers = inliers.ravel() > 0
-    matrix = matrix / (matrix[2] @ (*source[inliers].mean(axis=0), 1))
-    most, least = np.median(Warp(matrix).stretch(source[inliers]), axis=0)
+    agreeing = inliers.ravel() > 0
+    matrix = matrix / (matrix[2] @ (*source[agreeing].mean(axis=0), 1))
+    most, least = np.median(Warp(matrix).stretch(source[agreeing]), axis=0)
     possible = max(1 / MAX_ZOOM, most / 4) < least < MAX_ZOOM and np.linalg.det(matrix) > 0
-    return matrix if possible else None, inliers
+    return matrix if possible else None, agreeing
 
 
 def _proposals(before: Features, after: Features) -> Iterator[Warp]:

@@ -96,7 +96,9 @@ def compare_visits(
         if not visit.usable:
             why = next(iter(visit.left_out.values()))
             raise FGOSError(f"No photograph of {folder} can be compared. The first: {why}")
-    pairs = pair_photographs(*(v.features for v in visits), partial(_track, progress, "Pairing"))
+    pairs = pair_photographs(
+        visits[0].features, visits[1].features, partial(_track, progress, "Pairing")
+    )
 
     parts = [path for number in range(1, len(pairs) + 1) for path in pair_files(out, number)]
     with guard_outputs({"--out": [changes, pairs_file, page, *parts]}, inputs):

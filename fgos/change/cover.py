@@ -85,7 +85,7 @@ def find_cover(
     strange = cv2.morphologyEx((strangeness > ALTERED).astype(np.uint8), cv2.MORPH_CLOSE, disc)
     # A crack that runs through a strange region belongs to it.
     through = cv2.morphologyEx(strange, cv2.MORPH_CLOSE, cv2.resize(disc, None, fx=3, fy=3))
-    strange |= through & (_cells(cracked) > 0.4)
+    strange[(through > 0) & (_cells(cracked) > 0.4)] = 1
     strange = cv2.morphologyEx(strange, cv2.MORPH_OPEN, disc)
 
     cover = np.zeros(strange.shape, np.uint8)
@@ -107,5 +107,4 @@ def find_cover(
         else:
             cover[box][region] = np.maximum(cover[box][region], Cover.ALTERED)
     # The edge of a card casts a shadow, which looks like a crack.
-    cover = cv2.dilate(cover, disc)
-    return cv2.resize(cover, seen.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(cv2.dilate(cover, disc), seen.shape[::-1], interpolation=cv2.INTER_NEAREST)

@@ -151,7 +151,7 @@ def _widths(
 
     # A fine crack widens by darkening. A broad one may darken with the light, so its edges must
     # move as well, though blur hides some of that.
-    moved = np.nan_to_num(BLUR_ALLOWANCE * _ratios(edges), nan=level)
+    moved = np.where(np.isnan(edges[0]), level, BLUR_ALLOWANCE * _ratios(edges))
     moved = near.median(moved, STRETCH_PIECES)
 
     state = np.full(len(ratio), State.SAME)

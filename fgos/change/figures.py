@@ -84,8 +84,8 @@ def figures(verdict: Verdict, views: Views, scale: Scale | None) -> dict[str, fl
         return {}
     (before, after, least), gauged = _widths(verdict.change, pieces, evidence, views)
     pixel = np.full(len(pieces.line), 1 / views.frame.scale)
-    units = {"px": (pixel, pixel), "mm": scale and _millimetres(pieces, views, scale)}
-    row = {}
+    units = {"px": (pixel, pixel), "mm": _millimetres(pieces, views, scale) if scale else None}
+    row: dict[str, float] = {}
     for unit, factors in units.items():
         if not factors:
             continue

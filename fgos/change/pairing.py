@@ -40,7 +40,7 @@ def _votes(asking: list[Features], asked: list[Features]) -> np.ndarray:
             nearest, distance = index.knnSearch(query, NEIGHBOURS, params={"checks": 96})
             # What many photographs have, like a bolt or a marker, is no nearer than the rest.
             lead = (1 - distance / (distance[:, -1:] + 1)) ** 3
-            row += np.bincount(owner[nearest].ravel(), lead.ravel(), len(asked))
+            row += np.bincount(owner[nearest.ravel().astype(int)], lead.ravel(), len(asked))
     return votes
 
 

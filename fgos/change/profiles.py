@@ -158,7 +158,7 @@ def _read(versions: np.ndarray, pieces: Pieces, spacing: np.ndarray, play: np.nd
             (depths[rows, best], line, peak, area, breadth * spacing, step, shade, grain)
         )
     noise = _Profiles(both[0].values / both[1].values).clutter(centre, skirt, half)
-    return Dips(*map(np.array, zip(*readings, strict=True)), noise)
+    return Dips(*[*map(np.array, zip(*readings, strict=True)), noise])
 
 
 def read_dips(greys: list[np.ndarray], pieces: Pieces, blur: np.ndarray, error_px: float) -> Dips:

@@ -61,7 +61,7 @@ def _decide(
     unseen = evidence.state == State.UNSEEN
     why = np.bincount(evidence.cover[unseen], pieces.length[unseen], len(Cover))
     why[Cover.OUTSIDE] += max(0, whole - length.sum())
-    reason = REASONS[Cover(why.argmax())] if why.max() > length[State.UNCLEAR] else FAINT
+    reason = REASONS[Cover(int(why.argmax()))] if why.max() > length[State.UNCLEAR] else FAINT
     partly = f"In part: {reason[0].lower()}{reason[1:]}" if share < 0.85 else ""
 
     enough = judged >= MIN_JUDGED * length.sum()
