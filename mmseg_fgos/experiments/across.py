@@ -25,7 +25,8 @@ def others_table(comparison: Comparison) -> Table | None:
     """The rows' scores on the test splits of datasets that they did not learn from."""
     rows = []
     for row in comparison.rows:
-        seeds, cells = [run.get("others", {}) for run in row.runs], {}
+        seeds = [run.get("others", {}) for run in row.runs]
+        cells: dict[str, str] = {}
         for data in sorted(seeds[0]):
             if all(data in each for each in seeds):
                 cells |= _cells([each[data] for each in seeds], f"{data} ")

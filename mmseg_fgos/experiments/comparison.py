@@ -53,7 +53,7 @@ class Row:
         """Each score's bootstrap draws; none where all images are of one photograph."""
         if len(set(self.groups)) < 2:
             return {}
-        draws = {}
+        draws: dict[str, np.ndarray] = {}
         for suffix in ("", VALIDATED):
             seeds = [run["per_image"].get(self.scoring + suffix) for run in self.runs]
             scores = bootstrap_scores(seeds, self.groups) if all(seeds) else {}

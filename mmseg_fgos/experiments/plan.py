@@ -73,7 +73,7 @@ class RunSpec:
         for key, value in content.items():
             if key not in names:
                 raise FGOSError(f"A run has no setting {key!r}. It has: {', '.join(names)}.")
-            kind = cls.__annotations__[key]
+            kind: Any = cls.__annotations__[key]
             kind = get_origin(kind) if get_origin(kind) in (dict, list) else kind
             if not isinstance(value, kind):
                 raise FGOSError(
@@ -124,6 +124,11 @@ class Split:
     summary: Record
     mask_options: dict[str, Any]
     shared_test_share: float | None  # of test crops, whose source photograph is in training
+
+    @property
+    def has_twin_names(self) -> bool:
+        """As a dealt DeepCrack can have. Its images then cannot each have a file in one folder."""
+        return len({pair.image.stem for pair in self.pairs}) < len(self.pairs)
 
 
 def _read_split(cfg: Config, split: str) -> Split:

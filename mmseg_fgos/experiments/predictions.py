@@ -25,6 +25,8 @@ def find_predictions(folder: Path, suffix: str, plan: Plan, split: str) -> dict[
     """The file for each pair of ``split``, and for those of validation if all are there."""
     if not folder.is_dir():
         raise FGOSError(f"{folder} is not a folder of predictions.")
+    if plan.splits[split].has_twin_names:
+        raise FGOSError(f"Two {split} photographs have one name, so no folder can hold both maps.")
     by_stem = defaultdict(list)
     for path in find_files(folder, MASK_SUFFIXES, recursive=False).files:
         by_stem[path.stem].append(path)

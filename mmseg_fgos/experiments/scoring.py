@@ -97,7 +97,12 @@ def score_checkpoint(
     how = dict(threshold=threshold, device=plan.spec.device)
     results = {}
     for scoring, split, resolution in scorings_of(splits):
-        maps = work_dir / "maps" / scoring if plan.spec.maps and resolution != "native" else None
+        wanted = plan.spec.maps and resolution != "native"
+        maps = (
+            work_dir / "maps" / scoring
+            if wanted and not plan.splits[split].has_twin_names
+            else None
+        )
         results[scoring] = engine.test(
             cfg, checkpoint, work_dir / scoring, split=split, resolution=resolution, out=maps, **how
         )

@@ -63,7 +63,7 @@ def _score(plan: Plan, training: Record) -> Record:
     splits = [split for split in plan.splits if split != "train"]
     scored = score_checkpoint(plan, plan.cfg, best, plan.work_dir, splits)
     selected_by = plan.cfg.default_hooks.checkpoint.get("save_best", "mIoU")
-    record = describe_run(plan, start) | {
+    record: Record = describe_run(plan, start) | {
         "config": spec.model,
         "options": spec.options,
         "seed": spec.seed,

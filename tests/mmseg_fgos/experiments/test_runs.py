@@ -14,7 +14,7 @@ from fgos.scoring.folders import score_folders
 from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
 from mmseg_fgos.engine.config import load_config
 from mmseg_fgos.engine.hooks.checkpoint import AtomicCheckpointHook
-from mmseg_fgos.experiments import identity, processes, worker
+from mmseg_fgos.experiments import identity, processes, scoring, worker
 from mmseg_fgos.experiments.comparison import validation_score
 from mmseg_fgos.experiments.plan import Plan, RunSpec
 from mmseg_fgos.experiments.records import read_records
@@ -100,6 +100,17 @@ def test_jobs_are_shared_out_over_the_visible_gpus(spec, monkeypatch, device, ex
     monkeypatch.setattr(processes.subprocess, "Popen", Process)
     assert processes.run_all(plans, 3, print) == []
     assert started == [(gpu, device and "cuda") for gpu in expected]
+
+
+def test_a_split_with_twin_names_is_scored_without_maps(spec, tmp_path, monkeypatch):
+    plan, outs = Plan(spec), []
+    plan.splits["test"].pairs.append(plan.splits["test"].pairs[0])
+    monkeypatch.setattr(scoring, "read_description", lambda *args: {})
+    monkeypatch.setattr(scoring, "gather", lambda *args: {})
+    monkeypatch.setattr(scoring.engine, "test", lambda *args, out, **how: outs.append(out))
+    (tmp_path / "maps").mkdir()
+    scoring.score_checkpoint(plan, plan.cfg, tmp_path / "best.pth", tmp_path, ["val", "test"])
+    assert outs == [tmp_path / "maps" / "val", None, None]
 
 
 def test_repeating_a_split_changes_the_protocol_but_not_its_hash_or_size(spec):
