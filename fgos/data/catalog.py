@@ -55,7 +55,7 @@ DEEPCRACK = Source(
     pairs=537,
     crop_ending="-.*",
     never_val=("11142", "11158", "11289", "IMG_6536"),
-    same_photograph=(("11158", "11216"),),
+    same_photograph=(("11158", "11216"), ("11187", "11236")),
 )
 CRACK500 = Source(
     "Crack500",
