@@ -9,5 +9,13 @@ param_scheduler = [dict(type="TrapezoidLR", warmup=60, hold=0.5, by_epoch=False)
 custom_hooks = [
     dict(type="CrackPriorHook"),
     # Averaging the buffers too steadies the norms, whose statistics follow the last few batches.
-    dict(type="EMAHook", momentum=0.05, interval=4, update_buffers=True),
+    # Annealing keeps the initial weights out of a short run's average.
+    dict(
+        type="EMAHook",
+        ema_type="MomentumAnnealingEMA",
+        gamma=20,
+        momentum=0.05,
+        interval=4,
+        update_buffers=True,
+    ),
 ]

@@ -22,7 +22,9 @@ def parameter_groups(model: nn.Module) -> list[dict[str, Any]]:
     filters side by side, so they decay under AdamW. The rest (norms, biases, ``A_log``, ``D``,
     the probes' positions and queries, embeddings) is AdamW's and does not decay.
     """
-    matrices, filters, rest = [], [], []
+    matrices: list[nn.Parameter] = []
+    filters: list[nn.Parameter] = []
+    rest = []
     for module in model.modules():
         for parameter in module.parameters(recurse=False):
             if not parameter.requires_grad:
@@ -31,7 +33,7 @@ def parameter_groups(model: nn.Module) -> list[dict[str, Any]]:
                 rest.append(parameter)
             else:
                 (filters if getattr(module, "groups", 1) > 1 else matrices).append(parameter)
-    groups = [
+    groups: list[dict[str, Any]] = [
         dict(params=matrices),
         dict(params=filters, muon=False),
         dict(params=rest, muon=False, weight_decay=0.0),
