@@ -42,7 +42,9 @@ class Brightness:
             point = np.empty(0)
         size = np.array(self.shape[::-1])
         if point.shape != (2,) or not ((point >= -1) & (point <= size)).all():
-            raise FGOSError(f"{xy} is no point of the photograph, which is {size[0]}×{size[1]} px.")
+            raise FGOSError(
+                f"{xy!r} is no point of the photograph, which is {size[0]}×{size[1]} px."
+            )
         return point.clip(0, size - 1)
 
     def _load(self, tops: np.ndarray, bottoms: np.ndarray) -> None:

@@ -25,6 +25,7 @@ SHOULDER = np.arange(FLANK - 1, FLANK + 2)  # those nearest to the dip
 SMALLEST_PX = 1.5  # no camera draws a narrower dip
 # The rim of a dark crack often catches the light, so a light line has to win by this factor.
 LIGHT_MARGIN = 1.6
+BREADTH = 0.15  # a line's score grows by this power of its size, as a wider one is less often grain
 SECTION_STATIONS = 8
 
 
@@ -53,7 +54,8 @@ def _search_filters() -> np.ndarray:
         flank = max(2, 0.6 * size)
         return strip(steps + sign * (0.65 * size + flank / 2), flank) - strip(steps, size)
 
-    return np.float32([np.hstack([side(sign, size) for size in SEARCH_SIZES]) for sign in (-1, 1)])
+    sides = [np.hstack([side(sign, size) for size in SEARCH_SIZES]) for sign in (-1, 1)]
+    return np.array(sides, np.float32)
 
 
 def _search(
@@ -69,7 +71,7 @@ def _search(
     nearness = np.exp(-0.5 * aside**2 - 0.5 * aside**4).astype(np.float32)[:, None]
     # A strip much wider than the mask is a stain or a band of shadow, with the crack inside it.
     sizes = np.outer(reach * (SEARCH[1] - SEARCH[0]), SEARCH_SIZES)
-    fitness = sizes**0.15 / (1 + (sizes / (3 * radius[:, None] + 7)) ** 2)
+    fitness = sizes**BREADTH / (1 + (sizes / (3 * radius[:, None] + 7)) ** 2)
     shape = (len(reach), len(SEARCH_SIZES), SEARCH.size)
     # Both flanks must differ from the strip: the edge of a shadow has only one that does.
     dark = np.minimum(left, right).reshape(shape) * nearness

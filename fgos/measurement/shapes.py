@@ -64,11 +64,11 @@ def _templates() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     order = np.argsort(ratio * blur)
     blur, ratio = blur[order], ratio[order]
     shapes = gap(OFFSETS[MIDDLE : MIDDLE + USED] / blur[:, None], ratio[:, None])
-    return shapes.astype(np.float32), np.float32(ratio * blur), np.float32(blur)
+    return shapes.astype(np.float32), (ratio * blur).astype(np.float32), blur.astype(np.float32)
 
 
 def _fit(
-    dip: np.ndarray, size: np.ndarray, noise: np.ndarray, light: np.ndarray, priors: Priors
+    dip: np.ndarray, size: np.ndarray, noise: np.ndarray, light: np.ndarray, *, priors: Priors
 ) -> np.ndarray:
     shapes, width, blur = _templates()
     weight = 1 / (0.25 + 0.75 * (1 - dip) ** 2)  # the surface's texture fades inside the crack
@@ -114,7 +114,7 @@ def fit_gaps(
         light[:, None],
     )
     parts = [
-        _fit(*(values[start : start + CHUNK] for values in columns), priors)
+        _fit(*(values[start : start + CHUNK] for values in columns), priors=priors)
         for start in range(0, len(dip), CHUNK)
     ]
     return Gaps(*np.hstack(parts).astype(float))

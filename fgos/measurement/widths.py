@@ -115,7 +115,7 @@ def read_widths(course: Course, dips: Dips) -> Widths:
         depth.clip(0, 1),
         significance,
         readable,
-        sum(FLAG_BITS[name] * raised for name, raised in flags.items()).astype(np.uint8),
+        np.sum([FLAG_BITS[name] * raised for name, raised in flags.items()], 0).astype(np.uint8),
         np.where(dips.light, 255 - floor, floor),
     )
 

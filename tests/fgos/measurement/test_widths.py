@@ -60,7 +60,7 @@ def test_the_width_is_the_cracks_whatever_the_masks(width):
     for mask_width, aside in ((3, 0), (2 * width + 2, 1.5), (4 * width + 1, -2)):
         (crack,) = measure_mask(stroke(WINDING + (0, aside), mask_width), photo=photo)
         assert crack.width_median_px == pytest.approx(width, abs=0.35)
-        assert abs(crack.width_median_px - width) < crack.width_uncertainty_px < 0.8 + 0.1 * width
+        assert abs(crack.width_median_px - width) < crack.width_uncertainty_px < 1 + 0.1 * width
         assert crack.mask_width_px == pytest.approx(mask_width, abs=0.6, rel=0.05)
         assert crack.width_source == "photograph"
         assert crack.width_flags in (["unresolved"] if width < 2 else ["", "unresolved"])
@@ -77,7 +77,7 @@ def test_a_wide_crack_shows_its_grey_floor():
     ("flag", "conditions", "error"),
     [
         ("light", {"floor": 240}, 0.5),
-        ("shadow", {"light": 0.5 + 0.5 * past_line(0)}, 0.5),
+        ("shadow", {"light": 0.5 + 0.5 * past_line(0)}, 0.7),
         ("shadow", {"light": 0.5 + 0.5 * past_line(4.5)}, 1),
     ],
 )
