@@ -8,7 +8,7 @@ _base_ = [
 
 custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.datasets.surface_mix"])
 
-description = dict(licence="non-commercial", tile=320, threshold=0.5)  # for fgos predict
+description = dict(licence="non-commercial", tile=320, threshold=0.5, join_px=32)  # for predict
 model = dict(
     backbone=dict(fgos_strides=()),
     decode_head=dict(loss_decode=[dict(type="MixedLabelLoss")]),

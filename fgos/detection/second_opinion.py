@@ -111,7 +111,8 @@ class SecondOpinion:
 
         network, grid = self.available(), cells(size or source.size)
         wanted = np.zeros(grid, np.uint8)
-        y, x = _on_grid(*pixels_by_piece(mask)[:2], source.size, grid)
+        y, x, _ = pixels_by_piece(mask)
+        y, x = _on_grid(y, x, source.size, grid)
         wanted[y.round().astype(int), x.round().astype(int)] = 1
         wanted = cv2.dilate(wanted, np.ones((3, 3), np.uint8))
         read_rows = source.reader((grid[0] * PATCH, grid[1] * PATCH))

@@ -14,6 +14,7 @@ NAMED_CRACKS = 12
 TERMS = {
     None: "None came with these weights. Ask whoever supplied them.",
     "non-commercial": "For non-commercial use only: research and education. No warranty.",
+    "Apache-2.0": "Under the Apache License 2.0, which allows commercial use. No warranty.",
 }
 
 
