@@ -8,7 +8,15 @@ _base_ = [
 
 custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.datasets.surface_mix"])
 
-description = dict(licence="non-commercial", tile=320, threshold=0.5, join_px=32)  # for predict
+# For fgos predict. At a quarter of the size, a gap too wide for the network looks like a crack.
+description = dict(
+    licence="non-commercial",
+    tile=320,
+    threshold=0.5,
+    scales=[1.0, 0.25],
+    reduced_min_width_px=7,
+    join_px=32,
+)
 model = dict(
     backbone=dict(fgos_strides=()),
     decode_head=dict(loss_decode=[dict(type="MixedLabelLoss")]),

@@ -9,6 +9,7 @@ from ..errors import FGOSError
 
 FORMAT_VERSION = 1
 MIN_TILE, MAX_TILE = 16, 4096
+MAX_SCALES = 4
 MAX_WIDTH, MAX_DEPTH, MAX_NESTING = 16384, 256, 32
 _COUNTS_LAYERS = re.compile(r"depth|layers|blocks|stages|steps|convs|modules|branches")
 
@@ -17,6 +18,12 @@ def _is_size(value: object, low: int, high: int) -> bool:
     """Whether this is one side, or a height and a width, within the bounds."""
     sides = value if isinstance(value, list) and len(value) == 2 else [value]
     return all(type(side) is int and low <= side <= high for side in sides)
+
+
+def _are_scales(value: object) -> bool:
+    if not isinstance(value, list) or not 0 < len(value) <= MAX_SCALES:
+        return False
+    return all(type(scale) in (int, float) and 0 < scale <= 1 for scale in value)
 
 
 def _walk(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -58,6 +65,8 @@ def parse_description(text: object, source: object) -> dict[str, Any]:
         "threshold": (lambda v: type(v) is float and 0 < v < 1, "a number between 0 and 1"),
         "tile": (lambda v: _is_size(v, MIN_TILE, MAX_TILE), sides(MIN_TILE, MAX_TILE)),
         "input_size": (lambda v: _is_size(v, 1, MAX_TILE), sides(1, MAX_TILE)),
+        "scales": (_are_scales, f"a list of up to {MAX_SCALES} numbers above 0 and at most 1"),
+        "reduced_min_width_px": (lambda v: type(v) is int and 1 <= v <= 64, "1 to 64 px"),
         "join_px": (lambda v: type(v) is int and 0 <= v <= 256, "a gap of 0 to 256 px"),
         "licence": (lambda v: isinstance(v, str), "text"),
         "model": (lambda v: isinstance(v, dict), "a model's config"),

@@ -55,7 +55,7 @@ class Detection:
 
 
 def auto_scales(size: Size) -> tuple[float, ...]:
-    """The default scales for a model that was trained on crops.
+    """The default scales for a model that was trained on crops, and names none of its own.
 
     It knows cracks from about 1 to 30 px wide. Full resolution finds the hairlines, and a
     reduced copy, at little extra cost, brings the wide cracks of a large photograph into range.
@@ -147,6 +147,8 @@ class Detector:
             "scale": self.scales or "auto",
             "threshold": self.threshold,
         }
+        self._own_scales = _checked_scales(description.get("scales"))
+        self._reduced_min_px = description.get("reduced_min_width_px") or REDUCED_MIN_WIDTH_PX
         self._max_gap_px = description.get("join_px")
         self.probe = _find_probe(path, description.get("licence"), second_opinion)
         self.second_opinion = SecondOpinion(self.probe, dinov2, progress) if self.probe else None
@@ -172,7 +174,7 @@ class Detector:
         """The sizes at which the network sees a photograph, largest first."""
         if self.saw_whole_pictures and not self.scales:
             return [self.tile]
-        scales = self.scales or ((1.0,) if self.native else auto_scales(size))
+        scales = self.scales or self._own_scales or ((1.0,) if self.native else auto_scales(size))
         return [(max(1, round(size[0] * s)), max(1, round(size[1] * s))) for s in scales]
 
     def _look(self, source: Source, size: Size, on_pixels: OnProgress) -> np.ndarray:
@@ -205,7 +207,7 @@ class Detector:
                 on_progress(done / sum(pixels))
 
         fused = resize_image(self._look(source, sizes[0], on_pixels), source.size)
-        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (REDUCED_MIN_WIDTH_PX,) * 2)
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (self._reduced_min_px,) * 2)
         for size in sizes[1:]:
             wide = cv2.morphologyEx(self._look(source, size, on_pixels), cv2.MORPH_OPEN, disc)
             np.maximum(fused, resize_image(wide, source.size), out=fused)

@@ -110,7 +110,7 @@ class SecondOpinion:
         from .dinov2 import PATCH
 
         network, grid = self.available(), cells(size or source.size)
-        wanted = np.zeros(grid, np.uint8)
+        wanted: np.ndarray = np.zeros(grid, np.uint8)
         y, x, _ = pixels_by_piece(mask)
         y, x = _on_grid(y, x, source.size, grid)
         wanted[y.round().astype(int), x.round().astype(int)] = 1

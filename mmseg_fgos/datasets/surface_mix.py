@@ -99,10 +99,9 @@ class SurfaceMixer(Mixer):
     def add_cracks(self, rng: Generator, scene: np.ndarray) -> np.ndarray:
         kind = rng.random()
         if kind < 0.25:
-            shade = crop(
-                rng, self.side, draw_scale(rng, 0.9, 1.3), self.gaps.draw(rng), focused=True
-            )
-            return crack_into(rng, scene, *shade)
+            scale = draw_scale(rng, 0.9, 1.3)
+            (shade,) = crop(rng, self.side, scale, self.gaps.draw(rng), focused=True)
+            return crack_into(rng, scene, shade)
         if kind < 0.29 and cv2.mean(scene)[1] < 150:  # filled with salts, or through a dark glaze
             (shade,) = crop(rng, self.side, None, self.cracks.draw(rng), focused=True)
             if np.count_nonzero(shade[..., 3]) < 5 * self.side:

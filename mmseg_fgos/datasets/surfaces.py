@@ -112,7 +112,8 @@ def _split(name: str, root: Path) -> dict[str, list[Photo]]:
         if labelled or all(source.startswith(name) for source in place):
             mask = folder / "masks" / f"{image.stem}.png" if labelled else None
             groups[min(place)].append(Photo(image, mask))
-    room, splits = round(VALIDATION_SHARE * len(images)), defaultdict(list)
+    room = round(VALIDATION_SHARE * len(images))
+    splits: dict[str, list[Photo]] = {"train": [], "val": []}
     for key in sorted(groups, key=lambda key: hashlib.sha256(key.encode()).digest()):
         held = len(groups[key]) <= min(room - len(splits["val"]), max(room * 0.8, 1))
         splits["val" if held else "train"] += groups[key]

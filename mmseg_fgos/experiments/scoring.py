@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -94,7 +95,7 @@ def score_checkpoint(
 ) -> Record:
     """Score the network of ``cfg`` on these splits of the plan, and on its other datasets."""
     threshold = read_description(checkpoint, cfg).get("validated_threshold")
-    how = dict(threshold=threshold, device=plan.spec.device)
+    how: dict[str, Any] = dict(threshold=threshold, device=plan.spec.device)
     results = {}
     for scoring, split, resolution in scorings_of(splits):
         wanted = plan.spec.maps and resolution != "native"

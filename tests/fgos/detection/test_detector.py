@@ -145,9 +145,18 @@ def test_threads_share_a_detector(weights, wall, monkeypatch):
 
 def test_which_weights_get_a_second_opinion(weights):
     def probe(weights, asked):
-        return detector._find_probe(shipped.find_weights(weights), asked)
+        return detector._find_probe(shipped.find_weights(weights), "non-commercial", asked)
 
     assert probe("open", None).name == "open.probe.safetensors"
     assert probe(weights, True).name == "general.probe.safetensors"
     assert probe(weights, "mine.safetensors").name == "mine.safetensors"
     assert probe(weights, None) is None and probe("general", False) is None
+
+
+def test_a_model_may_name_its_own_scales(make_weights):
+    weights = make_weights(tile=64, scales=[0.25, 1])
+    assert Detector(weights).sizes((200, 400)) == [(200, 400), (50, 100)]
+    assert Detector(weights, 0.5).sizes((200, 400)) == [(100, 200)]
+    for scales in ([], [0], ["1"], 0.5):
+        with pytest.raises(FGOSError, match="gives scales as"):
+            Detector(make_weights(tile=64, scales=scales))
