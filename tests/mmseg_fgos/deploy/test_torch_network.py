@@ -42,10 +42,10 @@ def test_a_custom_backbone_predicts_with_its_config(tmp_path, save):
     config = tmp_path / "mine.py"
     config.write_text(
         '_base_ = "fgos_u_deepcrack"\n'
-        'custom_imports = dict(imports=["my_backbone"])\n'
+        'custom_imports = dict(imports=["strided_backbone"])\n'
         'model = dict(backbone=dict(_delete_=True, type="MyBackbone", source="timm/my.net"))\n'
     )
-    (tmp_path / "my_backbone.py").write_text(
+    (tmp_path / "strided_backbone.py").write_text(
         "from mmseg.registry import MODELS\n"
         "from torch import nn\n"
         "@MODELS.register_module()\n"
