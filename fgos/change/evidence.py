@@ -180,7 +180,7 @@ def examine(views: Views, pieces: Pieces, identity: np.ndarray) -> Evidence:
     cover = views.cover_at(np.array([centre - across, centre, centre + across])).max(axis=0)
     # Between two materials there is often a step, whose gap opens and closes with the viewpoint.
     edge = near.mean(views.at_edge(centre, normal, pieces.radius), 9) > 0.5
-    anchored = near.mean(views.anchored(centre, normal), 9) > 0.5
+    anchored = near.mean(views.anchored(centre, normal, edge), 9) > 0.5
     cover[(cover <= Cover.ALTERED) & edge & ~anchored] = Cover.UNALIGNED
     seen = cover <= Cover.ALTERED
 

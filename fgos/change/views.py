@@ -80,14 +80,18 @@ class Views:
         small = self.small.from_photograph(self.frame.to_photograph(xy))
         return np.where(inside(xy, self.frame.shape), look_up(self.cover, small), Cover.OUTSIDE)
 
-    def anchored(self, xy: np.ndarray, normal: np.ndarray) -> np.ndarray:
-        """Which of N cracks have matched patches on both sides, as far as the frame has room."""
+    def anchored(self, xy: np.ndarray, normal: np.ndarray, edge: np.ndarray) -> np.ndarray:
+        """Which of N cracks have matched patches on both sides, as far as the frame has room.
+
+        At an ``edge`` both sides must match, since the other material may be the background.
+        """
         if self.alignment.bare:
             return np.ones(len(xy), bool)
         reach = 2 * self.alignment.spacing_px * self.frame.scale
         sides = np.array([xy - reach * normal, xy + reach * normal])
         near = KDTree(self.frame.from_photograph(self.alignment.anchors)).query(sides)[0] < reach
-        return (near | (self.cover_at(sides) == Cover.OUTSIDE)).all(axis=0) & near.any(axis=0)
+        excused = (self.cover_at(sides) == Cover.OUTSIDE) & ~edge
+        return (near | excused).all(axis=0) & near.any(axis=0)
 
     def at_edge(self, xy: np.ndarray, normal: np.ndarray, radius: np.ndarray) -> np.ndarray:
         """Which of N cracks run between two materials, as both photographs show them."""

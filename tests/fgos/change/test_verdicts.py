@@ -170,3 +170,17 @@ def test_a_turned_photograph_is_no_change(wall):
     rgb, mask = wall().photograph(noise=3)
     turned = cv2.rotate(rgb, cv2.ROTATE_90_CLOCKWISE), np.rot90(mask, -1).copy()
     assert changes(wall().photograph(), turned) == [SAME]
+
+
+def test_a_line_in_the_background_at_the_rim_of_the_surface_is_no_change(wall):
+    def background(tone, slot):
+        def paint(grey, mask):
+            grey[:16] = tone
+            if slot:
+                grey[7:10, 120:280], mask[6:11, 120:280] = 10, 1
+
+        return paint
+
+    plain = wall().photograph(paint=background(110, slot=False))
+    slotted = wall().photograph(paint=background(80, slot=True))
+    assert changes(plain, slotted) == changes(slotted, plain) == [SAME, "not seen"]
