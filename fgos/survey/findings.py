@@ -1,5 +1,6 @@
 """What a survey says, worked out once so that its PDF, spreadsheet and drawing agree."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
@@ -172,9 +173,15 @@ def _file_problem(result: Result) -> str:
     return "Its file has changed since it was measured."
 
 
+def _by_name(result: Result) -> list[str | int]:
+    """As the review app lists them: whatever the case, and IMG_9 before IMG_10."""
+    parts = re.split(r"(\d+)", result.image.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
 def read_photographs(job: Job, scheme: Scheme | None) -> list[Photograph]:
     photographs = []
-    for result in job.results():
+    for result in sorted(job.results(), key=_by_name):
         photograph = Photograph(result, [], [], _file_problem(result))
         if photograph.assessed:
             for row in sorted(result.rows(), key=lambda row: row["crack"]):

@@ -82,8 +82,8 @@ def _issue(survey: Survey, job: Job, on_progress: OnProgress) -> Report:
         with freezing(job.out, survey) as folder:
             paths = _paths(folder, f"survey-revision-{survey.revision}", FORMATS, survey)
             warnings = _warnings(survey, FORMATS) + _write(paths, survey, job, on_progress)
-            then = [photograph.result.revision for photograph in survey.photographs]
-            if then != [result.revision for result in job.results()]:
+            then = {p.result.name: p.result.revision for p in survey.photographs}
+            if then != {result.name: result.revision for result in job.results()}:
                 raise FGOSError("The results changed meanwhile, so nothing was issued. Try again.")
         files = revisions(job.out)[-1].files
     files = {kind: files[kind] for kind in paths}

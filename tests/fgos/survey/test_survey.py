@@ -293,3 +293,14 @@ def test_numbers_do_not_collide_or_leave_the_picture():
     apart = (np.abs(middles[:, None] - middles) >= (5, LABEL_MM)).any(axis=-1)
     assert (apart | np.eye(20, dtype=bool)).all()
     assert (middles >= (2.5, LABEL_MM / 2)).all()
+
+
+def test_photographs_are_numbered_in_the_apps_order(tmp_path):
+    names = ["abutment", "IMG_9", "IMG_10"]
+    for name in names:
+        draw(tmp_path, name, [])
+    fgos.measure(tmp_path / "masks", tmp_path / "results")
+    review(Job(tmp_path / "results"))
+    report = fgos.write_report(tmp_path / "results", issue=True)
+    rows = sheet(report.files["xlsx"], "Photographs")
+    assert [Path(row["Photograph"]).stem for row in rows] == names
