@@ -16,7 +16,7 @@ from PIL import Image
 from ...errors import FGOSError
 from ...io.guard import check_outputs
 from ...io.images import IMAGE_SUFFIXES, image_size
-from ...io.listing import LeftOut, describe_left_out
+from ...io.listing import LeftOut, describe_left_out, some
 from ...io.masks import IGNORE
 from ..folder_names import split_named
 from ..layouts import fold
@@ -66,7 +66,8 @@ def import_labels(
     values = _label_values(samples, labels, classes)
     root = folder_of(source)
     beside = Path(os.path.abspath(root))
-    photographs = Photographs(images or (beside.parent if beside.name in _APART else root), pair_by)
+    apart = beside.name.lower() in _APART
+    photographs = Photographs(images or (beside.parent if apart else root), pair_by)
     files = []
     for sample in samples:
         with naming(sample.source):
@@ -104,7 +105,7 @@ def import_labels(
     if unused:
         listed = ", ".join(f"{label!r} ({count})" for label, count in sorted(unused.items()))
         done.warnings.append(f"Left out, as not crack: the shapes labelled {listed}.")
-    done.warnings += describe_left_out(left_out)
+    done.warnings += _filled_rectangles(samples, values) + describe_left_out(left_out)
     whole_folder = source.is_dir() or source.suffix.lower() in (".yaml", ".yml")
     done.unlabelled = photographs.other_than(files) if whole_folder else []
     return done
@@ -134,6 +135,18 @@ def _label_values(
             "or keep them apart with --classes background NAME..."
         )
     return _RESERVED | {_label_key(name): 1 for name in labels or used}
+
+
+def _filled_rectangles(samples: list[Sample], values: dict[str, int]) -> list[str]:
+    """LabelMe's rectangle serves both to mark an area and to frame a crack for detection."""
+    cracks = {label for label in values if label not in _RESERVED and values[label]}
+    files = [
+        sample.source
+        for sample in samples
+        if any(shape.is_rectangle and _label_key(shape.label) in cracks for shape in sample.shapes)
+    ]
+    fix = "If they only frame the cracks, draw those as polygons or lines."
+    return [f"Rectangles were filled in whole, in {some(files, 20)}. {fix}"] if files else []
 
 
 def _split_of(sample: Sample, root: Path) -> str:

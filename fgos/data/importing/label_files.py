@@ -60,6 +60,9 @@ def read_samples(
     for path in (*others, *documents, *texts):
         if path not in used and path != source:
             left_out.append(LeftOut(path, "no labels, or in a second format"))
+    # Such as a YOLO file whose photograph is missing, or a list of a split's photographs.
+    unread = sorted(set(filter(_is_plain_text, files)) - set(texts))
+    left_out += [LeftOut(path, "not the labels of any photograph") for path in unread]
     return samples, left_out
 
 
@@ -101,9 +104,15 @@ def _read_json(path: Path, line_width: int, encoding: str) -> list[Sample]:
     return []
 
 
-def _is_yolo(path: Path, folder: Path, pictures: set[str]) -> bool:
+def _is_plain_text(path: Path) -> bool:
+    """Whether it is a text file, and neither a list of classes nor a notice."""
     name = path.name.lower()
-    if not name.endswith(".txt") or name in NAME_LISTS or name.startswith(("readme", "licen")):
+    is_other = name in NAME_LISTS or name.startswith(("readme", "licen"))
+    return name.endswith(".txt") and not is_other
+
+
+def _is_yolo(path: Path, folder: Path, pictures: set[str]) -> bool:
+    if not _is_plain_text(path):
         return False
     folders = [folder.absolute().name, *path.relative_to(folder).parts[:-1]]
     return "labels" in map(str.lower, folders[-2:]) or fold(path.stem) in pictures

@@ -15,6 +15,7 @@ from .sample import Sample, Shape, stated_size
 from .shapes import Stray, as_points, draw_line
 
 _LINES = ("line", "linestrip")
+_RECTANGLES = ("rectangle", "oriented_rectangle")
 
 
 def read_labelme(path: Path, content: dict, line_width: int, encoding: str) -> Sample:
@@ -24,6 +25,7 @@ def read_labelme(path: Path, content: dict, line_width: int, encoding: str) -> S
             partial(_draw, shape, line_width),
             f"shape {number}",
             is_line=shape.get("shape_type") in _LINES,
+            is_rectangle=shape.get("shape_type") in _RECTANGLES,
         )
         for number, shape in enumerate(content["shapes"], 1)
     ]

@@ -57,13 +57,14 @@ class Photographs:
             return fold(path.name) == fold(given.name), twins, len(hints & folders)
 
         best = [path for path in found if fit(path) == max(map(fit, found))]
+        name = given.stem if given.suffix.lower() in LABEL_SUFFIXES else sample.file_name
         if len(best) > 1:
+            together = best[0].parent == best[1].parent
+            fix = "Move the other away." if together else "Name the right folder with --images."
             raise FGOSError(
-                f"{sample.source} labels {sample.file_name}, which may be {best[0]} or {best[1]}. "
-                "Name the right folder with --images."
+                f"{sample.source} labels {name}, which may be {best[0]} or {best[1]}. {fix}"
             )
         if not best and not sample.embedded:
-            name = given.stem if given.suffix.lower() in LABEL_SUFFIXES else sample.file_name
             raise FGOSError(
                 f"{sample.source} labels {name}, which is not under {self.folder}. "
                 "Name the folder of photographs with --images."

@@ -16,6 +16,7 @@ class Shape:
     draw: Callable[[Size], np.ndarray]  # to bool (H, W); deferred, so memory stays at one mask
     place: str  # in its file, such as "line 3"
     is_line: bool = False
+    is_rectangle: bool = False
 
 
 @dataclass

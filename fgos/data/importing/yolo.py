@@ -10,7 +10,7 @@ from ...io.images import Size
 from .sample import Sample, Shape
 from .shapes import as_points, box, draw_polygons
 
-NAME_LISTS = ("classes.txt", "obj.names")
+NAME_LISTS = ("classes.txt", "labels.txt", "obj.names")
 
 
 def read_names(path: Path, text: str) -> dict[int, str]:

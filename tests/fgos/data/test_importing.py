@@ -284,3 +284,28 @@ def test_another_encoding_is_an_option(run, tmp_path):
     assert "is unknown" in run(files, "--encoding", "hex", status=1)
     run(files, "--encoding", "gbk", "--labels", "裂缝")
     assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), BOX)
+
+
+def test_text_files_that_label_no_photograph_are_named(run):
+    files = {"a.png": None, "a.txt": YOLO, "lost.txt": YOLO, "val.txt": b"./a.png\n"}
+    printed = run(files | {"README.txt": b"Hello", "classes.txt": b"crack\n"})
+    assert "lost.txt" in printed and "val.txt" in printed
+    assert "README" not in printed and "classes.txt" not in printed
+
+
+def test_yolo_labels_with_their_names_in_a_capitalised_folder(run, tmp_path):
+    files = {"Images/a.png": None, "Labels/a.txt": YOLO, "Labels/labels.txt": b"crack\n"}
+    run(files, "--labels", "crack", source="Labels")
+    assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), BOX)
+
+
+@pytest.mark.parametrize("label", ["crack", "_background_", "__ignore__"])
+def test_a_rectangle_filled_as_crack_is_named(run, label):
+    labels = labelme(POLYGON, shape("rectangle", [[11, 8], [14, 10]], label))
+    assert ("Rectangles were filled" in run({"a.png": None, "a.json": labels})) == (
+        label == "crack"
+    )
+
+
+def test_namesakes_in_one_folder_are_not_told_apart_by_folder(run):
+    assert "Move the other away" in run({"a.png": None, "a.jpg": None, "a.txt": YOLO}, status=1)
