@@ -10,7 +10,7 @@ from rich.progress import track
 
 from ..errors import FGOSError
 from ..io.images import image_size, resize_image
-from ..io.listing import OTHER_KIND, describe_left_out, find_files, some
+from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files, some
 from ..io.marks import CrackValue
 from ..io.mask_values import Census
 from ..io.masks import MASK_SUFFIXES, load_mask, read_mask, resize_mask
@@ -20,6 +20,8 @@ from .scores import summarise
 
 Pairs = dict[str, tuple[Path, Path]]
 Size = tuple[int, int]
+
+_TWIN = "a JPEG beside a mask of its name"
 
 
 def score_folders(
@@ -46,7 +48,7 @@ def score_folders(
     size = {"native": None, "256": (256, 256)}[resolution] if resolution else _implied_size(pairs)
     predicted = Predictions([prediction for prediction, _ in pairs.values()], crack_value)
     console = Console(stderr=True)
-    counts, mostly_crack = [], []
+    counts, mostly_crack, flooded = [], [], []
     for name in track(pairs, "Scoring", console=console, disable=not console.is_terminal):
         prediction, label_path = pairs[name]
         probability = predicted.read(prediction)
@@ -56,6 +58,8 @@ def score_folders(
         label = mask.labels
         if np.count_nonzero(label == 1) > np.count_nonzero(label == 0):
             mostly_crack.append(label_path)
+        elif np.count_nonzero(probability > threshold) > probability.size / 2:
+            flooded.append(prediction.name)
         if size and label.shape != size:
             label = resize_mask(label, size)
         if probability.shape != label.shape:
@@ -76,6 +80,11 @@ def score_folders(
         raise FGOSError(
             f"{len(mostly_crack)} of {len(pairs)} labels look inverted: {mostly_crack[0]} is "
             f"mostly crack. If cracks are {fix} --invert."
+        )
+    if flooded:
+        warnings.append(
+            f"Over half of these predictions is crack: {some(flooded)}. If they are black on "
+            "white, or drawn on the photographs, save them as white on black."
         )
     scores = summarise(counts)
     return {
@@ -117,13 +126,15 @@ def _by_name(
     if not found:
         ending = f" whose name ends in {suffix!r}: check {flag}" if suffix else ""
         raise FGOSError(f"{folder} holds no images{ending}.")
-    chosen = {}
+    chosen, twins = {}, []
     for name, paths in found.items():
         # Crack500 keeps each photograph, a JPEG, beside its mask.
         masks = [path for path in paths if path.suffix.lower() not in (".jpg", ".jpeg")] or paths
         if len(masks) > 1:
             raise FGOSError(f"{masks[0]} and {masks[1].name} have one name. Remove one of them.")
         chosen[name] = masks[0]
+        twins += [LeftOut(path, _TWIN) for path in paths if path != masks[0]]
+    warnings += describe_left_out(twins, shown=5)
     return chosen
 
 

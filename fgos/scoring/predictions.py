@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..io.decoding import count_pages, page_note
 from ..io.listing import some
 from ..io.marks import MARGIN, VALUE_OPTION, CrackValue, distinct, listed
 from ..io.mask_values import check_mask_values
@@ -21,12 +22,16 @@ class Predictions:
         levels: set[float] = set()
         self._like_masks: list[Path] = []  # but for the others, they would be read as masks
         self._highest = 0.0
-        coloured, deep, two_levels = False, False, True
+        self._pages: list[str] = []
+        coloured: list[str] = []
+        deep, two_levels = False, True
         for path in paths:
             stored, white, in_colour = read_levels(path)
             values = distinct(stored).tolist()
             levels.update(values[:_MOST_CLASSES], values[-1:])
-            coloured, deep = coloured or in_colour, deep or white == 65535
+            self._pages += [f"{path}: {note}" for note in page_note(count_pages(path))]
+            coloured += [path.name] if in_colour else []
+            deep |= white == 65535
             two_levels &= len(set(values) - {0}) <= 1
             if values in ([0, 1], [0, 255]) and values[-1] != white:
                 self._like_masks.append(path)
@@ -35,12 +40,17 @@ class Predictions:
 
         self._crack_value: CrackValue = None
         binary = two_levels and levels <= _MASK_VALUES and not coloured
-        self._are_masks = binary or (few and (coloured or crack_value is not None))
+        self._are_masks = binary or (few and (bool(coloured) or crack_value is not None))
         self._notes = []
         if self._are_masks and not binary:
             self._crack_value = crack_value
             notes = check_mask_values(paths, crack_value=crack_value)
             self._notes = [f"Predictions: {note}" for note in notes]
+        elif coloured:
+            self._notes = [
+                f"In colour, and read by their brightest channel: {some(coloured)}. If these are "
+                "heat maps or overlays, the scores mean nothing: save the probabilities in grey."
+            ]
         elif few and not binary and all(v % 1 == 0 and v < MARGIN for v in levels):
             self._notes = [
                 f"The predictions hold only {listed(sorted(levels))}, and were read as faint "
@@ -68,8 +78,9 @@ class Predictions:
     def warnings(self, threshold: float) -> list[str]:
         """Once all have been read."""
         if self._notes or not 0 < self._highest <= threshold:
-            return self._notes
+            return self._pages + self._notes
         return [
+            *self._pages,
             f"No prediction is above the threshold: the highest is {self._highest:.3g}. If they "
-            f"are masks, name the crack with {VALUE_OPTION}, or pass --threshold 0."
+            f"are masks, name the crack with {VALUE_OPTION}, or pass --threshold 0.",
         ]

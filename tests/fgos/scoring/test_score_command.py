@@ -143,3 +143,32 @@ def test_labels_of_several_classes_need_the_crack_named(folders, capsys):
     assert "--crack-value" in refusal(capsys, *folders)
     result = score(*folders, "--crack-value", "1")
     assert result["per_image"]["confusion"] == [[2240, 0, 0, 160], [2400, 0, 0, 0]]
+
+
+SHADES = np.broadcast_to(np.arange(60, dtype=np.uint8), LABEL.shape)
+
+
+@pytest.mark.parametrize(
+    ("prediction", "warning"),
+    [
+        (255 - LABEL * 255, "Over half of these predictions is crack: a.png"),
+        (np.dstack([SHADES | LABEL * 255, SHADES, SHADES]), "brightest channel: a.png"),
+    ],
+    ids=["black on white", "overlay"],
+)
+def test_predictions_that_are_pictures_for_the_eye_are_named(folders, prediction, warning):
+    save(folders[0] / "a.png", prediction)
+    save(folders[1] / "a.png", LABEL * 255)
+    [given] = score(*folders)["warnings"]
+    assert warning in given
+
+
+def test_further_pages_and_jpeg_namesakes_are_named(folders):
+    page = Image.fromarray(LABEL * 255)
+    page.save(folders[0] / "a.tif", save_all=True, append_images=[page])
+    page.save(folders[0] / "a.jpg")
+    page.save(folders[1] / "a.png")
+    result = score(*folders)
+    twin, pages = result["warnings"]
+    assert result["metrics"]["F1"] == 100
+    assert "a.jpg" in twin and "a.tif: Only page 1 of 2" in pages
