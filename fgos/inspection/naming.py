@@ -69,7 +69,7 @@ def assign(
         return None
 
     known = _recognise(earlier, inputs, sha256)
-    renamed = {s: r for s, r in known.items() if s.name != r.source.name}
+    renamed = {s: r for s, r in known.items() if _is_renamed(r, s)}
     new = {s: parts for s, parts in inputs.items() if s not in known or s in renamed}
     leaving = {result.name for result in renamed.values()}
     others = [result.image for result in earlier if result.name not in leaving]
@@ -114,6 +114,12 @@ def _recognise(
         if result.source in inputs:
             known.setdefault(result.source, result)
     return known
+
+
+def _is_renamed(result: Result, source: Path) -> bool:
+    """Whether the file's name has changed, or that of a folder which the tables show."""
+    shown = result.image.count("/") + 1
+    return source.parts[-shown:] != result.source.parts[-shown:]
 
 
 def _move(store: Store, name: str, to: Result) -> Result:

@@ -129,3 +129,18 @@ def test_a_newer_format_is_refused(tmp_path, out, photograph, name):
     (out / name).write_text(json.dumps({"format_version": 99}))
     with pytest.raises(FGOSError, match="Upgrade"):
         predict(tmp_path / "a.png", out)
+
+
+def test_a_renamed_folder_gives_up_its_name_and_its_row_of_scales(tmp_path, out, photograph, areas):
+    photographs, scales = tmp_path / "in", tmp_path / "scales.csv"
+    photograph(photographs / "north/a.png")
+    predict(photographs, out)
+    (photographs / "north").rename(photographs / "south")
+    assert predict(photographs, out).reused == 1
+    photograph(photographs / "north/a.png", 50)
+    scales.write_text("image,mm_per_px\nnorth/a.png,1\nsouth/a.png,2\n")
+    results = predict(photographs, out, mm_per_px=scales).results
+    assert areas() == {"north/a.png": "300", "south/a.png": "600"}
+    assert {result.source.parent.name: result.mm_per_px for result in results} == dict(
+        north=1, south=2
+    )
