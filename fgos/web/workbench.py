@@ -56,7 +56,7 @@ class Workbench:
             scheme, details["warning"] = None, str(error)
         for row in details["cracks"]:
             if verdict := scheme and scheme.classify_row(row):
-                row["width_class"] = verdict.label
+                row.update(width_class=verdict.label, class_suggested=verdict.certain)
         return {"photograph": self.entry(result), "details": details}
 
     def edit(self, name: str, edit: dict[str, Any]) -> Result:

@@ -161,3 +161,47 @@ def test_an_edit_that_is_not_saved_says_so_and_is_taken_off_the_screen(app):
     expect(app.locator("#alarm")).to_contain_text("Not saved, in a.png")
     expect(app.locator("#saved")).to_have_text("Not saved")
     expect(app.locator("#done")).to_have_text("0 of 3 reviewed")
+    expect(app.locator("#toast")).to_be_hidden()
+
+    app.unroute("**/edits")
+    app.keyboard.press("a")
+    expect(app.locator("#saved")).to_have_text("Saved")
+    expect(app.locator("#alarm")).to_be_visible()  # another photograph's edit does not mend it
+    app.click(".entry >> text=a.png")
+    app.keyboard.press("a")
+    expect(app.locator("#alarm")).to_be_hidden()
+
+
+def test_a_cracks_note_is_saved_as_typed_and_keeps_the_keys_through_a_redraw(app, results):
+    app.click_at((200, 140))
+    app.click("#crack-note")
+    app.keyboard.type("damp")
+    saved(app, 1)
+    Job(results).edit("a", "reject", crack=1)
+    saved(app, 2)
+    app.keyboard.type(" far end\n")
+    saved(app, 3)
+    result = Job(results)["a"]
+    assert [row["note"] for row in result.rows()] == ["damp far end"]
+    assert result.review == "unreviewed"
+    app.click_at((200, 330))
+    expect(app.locator("#crack-note")).to_have_value("")
+
+
+def test_undo_asks_before_it_takes_back_what_it_cannot_redo(app, results):
+    Job(results).edit("a", "gauge", points=[[200, 60]], width_mm=0.4)
+    saved(app, 1)
+    app.once("dialog", lambda dialog: dialog.dismiss())
+    app.keyboard.press("z")
+    app.evaluate("page.edits.queue")
+    assert len(Job(results)["a"].edits) == 1
+    app.once("dialog", lambda dialog: dialog.accept())
+    app.keyboard.press("z")
+    saved(app, 0)
+
+
+def test_a_missed_crack_asks_to_be_traced_before_it_takes_a_gauge_reading(app):
+    app.keyboard.press("w")
+    app.click_at((300, 220))
+    expect(app.locator("#task")).to_contain_text("first trace it")
+    expect(app.locator("#task input")).to_have_count(0)

@@ -46,7 +46,7 @@ function pieceFacts(piece, photograph) {
       ["95%, max", `${amount(piece, "width_p95")}, ${amount(piece, "width_max")}`],
       ["Width from", piece.width_source === "photograph" ? "The photograph" : "The mask, with no known uncertainty"],
       ["Scale", scaleText(photograph)],
-      ["Class", piece.width_class && `${piece.width_class} (a suggestion)`],
+      ["Class", piece.width_class && piece.width_class + (piece.class_suggested ? " (a suggestion)" : "")],
       ["Changed", piece.edited && `By a person: ${piece.edited}`],
     ]),
     piece.at_resolution_limit && notice("quiet", `† Under ${JOB.resolution_limit} px wide: at the limit of resolution.`),

@@ -176,10 +176,13 @@ class Page {
     const piece = this.chosen;
     $("chosen").hidden = !piece;
     if (!piece) return;
-    put($("chosen"),
+    // A field in the card stays put: if it lost the focus, the rest of a note would be taken for shortcuts.
+    for (const node of $("chosen").querySelectorAll(":scope > :not(input)")) node.remove();
+    $("chosen").prepend(...present([
       html("header", {}, html("h3", {}, pieceTitle(piece)),
         button(icon("close"), () => this.choose(null), { class: "plain", "aria-label": "Close" })),
-      pieceFacts(piece, this.photograph), more);
+      pieceFacts(piece, this.photograph), more,
+    ]));
   }
 
   #address() {

@@ -29,3 +29,8 @@ function alarm(text) {
   $("alarm").hidden = !text;
   put($("alarm"), html("span", {}, text), button("Dismiss", () => alarm(), { class: "link" }));
 }
+
+/** Withdraw this message, but not one that has taken its place. */
+function withdrawAlarm(text) {
+  if ($("alarm").firstChild?.textContent === text) alarm();
+}

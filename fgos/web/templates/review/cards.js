@@ -56,7 +56,7 @@ function calliper({ ends: [a, b], direction_deg, width_px }) {
 }
 
 /** `reading` is null where the photograph gives no width, which is where a gauge matters most. */
-function readingCard(reading, gauge, photograph, { onGauge, onClose }) {
+function readingCard(reading, gauge, photograph, { onCrack, onGauge, onClose }) {
   const inPixels = reading && `${withMargin(reading.width_px, reading.uncertainty_px)} px`;
   const scaled = known(reading?.width_mm);
   const measured = scaled ? `${withMargin(reading.width_mm, reading.uncertainty_mm)} mm` : inPixels;
@@ -67,10 +67,12 @@ function readingCard(reading, gauge, photograph, { onGauge, onClose }) {
       html("span", {}, gauge ? "by gauge" : scaled && inPixels)),
     gauge && reading && notice("quiet", `In the photograph: ${measured}. Both are kept.`),
     reading ? profilePlot(reading) : notice("quiet", "The photograph shows no line here to measure."),
-    notice("quiet", `Scale: ${scaleText(photograph)}.`),
+    notice("quiet", photograph.scale_text ? `Scale: ${scaleText(photograph)}.` : "No scale: figures are in pixels."),
     reading?.width_px < JOB.resolution_limit && notice("quiet", `Under ${JOB.resolution_limit} px wide: at the limit of resolution.`),
     flagNotes(reading?.flags),
-    millimetreForm({ width_mm: ["Gauge reading", gauge?.width_mm] }, "Save", ({ width_mm }) => onGauge(width_mm)),
+    onCrack || gauge
+      ? millimetreForm({ width_mm: ["Gauge reading", gauge?.width_mm] }, "Save", ({ width_mm }) => onGauge(width_mm))
+      : notice("warning", "No crack is counted here. To give it a gauge reading, first trace it, or keep its piece."),
     gauge && html("p", {}, button("Remove the gauge reading", () => onGauge(null), { class: "link" })),
   ];
 }

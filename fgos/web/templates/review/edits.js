@@ -10,7 +10,7 @@ class Edits {
   /** Resolves to whether the edit was saved. */
   make(photograph, edit) {
     this.undone = [];
-    return this.#make({ photograph, edit: { ...edit, version: photograph.version } });
+    return this.#make({ photograph, edit: { version: photograph.version, ...edit } });
   }
 
   /** Take back this tab's last edit. Returns it, as {photograph, edit}. */
@@ -43,6 +43,8 @@ class Edits {
   }
 
   #send({ name, image }, path, body, onSaved) {
+    // Whoever edits the photograph again has seen why its last edit failed.
+    const seen = this.failure?.name === name && this.failure.text;
     this.waiting.push(name);
     this.sent++;
     $("saved").textContent = "Saving…";
@@ -51,8 +53,11 @@ class Edits {
       try {
         if (body()) answer = await request(photographPath(name, path), body());
         if (answer) onSaved?.(answer);
+        if (answer && seen) withdrawAlarm(seen);
       } catch (error) {
-        alarm(`Not saved, in ${image}: ${error.message}`);
+        this.failure = { name, text: `Not saved, in ${image}: ${error.message}` };
+        alarm(this.failure.text);
+        $("toast").hidden = true;
       }
       this.waiting.shift();
       if (!this.waiting.length) fill($("saved"), { class: answer ? "" : "failed" }).textContent = answer ? "Saved" : "Not saved";

@@ -2,6 +2,8 @@
 
 // Within this distance, in px of the photograph, the store takes two gauge readings for one.
 const SAME_GAUGE_PX = 5;
+// And within this one of a crack, it takes a reading for that crack's.
+const GAUGE_REACH_PX = 12;
 
 class Measuring {
   constructor(page) {
@@ -36,7 +38,9 @@ class Measuring {
     if (!this.spot) return;
     const { page } = this, { point, reading } = this.spot;
     const gauge = page.details?.gauges.find(({ x_px, y_px }) => Math.hypot(x_px - point[0], y_px - point[1]) <= SAME_GAUGE_PX);
+    const onCrack = page.drawing.pieceAt(point, GAUGE_REACH_PX * page.viewer.scale)?.layer === "cracks";
     this.#card(readingCard(reading, gauge, page.photograph, {
+      onCrack,
       onGauge: (width_mm) => page.edit({ kind: "gauge", points: [gauge ? [gauge.x_px, gauge.y_px] : point], width_mm }),
       onClose: () => this.tools.pick("select"),
     }));

@@ -1,40 +1,41 @@
-// The photograph's note, saved as it is typed.
+// A note on a photograph or a crack, saved as it is typed.
 
 const NOTE_PAUSE_MS = 700;
 
 class Note {
-  /** `onSave(photograph, text, was)`: `was` lets the server keep what another tab wrote meanwhile. */
-  constructor(onSave) {
-    this.onSave = onSave;
-    $("note").oninput = () => {
+  constructor(field) {
+    this.field = field;
+    field.oninput = () => {
       clearTimeout(this.timer);
       this.timer = setTimeout(() => this.save(), NOTE_PAUSE_MS);
     };
-    $("note").onblur = () => this.save();
-    $("note").onkeydown = (event) => {
+    field.onblur = () => this.save();
+    field.onkeydown = (event) => {
       if (event.isComposing || (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey))) return;
       event.preventDefault();
-      $("note").blur();
+      field.blur();
     };
     window.addEventListener("pagehide", () => this.save());
   }
 
-  /** `settled` says that none of this tab's edits to the photograph is on its way. */
-  show(photograph, settled) {
-    const same = photograph === this.photograph;
-    if (same && (!settled || $("note").value.trim() !== this.saved || photograph.note === this.saved)) return;
+  /**
+   * `subject` names what the note is on, and `settled` says that none of this tab's edits to it is on its way.
+   * `onSave(text, was)` resolves to whether it was saved.
+   */
+  show(subject, text, settled, onSave) {
+    const same = subject === this.subject;
+    if (same && (!settled || this.field.value.trim() !== this.saved || text === this.saved)) return;
     this.save();
-    this.photograph = photograph;
-    $("note").value = this.saved = photograph.note;
-    $("note").hidden = photograph.status === "failed";
+    Object.assign(this, { subject, onSave });
+    this.field.value = this.saved = text;
   }
 
   save() {
     clearTimeout(this.timer);
-    const text = $("note").value.trim(), was = this.saved;
-    if (!this.photograph || text === was) return;
+    const text = this.field.value.trim(), was = this.saved;
+    if (!this.onSave || text === was) return;
     this.saved = text;
-    this.onSave(this.photograph, text, was).then((saved) => {
+    this.onSave(text, was).then((saved) => {
       // What was typed stays in the field, and is sent again.
       if (!saved && this.saved === text) this.saved = was;
     });

@@ -9,7 +9,8 @@ class Review extends Page {
     this.cache = new Map();
     this.redrawn = new Set();
     this.edits = new Edits((name, answer) => this.#settled(name, answer));
-    this.note = new Note((photograph, text, was) => this.edits.make(photograph, { kind: "note", text, was }));
+    this.note = new Note($("note"));
+    this.crackNote = new Note($("crack-note"));
     this.measuring = new Measuring(this);
     this.tools = this.measuring.tools;
     this.survey = new Survey({
@@ -151,12 +152,13 @@ class Review extends Page {
     else if (next) this.open(next);
   }
 
-  /** This tab's last edit, wherever it was made; with none, the last of this photograph's history. */
+  /** This tab's last edit, wherever it was made; with none, and after asking, the last of this photograph's history. */
   undo() {
     this.note.save();
     const step = this.edits.undo(), last = this.details?.edits.at(-1);
     if (step) return this.#retrace(step, "Undone");
     if (!last || this.edits.waiting.length) return toast("There is nothing to undo.");
+    if (!confirm(`Take back “${describeEdit(last)}” (${whenEdited(last)})? It was not made in this tab, so it cannot be redone.`)) return;
     this.edits.remove(this.photograph, last.id);
     toast(`Undone: ${describeEdit(last)}`);
   }
@@ -175,7 +177,9 @@ class Review extends Page {
     const p = this.photograph, edits = this.details?.edits ?? [];
     if (!p) return;
     for (const each of $("verdicts").children) each.disabled = p.status === "failed";
-    this.note.show(p, !this.edits.waiting.includes(p.name));
+    // `was` lets the server keep what another tab wrote meanwhile.
+    this.note.show(p, p.note, !this.edits.waiting.includes(p.name), (text, was) => this.edits.make(p, { kind: "note", text, was }));
+    $("note").hidden = p.status === "failed";
     $("history").hidden = !edits.length;
     $("history").firstChild.textContent = `History: ${plural(edits.length, "edit")}`;
     put($("history").lastChild, edits.map((edit) => html("li", {},
@@ -187,12 +191,10 @@ class Review extends Page {
   }
 
   drawChosen() {
-    const piece = this.chosen, { photograph } = this;
-    super.drawChosen(piece && html("input", {
-      value: piece.note, placeholder: "Note on this crack", "aria-label": "Note on this crack",
-      onchange: ({ target }) => this.edits.make(photograph, { kind: "note", crack: piece.crack, text: target.value }),
-      onkeydown: ({ key, target }) => void ((key === "Enter" || key === "Escape") && target.blur()),
-    }));
+    const piece = this.chosen, p = this.photograph, { name, version } = p, crack = piece?.crack;
+    super.drawChosen();
+    this.crackNote.show(`${name} ${version} ${crack}`, piece?.note ?? "", !this.edits.waiting.includes(name),
+      piece && ((text) => this.edits.make(p, { kind: "note", crack, text, version })));
     if (!piece) return;
     $("chosen").firstChild.after(html("div", { class: "row" },
       piece.layer !== "cracks" && button("Keep as a crack", () => this.move(piece, "restore"), { key: "K" }),
@@ -266,7 +268,8 @@ class Review extends Page {
   /** Raise a standing trouble once, and withdraw it when it is over. */
   #warn(trouble) {
     if (trouble === this.trouble) return;
-    if (trouble || $("alarm").firstChild?.textContent === this.trouble) alarm(trouble);
+    if (trouble) alarm(trouble);
+    else withdrawAlarm(this.trouble);
     this.trouble = trouble;
   }
 
