@@ -12,7 +12,7 @@ custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.datasets.surface_mix"])
 description = dict(
     licence="non-commercial",
     tile=320,
-    threshold=0.5,
+    threshold=0.6,
     scales=[1.0, 0.25],
     reduced_min_width_px=7,
     join_px=32,
