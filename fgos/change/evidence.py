@@ -148,6 +148,8 @@ def _widths(
     doubt = near.median(doubt, STRETCH_PIECES)
     parts = [SCATTERS * scatter, WANDERS * wander, blurring, doubt]
     limit = np.sqrt(WIDTH_FLOOR**2 + np.square(parts).sum(axis=0))
+    # Among many short cracks, as among the stretches of a long one, one always stands out a little.
+    limit[count < STRETCH_PIECES] *= ONE_STRETCH
 
     # A fine crack widens by darkening. A broad one may darken with the light, so its edges must
     # move as well, though blur hides some of that.

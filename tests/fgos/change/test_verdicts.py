@@ -68,6 +68,14 @@ def test_a_fifth_wider_is_grown_and_the_reverse_narrowed(wall, aside, width):
     assert changes(wide, thin) == ["narrowed"]
 
 
+def test_a_short_crack_must_widen_by_more_but_a_fifth_is_enough(wall, aside):
+    before = wall().photograph([(0, 260, 4), (1, 60, 4)])
+    after = wall().photograph([(0, 260, 4), (1, 60, 4.8)], moved=aside)
+    long, short = compare(before, after)
+    assert (long["change"], short["change"]) == (SAME, "grown")
+    assert short["width_detectable_px"] > 1.3 * long["width_detectable_px"]
+
+
 @pytest.mark.parametrize(("length", "width"), [(100, 2), (120, 5), (250, 1)])
 def test_a_fifth_longer_is_grown(wall, aside, length, width):
     after = wall(1).photograph([(0, round(1.2 * length), width)], moved=aside, light=shadow)
