@@ -10,11 +10,12 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from .onnx_network import open_session
+from .onnx_network import MAX_WORKERS, open_session, thread_count
 
 PATCH = 14  # px
 TAPS = (4, 8)  # the blocks whose tokens are read; later ones add little
 HEAD_WIDTH = 64
+MAX_WEIGHT = 63  # in integers; larger products overflow on CPUs without VNNI
 MEAN = np.array([123.675, 116.28, 103.53], np.float32)
 STD = np.array([58.395, 57.12, 57.375], np.float32)
 
@@ -25,9 +26,10 @@ class _Graph:
     """Adds nodes one by one. An array among a node's inputs becomes an initialiser."""
 
     def __init__(self) -> None:
+        self.int8 = False  # for the linear layers added from now on
         self.model = helper.make_model(
             helper.make_graph([], "dinov2", [], []),
-            opset_imports=[helper.make_opsetid("", 20)],
+            opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
             ir_version=9,
         )
         self._names = map(str, count())
@@ -45,7 +47,12 @@ class _Graph:
 
     def linear(self, x: str, tensors: Tensors, name: str, gain: np.ndarray | float = 1.0) -> str:
         weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
-        return self("Add", self("MatMul", x, weight.reshape(len(bias), -1).T * gain), bias * gain)
+        weight, bias = weight.reshape(len(bias), -1).T * gain, bias * gain
+        if not self.int8:
+            return self("Add", self("MatMul", x, weight), bias)
+        step = abs(weight).max(axis=0).clip(1e-12) / MAX_WEIGHT
+        whole, zero = np.round(weight / step).astype(np.int8), np.zeros(len(bias), np.int8)
+        return self("DynamicQuantizeMatMul", x, whole, step, zero, bias, domain="com.microsoft")
 
     def norm(self, x: str, tensors: Tensors, name: str) -> str:
         weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
@@ -72,10 +79,11 @@ def _block(node: _Graph, x: str, tensors: Tensors, name: str) -> str:
     return node("Add", x, node.linear(node("Gelu", hidden), tensors, f"{name}.mlp.fc2", second))
 
 
-def _build(tensors: Tensors) -> bytes:
+def _build(tensors: Tensors, int8: bool) -> bytes:
     node, taps = _Graph(), []
     x = node.linear("patches", tensors, "embeddings.patch_embeddings.projection")
     x = node("Add", node("Pad", x, np.array([0, 1, 0, 0, 0, 0], np.int64)), "start")
+    node.int8 = int8
     for block in range(max(TAPS)):
         x = _block(node, x, tensors, f"encoder.layer.{block}")
         if block + 1 in TAPS:
@@ -87,9 +95,12 @@ def _build(tensors: Tensors) -> bytes:
 
 
 class Dinov2:
-    def __init__(self, path: Path) -> None:
+    """With ``int8``, the blocks multiply in integers, and ``workers`` threads should share it."""
+
+    def __init__(self, path: Path, int8: bool = False) -> None:
         tensors = load_file(path)
-        self._session = open_session(_build(tensors))
+        self.workers = min(thread_count(), MAX_WORKERS) if int8 else 1
+        self._session = open_session(_build(tensors, int8), thread_count() // self.workers)
         positions = tensors["embeddings.position_embeddings"][0]
         self._class_token = tensors["embeddings.cls_token"][0] + positions[:1]
         side = round((len(positions) - 1) ** 0.5)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..errors import FGOSError
 from ..io.images import Size
@@ -15,7 +16,7 @@ from ..io.sources import Source
 from ..measurement.pieces import pixels_by_piece, remove_specks
 from .dinov2_file import Unreachable, find_dinov2
 from .probe import Probe
-from .tiling import lay_tiles
+from .tiling import lay_tiles, run_ahead
 
 if TYPE_CHECKING:
     from .dinov2 import Dinov2
@@ -92,7 +93,7 @@ class SecondOpinion:
                 else:
                     from .dinov2 import Dinov2
 
-                    self._outcome = Dinov2(path)
+                    self._outcome = Dinov2(path, int8=True)
         if isinstance(self._outcome, FGOSError):
             raise self._outcome
         return self._outcome
@@ -124,9 +125,14 @@ class SecondOpinion:
         ]
         # A window that only touches a detection with its rim leaves it to its neighbour.
         windows = [(at, weight) for at, weight in windows if (wanted[at] * weight).max() > 0.2]
-        for at, weight in windows:
-            rows = read_rows(at[0].start * PATCH, at[0].stop * PATCH)
-            picture = rows[None, :, at[1].start * PATCH : at[1].stop * PATCH]
-            logits[at] += self.probe(network(picture))[0] * weight
-            weights[at] += weight
+
+        def read(down: slice, across: slice) -> np.ndarray:
+            rows = read_rows(down.start * PATCH, down.stop * PATCH)
+            return rows[None, :, across.start * PATCH : across.stop * PATCH]
+
+        encoded = run_ahead(network, (read(*at) for at, _ in windows), network.workers)
+        with threadpool_limits(1, "blas"):  # its idle threads would spin on DINOv2's cores
+            for (at, weight), tokens in zip(windows, encoded, strict=True):
+                logits[at] += self.probe(tokens)[0] * weight
+                weights[at] += weight
         return (weights > 0) * (1 + np.tanh(logits / np.maximum(weights, 1e-6) / 2)) / 2

@@ -46,7 +46,7 @@ def large_tile(size: Size) -> Size:
     return side(size[0]), side(size[1])
 
 
-def _run_ahead(runner: Runner, batches: Iterable[np.ndarray], workers: int) -> Iterator[np.ndarray]:
+def run_ahead(runner: Runner, batches: Iterable[np.ndarray], workers: int) -> Iterator[np.ndarray]:
     """``map(runner, batches)`` in threads. Batches are made in this one, and only a few ahead."""
     if workers == 1:
         yield from map(runner, batches)
@@ -89,7 +89,7 @@ def predict_tiled(
                 tiles = np.stack([rows[:, left : left + width] for left in lefts[columns]])
                 yield tiles if (height, width) == tile else np.pad(tiles, padding, "symmetric")
 
-    results = _run_ahead(runner, batches(), workers)
+    results = run_ahead(runner, batches(), workers)
     probability = np.empty(size, np.uint8)
     band = np.zeros((height, size[1]), np.float32)
     for top, next_top, row_weight in zip(tops, [*tops[1:], size[0]], down, strict=True):

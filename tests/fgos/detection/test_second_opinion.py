@@ -33,8 +33,9 @@ def windows(monkeypatch):
         cells = pictures.reshape(1, pictures.shape[1] // 14, 14, -1, 14, 3).mean(axis=(2, 4))
         return np.repeat(20.0 * (cells[..., :1] > cells[..., 2:] + 5), 768, axis=3).astype("f")
 
+    encode.workers = 2
     monkeypatch.setattr(second_opinion, "find_dinov2", lambda folder, progress: None)
-    monkeypatch.setattr(dinov2, "Dinov2", lambda path: encode)
+    monkeypatch.setattr(dinov2, "Dinov2", lambda path, int8: encode)
     return seen
 
 

@@ -36,6 +36,8 @@ def test_our_graph_gives_the_tokens_of_dinov2_in_torch(published, size):
     found = Dinov2(published)(picture)
     assert found.shape == (1, size[0] // 14, size[1] // 14, 768)
     np.testing.assert_allclose(found.reshape(-1, 768), expected, atol=5e-3)
+    rounded = Dinov2(published, int8=True)(picture).reshape(-1, 768)
+    assert 0.98 < torch.cosine_similarity(torch.from_numpy(rounded), expected).mean() < 0.99999
 
 
 def test_cells_are_cracked_sound_or_undecided():
