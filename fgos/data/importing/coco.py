@@ -12,6 +12,10 @@ from .sample import Sample, Shape, stated_size
 from .shapes import as_points, box, draw_line, draw_polygons, draw_runs
 
 _WIDEST_LINE = 12  # px, that a converter is likely to have given a line
+_NO_AREA = (
+    "Outlines with an area of 0 were filled as polygons. If they are lines, export them from "
+    "LabelMe or CVAT in its own format, which keeps lines."
+)
 
 
 def read_coco(path: Path, content: dict, line_width: int) -> list[Sample]:
@@ -33,7 +37,11 @@ def read_coco(path: Path, content: dict, line_width: int) -> list[Sample]:
         is_line = _is_line(outline, annotation.get("area"))
         draw = partial(_draw, outline, line_width if is_line else 0) if outline else box
         shape = Shape(labels[annotation["category_id"]], draw, place, is_line)
-        samples[annotation["image_id"]].shapes.append(shape)
+        sample = samples[annotation["image_id"]]
+        sample.shapes.append(shape)
+        # Converters write 0 both for a line and for an area that they did not work out.
+        if annotation.get("area") == 0 and isinstance(outline, list) and outline and not is_line:
+            sample.cautions.add(_NO_AREA)
     if annotations and not any(annotation.get("segmentation") for annotation in annotations):
         raise FGOSError(
             f"{path}: {place} is a box with no outline, as all are. Export the labels as "

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -105,7 +105,8 @@ def import_labels(
     if unused:
         listed = ", ".join(f"{label!r} ({count})" for label, count in sorted(unused.items()))
         done.warnings.append(f"Left out, as not crack: the shapes labelled {listed}.")
-    done.warnings += _filled_rectangles(samples, values) + describe_left_out(left_out)
+    done.warnings += _filled_rectangles(samples, values) + _cautions(samples, files)
+    done.warnings += describe_left_out(left_out)
     whole_folder = source.is_dir() or source.suffix.lower() in (".yaml", ".yml")
     done.unlabelled = photographs.other_than(files) if whole_folder else []
     return done
@@ -147,6 +148,14 @@ def _filled_rectangles(samples: list[Sample], values: dict[str, int]) -> list[st
     ]
     fix = "If they only frame the cracks, draw those as polygons or lines."
     return [f"Rectangles were filled in whole, in {some(files, 20)}. {fix}"] if files else []
+
+
+def _cautions(samples: list[Sample], files: list[Path | None]) -> list[str]:
+    affected = defaultdict(list)
+    for sample, file in zip(samples, files, strict=True):
+        for caution in sample.cautions:
+            affected[caution].append(file or sample.source)
+    return [f"The labels of {some(paths, 20)}: {text}" for text, paths in sorted(affected.items())]
 
 
 def _split_of(sample: Sample, root: Path) -> str:

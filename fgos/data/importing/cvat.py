@@ -31,7 +31,10 @@ def read_cvat(path: Path, root: Element, line_width: int) -> list[Sample]:
         ]
         size = stated_size(image.get("height"), image.get("width"))
         subset = image.get("subset", "")
-        samples.append(Sample(path, name, size, shapes, shared_file=True, subset=subset))
+        tags = {f"The tag {tag.get('label')!r} was not used." for tag in image.iterfind("tag")}
+        samples.append(
+            Sample(path, name, size, shapes, shared_file=True, subset=subset, cautions=tags)
+        )
     return samples
 
 

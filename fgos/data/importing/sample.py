@@ -1,7 +1,7 @@
 """What the readers of every annotation format produce."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,7 @@ class Sample:
     shared_file: bool = False  # whether the label file is for many photographs
     embedded: Callable[[], bytes] | None = None  # a copy of the photograph in the label file
     subset: str = ""  # the split that the label file gives it
+    cautions: set[str] = field(default_factory=set)  # on what was assumed or not used
 
 
 def stated_size(height: Any, width: Any) -> Size | None:

@@ -11,6 +11,10 @@ from .sample import Sample, Shape
 from .shapes import as_points, box, draw_polygons
 
 NAME_LISTS = ("classes.txt", "labels.txt", "obj.names")
+_ODD = (
+    "A line's odd last number was taken for a confidence. If these are not predictions, the file "
+    "may be cut short: export it again."
+)
 
 
 def read_names(path: Path, text: str) -> dict[int, str]:
@@ -31,7 +35,7 @@ def read_names(path: Path, text: str) -> dict[int, str]:
 
 
 def read_yolo(path: Path, text: str, names: dict[int, str]) -> Sample:
-    shapes = []
+    shapes, cautions = [], set()
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip():
             continue
@@ -52,9 +56,11 @@ def read_yolo(path: Path, text: str, names: dict[int, str]) -> Sample:
                 f"{path}, line {number}: class {index:g} is not among the {len(names)} names of "
                 "this export. Add its name."
             )
+        if len(values) % 2:
+            cautions.add(_ODD)
         draw = box if len(points) == 2 else partial(_draw, points)
         shapes.append(Shape(names.get(int(index), f"{index:g}"), draw, f"line {number}"))
-    return Sample(path, path.name, None, shapes)
+    return Sample(path, path.name, None, shapes, cautions=cautions)
 
 
 def _draw(points: np.ndarray, size: Size) -> np.ndarray:

@@ -254,6 +254,28 @@ def test_a_coco_line_is_not_filled(run, tmp_path, area):
     assert read_mask(tmp_path / "out/masks/a.png")[4, 8] != is_line
 
 
+def coco_triangle(area):
+    labels = coco([[1, 1, 8, 11, 15, 1]])
+    labels["annotations"][0]["area"] = area
+    return labels
+
+
+@pytest.mark.parametrize(
+    ("name", "plain", "ambiguous", "said"),
+    [
+        ("a.json", coco_triangle(70), coco_triangle(0), "area of 0 were filled"),
+        ("labels/a.txt", YOLO, YOLO[:-1] + b" 0.9", "may be cut short"),
+        ("a.xml", cvat(CVAT_POLYGON), cvat(CVAT_POLYGON + '<tag label="wet"/>'), "tag 'wet'"),
+    ],
+    ids=["coco", "yolo", "cvat"],
+)
+def test_what_was_assumed_or_unused_is_said(run, tmp_path, name, plain, ambiguous, said):
+    assert "warning" not in run({name: plain, "images/a.png": None})
+    (tmp_path / "out").rename(tmp_path / "first")
+    output = run({name: ambiguous})
+    assert said in output and "a.png" in output
+
+
 def test_each_stray_shape_is_named_and_stops_nothing(run, tmp_path):
     strays = [
         shape("polygon", [[5, 9]]),
