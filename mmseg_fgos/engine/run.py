@@ -16,6 +16,8 @@ from .amp import enable_amp
 from .checkpoint import read_checkpoint
 from .config import config_mistakes
 from .device import using_device
+from .hooks.network import segmentor_of
+from .layout import prefer_channels_last
 from .results import result_path
 from .runner import load_from, open_runner, require_our_runtime
 from .testing import test
@@ -58,6 +60,7 @@ def train(
         with open_runner(cfg, work_dir) as runner:
             if warning:
                 runner.logger.warning(warning)
+            prefer_channels_last(segmentor_of(runner))
             _check_and_train(runner)
             return Path(runner.work_dir, BEST)
 
