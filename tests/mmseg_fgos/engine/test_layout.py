@@ -9,7 +9,7 @@ from mmseg_fgos.engine.layout import prefer_channels_last
 
 def test_a_unet_learns_the_same_with_its_channels_last():
     torch.manual_seed(0)
-    plain = UNet(base_channels=4).double()
+    plain = UNet(base_channels=4, upsample_cfg={"type": "mmseg.InterpConv"}).double()
     fast = copy.deepcopy(plain)
     prefer_channels_last(nn.Sequential(fast))
     images = torch.randn(2, 3, 32, 32, dtype=torch.double)
