@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from .onnx_network import MAX_WORKERS, open_session, thread_count
+from .onnx_network import open_session, thread_count, worker_count
 
 PATCH = 14  # px
 TAPS = (4, 8)  # the blocks whose tokens are read; later ones add little
@@ -25,8 +25,8 @@ Tensors = Mapping[str, np.ndarray]
 class _Graph:
     """Adds nodes one by one. An array among a node's inputs becomes an initialiser."""
 
-    def __init__(self) -> None:
-        self.int8 = False  # for the linear layers added from now on
+    def __init__(self, int8: bool) -> None:
+        self._int8 = int8
         self.model = helper.make_model(
             helper.make_graph([], "dinov2", [], []),
             opset_imports=[helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)],
@@ -45,10 +45,13 @@ class _Graph:
         self.model.graph.initializer.append(numpy_helper.from_array(value, name))
         return name
 
-    def linear(self, x: str, tensors: Tensors, name: str, gain: np.ndarray | float = 1.0) -> str:
+    def linear(
+        self, x: str, tensors: Tensors, name: str, gain: np.ndarray | float = 1, exact: bool = False
+    ) -> str:
+        """``exact`` keeps this layer in floats in an int8 graph."""
         weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
         weight, bias = weight.reshape(len(bias), -1).T * gain, bias * gain
-        if not self.int8:
+        if exact or not self._int8:
             return self("Add", self("MatMul", x, weight), bias)
         step = abs(weight).max(axis=0).clip(1e-12) / MAX_WEIGHT
         whole, zero = np.round(weight / step).astype(np.int8), np.zeros(len(bias), np.int8)
@@ -80,10 +83,9 @@ def _block(node: _Graph, x: str, tensors: Tensors, name: str) -> str:
 
 
 def _build(tensors: Tensors, int8: bool) -> bytes:
-    node, taps = _Graph(), []
-    x = node.linear("patches", tensors, "embeddings.patch_embeddings.projection")
+    node, taps = _Graph(int8), []
+    x = node.linear("patches", tensors, "embeddings.patch_embeddings.projection", exact=True)
     x = node("Add", node("Pad", x, np.array([0, 1, 0, 0, 0, 0], np.int64)), "start")
-    node.int8 = int8
     for block in range(max(TAPS)):
         x = _block(node, x, tensors, f"encoder.layer.{block}")
         if block + 1 in TAPS:
@@ -99,7 +101,7 @@ class Dinov2:
 
     def __init__(self, path: Path, int8: bool = False) -> None:
         tensors = load_file(path)
-        self.workers = min(thread_count(), MAX_WORKERS) if int8 else 1
+        self.workers = worker_count() if int8 else 1
         self._session = open_session(_build(tensors, int8), thread_count() // self.workers)
         positions = tensors["embeddings.position_embeddings"][0]
         self._class_token = tensors["embeddings.cls_token"][0] + positions[:1]

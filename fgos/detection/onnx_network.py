@@ -37,6 +37,10 @@ def thread_count() -> int:
     return int(asked) if asked.isdecimal() and int(asked) else cv2.getNumberOfCPUs()
 
 
+def worker_count() -> int:
+    return min(thread_count(), MAX_WORKERS)
+
+
 def open_session(model: bytes | str | Path, threads: int | None = None) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or thread_count()
@@ -60,7 +64,7 @@ class OnnxNetwork:
                 f"{path} is damaged: it does not match its checksum. Copy or export it again. If "
                 "you edited it on purpose, remove its sha256 metadata."
             )
-        self.workers = min(thread_count(), MAX_WORKERS)
+        self.workers = worker_count()
         try:
             self.session = open_session(content, thread_count() - self.workers + 1)
             metadata = self.session.get_modelmeta().custom_metadata_map
