@@ -72,3 +72,14 @@ def untouched():
         assert not [str(p) for p in files if not p.is_file() or p.read_bytes() != files[p]]
 
     return watch
+
+
+@pytest.fixture
+def break_png():
+    """Return a function that spoils a PNG's bytes so that it opens, and fails among its pixels."""
+
+    def spoil(content):
+        at = content.index(b"IDAT")
+        return content[: at - 4] + (2).to_bytes(4) + content[at : at + 6] + bytes(64)
+
+    return spoil

@@ -8,6 +8,7 @@ from PIL import Image
 
 from ..errors import FGOSError
 from ..exports.pictures import reduce_mask
+from ..io.decoding import DECODING_ERRORS
 from ..io.files import atomic_path, file_digest
 from ..io.masks import read_mask
 from .records import read_ledger
@@ -67,6 +68,6 @@ def fits_record(result: Result, mask: np.ndarray) -> bool:
     try:
         with Image.open(result.path("layer"), formats=["PNG"]) as picture:
             layer = np.asarray(picture) > 0
-    except (OSError, Image.DecompressionBombError):
+    except DECODING_ERRORS:
         return True
     return np.array_equal(layer, reduce_mask(mask, layer.shape))

@@ -27,6 +27,11 @@ from .listing import HEIC_SUFFIXES
 Size = tuple[int, int]  # (height, width) in pixels
 
 MAX_MEGAPIXELS = 500
+# What decoders raise on a damaged picture.
+DECODING_ERRORS = (
+    *(OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError),
+    *(ArithmeticError, struct.error, zlib.error, Image.DecompressionBombError),
+)
 
 _TO_UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -232,10 +237,7 @@ def _naming(path: str | Path, max_pixels: int | None) -> Iterator[None]:
             f"{path} is not a readable JPEG, PNG, TIFF, BMP, GIF, WebP, AVIF or HEIC picture. "
             "Copy or export it again."
         ) from None
-    except (
-        *(OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError),
-        *(ArithmeticError, struct.error, zlib.error),
-    ) as error:
+    except DECODING_ERRORS as error:
         if isinstance(error, OSError) and error.strerror:
             raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
         raise FGOSError(f"{path} is damaged ({error}). Copy or export it again.") from None

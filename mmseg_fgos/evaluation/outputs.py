@@ -11,6 +11,7 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from fgos.errors import FGOSError
+from fgos.io.decoding import DECODING_ERRORS
 from fgos.io.files import atomic_path
 from fgos.io.guard import guard_outputs
 from fgos.scoring.maps import write_probability
@@ -26,7 +27,7 @@ def check_out_format(name: str) -> None:
 
 def is_stamped(path: Path) -> bool:
     """Whether this is a class map as ``save_map`` left it."""
-    with suppress(OSError, ValueError, Image.DecompressionBombError), Image.open(path) as picture:
+    with suppress(*DECODING_ERRORS), Image.open(path) as picture:
         stamp = picture.info.get(_STAMP)
         return stamp is not None and stamp == str(zlib.crc32(picture.tobytes()))
     return False

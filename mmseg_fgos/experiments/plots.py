@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 from PIL import Image
 
+from fgos.io.decoding import DECODING_ERRORS
 from fgos.io.files import atomic_path
 from fgos.io.guard import check_outputs
 from fgos.io.images import resize_image
@@ -50,7 +51,7 @@ def _is_plot(path: Path) -> bool:
     try:
         with Image.open(path) as picture:
             return str(picture.info.get("Software")).startswith("Matplotlib")
-    except OSError:
+    except DECODING_ERRORS:
         return False
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ...io.decoding import DECODING_ERRORS
 from ...io.images import Size
 from .sample import Sample, Shape, stated_size
 from .shapes import Stray, as_points, draw_line
@@ -68,8 +69,8 @@ def _draw(shape: dict, line_width: int, size: Size) -> np.ndarray:
 def _read_patch(code: str, size: Size) -> Image.Image:
     try:
         patch = Image.open(io.BytesIO(base64.b64decode(code)), formats=["PNG"])
-        if patch.width * patch.height > 4 * size[0] * size[1]:
-            raise ValueError("its mask is larger than the photograph")
-        return Image.fromarray(np.asarray(patch.convert("L")) > 0)
-    except (OSError, Image.DecompressionBombError):
+        if patch.width * patch.height <= 4 * size[0] * size[1]:
+            return Image.fromarray(np.asarray(patch.convert("L")) > 0)
+    except DECODING_ERRORS:
         raise ValueError("its mask is damaged") from None
+    raise ValueError("its mask is larger than the photograph")

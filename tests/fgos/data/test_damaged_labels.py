@@ -143,3 +143,11 @@ def test_damage_gives_a_dataset_or_a_message(tmp_path, kind):
     assert try_import(tmp_path, FORMATS[kind])
     outcomes = {try_import(tmp_path, damaged(kind, seed)) for seed in range(CASES)}
     assert outcomes == {True, False}
+
+
+def test_a_mask_that_breaks_among_its_pixels_is_named(tmp_path, break_png):
+    shape = LABELME["shapes"][-1] | {"mask": base64.b64encode(break_png(png(3, 4))).decode()}
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.json").write_text(json.dumps(LABELME | {"shapes": [shape]}))
+    with pytest.raises(FGOSError, match="a.json, shape 1.*its mask is damaged"):
+        import_labels(tmp_path / "in", tmp_path / "out")

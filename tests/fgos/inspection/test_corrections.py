@@ -125,6 +125,13 @@ def test_new_weights_replace_a_released_mask_that_nobody_touched(released, netwo
     assert result.edits == [] and not np.asarray(Image.open(result.path("mask"))).any()
 
 
+def test_a_damaged_picture_in_a_released_report_stops_nothing(released, network, break_png):
+    for layer in (released / "report/layers").rglob("*.png"):
+        layer.write_bytes(break_png(layer.read_bytes()))
+    results = predict(released.parent / "photos", released, threshold=0.99).results
+    assert [(result.error, result.edits) for result in results[1:]] == [(None, [])] * 2
+
+
 def test_a_released_mask_that_is_mended_later_counts_as_corrected(released, network, paint):
     path = released / "masks/wall.png"
     theirs = paint(path, slice(60, 63), slice(20, 120))
