@@ -113,8 +113,14 @@ def _origins(runs: Sequence[Record]) -> Table:
             "Hardware": hardware,
             "Commit": commit,
             "Runs": str(len(group)),
-            "Training (min)": f"{sum(run['time']['train_s'] for run in group) / 60:.0f}",
+            "Training (min)": _minutes(group),
         }
         for (hardware, commit), group in sorted(groups.items())
     ]
-    return Table("Where the runs were made", "Times are summed over runs, which may overlap.", rows)
+    caption = "Times are summed over runs, which may overlap. A resumed run times its last part."
+    return Table("Where the runs were made", caption, rows)
+
+
+def _minutes(runs: Sequence[Record]) -> str:
+    minutes = f"{sum(run['time']['train_s'] for run in runs) / 60:.0f}"
+    return f"at least {minutes}" if any(run["time"].get("resumed") for run in runs) else minutes

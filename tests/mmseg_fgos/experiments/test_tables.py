@@ -207,6 +207,14 @@ def test_speed_is_measured_once(add_run, results, monkeypatch):
     assert "| 3.25 | 41.5 |" in (results.parent / "out" / "tables.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize(("resumed", "minutes"), [(False, "3"), (True, "at least 3")])
+def test_a_resumed_run_makes_the_time_a_lower_bound(add_run, results, tmp_path, resumed, minutes):
+    add_run("a", 20)
+    add_run("b", 30, time=dict(train_s=120, resumed=resumed))
+    assert tables_only(results, "--page", tmp_path / "page.md") == 0
+    assert f"| a CPU | abc | 2 | {minutes} |" in (tmp_path / "page.md").read_text(encoding="utf-8")
+
+
 def test_the_page_and_the_files(add_run, results, tmp_path, capsys):
     add_run("fgos_deepcrack", 20)
     add_run(r"my_$\model$", 30, pretraining="timm/resnet18.a1_in1k")
