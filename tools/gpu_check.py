@@ -112,8 +112,7 @@ def check_training(recipe: str, folder: Path) -> dict[str, Any]:
     reports = {}
     for name in ["fp32", "amp", *(["cuda_graph", "amp_cuda_graph"] if GPU else [])]:
         cfg = _small_run(recipe, folder, STEPS)
-        cfg.custom_hooks = [dict(type="CUDAGraphHook")] if "cuda_graph" in name else []
-        reports[name] = _learns(cfg, folder / name, amp="amp" in name)
+        reports[name] = _learns(cfg, folder / name, amp="amp" in name, cuda_graph="graph" in name)
     return _together(**reports)
 
 

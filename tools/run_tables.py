@@ -149,6 +149,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default 1)")
     add("--device", metavar="NAME", help="as for fgos compare")
     add("--amp", action="store_true", help="mixed precision; give it on every start, or on none")
+    add("--cuda-graph", action="store_true", help="as for fgos compare")
     args = parser.parse_args(argv)
 
     stages = [stage for stage in STAGES if stage.number in args.only]
@@ -161,6 +162,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         base = RunSpec(
             "",
             amp=args.amp,
+            cuda_graph=args.cuda_graph,
             device=args.device,
             data_root=args.data_root,
             results=str(make_folder(args.results)),

@@ -46,7 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="other datasets, on whose test splits to score each run too",
     )
     add("--amp", action="store_true", help="train in mixed precision")
-    add("--compile", action="store_true", help="train through torch.compile")
+    faster = group.add_mutually_exclusive_group().add_argument
+    faster("--compile", action="store_true", help="train through torch.compile")
+    faster("--cuda-graph", action="store_true", help="or as CUDA graphs, on a GPU")
     add("--cfg-options", nargs="+", action=ConfigOptions, metavar="KEY=VALUE", help="for every run")
     add("--data-root", metavar="DIR", help="holds DeepCrack/ and so on (default: $FGOS_DATA)")
     add("--jobs", type=int, default=1, metavar="N", help="runs at a time (default 1)")
@@ -153,6 +155,7 @@ def _specs(args: argparse.Namespace) -> list[RunSpec]:
             dataset_options=dataset_options(args),
             results=str(args.results),
             work_dir=str(args.work_dir),
+            cuda_graph=args.cuda_graph,
             **{name: getattr(args, name) for name in same},
         )
         for dataset in args.datasets

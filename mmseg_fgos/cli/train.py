@@ -88,13 +88,12 @@ def _configure_run(args: argparse.Namespace, weights: Path | None) -> tuple[Conf
 def run(args: argparse.Namespace) -> None:
     weights = None if args.from_weights is None else find_weights(args.from_weights)
     cfg, fine_tuning = _configure_run(args, weights)
-    if args.cuda_graph:
-        cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), dict(type="CUDAGraphHook")]
     if args.tensorboard:
         if importlib.util.find_spec("tensorboard") is None:
             raise FGOSError("--tensorboard needs TensorBoard: pip install tensorboard")
         cfg.visualizer.vis_backends.append(dict(type="TensorboardVisBackend"))
-    options = {name: vars(args)[name] for name in ("resume", "amp", "compile", "device")}
+    names = ("resume", "amp", "compile", "cuda_graph", "device")
+    options = {name: vars(args)[name] for name in names}
     tuned = (
         fine_tune(cfg, weights, work_dir(args, cfg), **options) if weights and fine_tuning else None
     )

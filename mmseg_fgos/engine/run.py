@@ -34,6 +34,7 @@ def train(
     amp: bool = False,
     compile: bool = False,
     device: str | None = None,
+    cuda_graph: bool = False,
 ) -> Path:
     """Train, and return the checkpoint with the best validation score, ``work_dir/best.pth``.
 
@@ -42,7 +43,10 @@ def train(
         amp: Use mixed precision.
         compile: Run the network through ``torch.compile``.
         device: As ``--device``.
+        cuda_graph: Replay the training pass as CUDA graphs, in place of ``compile``.
     """
+    if compile and cuda_graph:
+        raise FGOSError("Give --compile or --cuda-graph, not both.")
     require_our_runtime(cfg)
     cfg, last = copy.deepcopy(cfg), Path(work_dir, LAST).expanduser()
     with using_device(device), locked(work_dir):
@@ -55,8 +59,9 @@ def train(
             warning = f"There is no {last} to resume from, so training starts at the beginning."
         if amp:
             enable_amp(cfg)
-        if compile:
-            cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), dict(type="CompileHook")]
+        if compile or cuda_graph:
+            hook = dict(type="CompileHook" if compile else "CUDAGraphHook")
+            cfg.custom_hooks = [*(cfg.get("custom_hooks") or []), hook]
         with open_runner(cfg, work_dir) as runner:
             if warning:
                 runner.logger.warning(warning)

@@ -54,6 +54,7 @@ class RunSpec:
     dataset_options: dict[str, Any] = field(default_factory=dict)
     also_test: list[str] = field(default_factory=list)
     search: str | None = None
+    cuda_graph: bool = False
 
     def to_json(self) -> Record:
         # As Python text, because JSON would turn the tuples that some components need into lists.

@@ -48,6 +48,7 @@ def _train(plan: Plan) -> Record:
         amp=spec.amp,
         compile=spec.compile,
         device=spec.device,
+        cuda_graph=spec.cuda_graph,
     )
     training = origin | {
         "train_s": round(time.monotonic() - start, 1),
