@@ -13,6 +13,7 @@ from fgos import FGOSError, cli
 from fgos.scoring.folders import score_folders
 from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
 from mmseg_fgos.engine.config import load_config
+from mmseg_fgos.engine.hooks import CUDAGraphHook
 from mmseg_fgos.engine.hooks.checkpoint import AtomicCheckpointHook
 from mmseg_fgos.experiments import identity, processes, scoring, worker
 from mmseg_fgos.experiments.comparison import validation_score
@@ -64,6 +65,19 @@ def test_stored_runs_stay_done_until_the_method_changes(spec, monkeypatch):
     monkeypatch.setattr(identity, "METHOD", identity.METHOD + 1)
     assert identity.protocol_key(cfg, splits) != "d3827351"
     assert Plan(spec).result_path != before
+
+
+def test_cuda_graphs_reach_training_and_make_no_new_run(spec, in_process, monkeypatch):
+    hooked = []
+    monkeypatch.setattr(CUDAGraphHook, "before_train", lambda hook, runner: hooked.append(hook))
+    assert compare(spec, "--cuda-graph") == 0
+    assert len(hooked) == 1
+    assert Plan(spec).result()
+
+
+def test_cuda_graphs_and_compiling_exclude_each_other(spec):
+    with pytest.raises(FGOSError, match="not both"):
+        worker.run_one(replace(spec, compile=True, cuda_graph=True))
 
 
 def test_the_flags_reach_the_config(spec, add_run, in_process, monkeypatch):
