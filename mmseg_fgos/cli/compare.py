@@ -146,7 +146,8 @@ def _outside_rows(args: argparse.Namespace) -> list[Outside]:
 
 def _specs(args: argparse.Namespace) -> list[RunSpec]:
     """One for each dataset, with the model yet to be filled in."""
-    same = ("epochs", "steps", "amp", "compile", "val_only", "data_root", "device", "also_test")
+    speed = ("amp", "compile", "cuda_graph", "device")
+    same = ("epochs", "steps", "val_only", "data_root", "also_test", *speed)
     return [
         RunSpec(
             "",
@@ -155,7 +156,6 @@ def _specs(args: argparse.Namespace) -> list[RunSpec]:
             dataset_options=dataset_options(args),
             results=str(args.results),
             work_dir=str(args.work_dir),
-            cuda_graph=args.cuda_graph,
             **{name: getattr(args, name) for name in same},
         )
         for dataset in args.datasets
