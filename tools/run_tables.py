@@ -29,7 +29,7 @@ TERMS = {
 
 FGOS_U, FGOS_NET = "fgos_u_deepcrack", "fgos_deepcrack"
 ROWS = (FGOS_U, "fgos_u_no_blocks", FGOS_NET, "unet_narrow", "segformer_b0")
-ABLATIONS = (FGOS_NET, "plain_mamba", "raster", "no_gate", "closing_gate", "fgos_early_deepcrack")
+ABLATIONS = (FGOS_NET, "plain_mamba", "raster", "no_gate", "closing_gate")
 RATES, SEARCH_STEPS, DESIGN_STEPS = (1.5e-3, 4e-3, 1e-2), 500, 2000
 _WIDE = {
     "model.backbone.widths": (24, 48, 96, 144, 192),

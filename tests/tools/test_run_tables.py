@@ -26,8 +26,7 @@ Learning rates: each model's best of 0.0015, 0.004, 0.01 on DeepCrack's validati
 4. u_crack500: {BEST}
 5. u_deepcrack: fgos_u_deepcrack; 4000 steps; seeds 0; deals 0 1 2
 6. u_deepcrack: fgos_large_deepcrack; 2000 steps; seeds 0
-7. u_deepcrack: fgos_deepcrack plain_mamba raster no_gate closing_gate fgos_early_deepcrack; \
-2000 steps; seeds 0 1
+7. u_deepcrack: fgos_deepcrack plain_mamba raster no_gate closing_gate; 2000 steps; seeds 0 1
 """
 
 
