@@ -30,7 +30,7 @@ setup(
     package_dir={"fgos": "fgos", "mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
     package_data={
         "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"],
-        "fgos.survey.templates": ["*.typ"],
+        "fgos.outputs.survey.templates": ["*.typ"],
     },
     install_requires=[*LIGHT, *requirements("runtime")],
     extras_require={

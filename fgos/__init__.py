@@ -8,11 +8,11 @@ from .errors import FGOSError
 
 if TYPE_CHECKING:
     from .detection.detector import Detection, Detector
-    from .inspection.job import Job
-    from .inspection.pipeline import measure, predict
-    from .inspection.results import Inspection, Result
+    from .job.job import Job
+    from .job.results import Inspection, Result
     from .measurement.measurement import Crack, measure_mask
-    from .survey.report import write_report
+    from .outputs.survey.report import write_report
+    from .pipeline import measure, predict
 
 # ONNX Runtime reads this as it is imported, and every module of both packages passes here first.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -38,13 +38,13 @@ _HOMES = {
     "Crack": "measurement.measurement",
     "Detection": "detection.detector",
     "Detector": "detection.detector",
-    "Inspection": "inspection.results",
-    "Job": "inspection.job",
-    "Result": "inspection.results",
-    "measure": "inspection.pipeline",
+    "Inspection": "job.results",
+    "Job": "job.job",
+    "Result": "job.results",
+    "measure": "pipeline",
     "measure_mask": "measurement.measurement",
-    "predict": "inspection.pipeline",
-    "write_report": "survey.report",
+    "predict": "pipeline",
+    "write_report": "outputs.survey.report",
 }
 
 

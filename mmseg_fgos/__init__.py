@@ -12,7 +12,7 @@ try:
     from . import compat  # noqa: F401  (first: MMSegmentation does not import without it)
 
     # isort: split
-    from . import datasets, engine, errors, evaluation, files, models  # noqa: F401
+    from . import datasets, engine, evaluation, models  # noqa: F401
 finally:
     if _collecting:
         gc.enable()

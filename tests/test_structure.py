@@ -1,13 +1,10 @@
-"""Which part may import which, and the old names of what has moved."""
+"""Which part may import which."""
 
 import ast
-import importlib
 import importlib.util
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 ROOT = Path(__file__).parents[1]
 HEAVY = {"torch", "mmseg", "mmcv", "mmengine", "numba", "triton", "mmseg_fgos"}
@@ -16,7 +13,7 @@ LAYERS = [
     {"errors"},
     {"io"},
     {"measurement", "detection", "scoring"},
-    {"inspection", "exports", "web", "survey", "change", "data"},
+    {"alignment", "job", "site", "web", "outputs", "pipeline", "review", "change", "data"},
     {"cli", "__init__", "__main__"},
 ]
 LAYER_OF = {part: number for number, parts in enumerate(LAYERS) for part in parts}
@@ -57,25 +54,3 @@ def test_the_version_loads_no_library_and_telemetry_is_off_before_any():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT)
     assert done.stdout.split() == ["1"], done.stderr
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "name"),
-    [
-        ("errors", "errors", "FGOSError"),
-        ("files", "io.files", "write_json"),
-        ("cli", "cli", "main"),
-        ("datasets.images", "io.images", "read_image"),
-        ("datasets.masks", "io.masks", "read_mask"),
-        ("datasets.layouts", "data.layouts", "Pair"),
-        ("inspection", "inspection.pipeline", "predict"),
-        ("inspection.detector", "detection.detector", "Detector"),
-        ("inspection.measurement", "measurement.measurement", "remove_specks"),
-        ("inspection.pipeline", "inspection.pipeline", "MIN_AREA_PX"),
-        ("inspection.sources", "io.sources", "Photograph"),
-        ("engine.checkpoint", "detection.shipped", "SHIPPED_WEIGHTS"),
-    ],
-)
-def test_an_old_path_gives_the_same_object(old, new, name):
-    before, now = map(importlib.import_module, (f"mmseg_fgos.{old}", f"fgos.{new}"))
-    assert getattr(before, name) is getattr(now, name)

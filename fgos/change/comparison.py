@@ -11,13 +11,13 @@ from typing import Any, TypeVar
 from rich.console import Console
 from rich.progress import track
 
+from ..alignment.pairing import Pair, pair_photographs
 from ..errors import FGOSError
-from ..exports.tables import write_csv
-from ..inspection.results import Result
 from ..io.files import as_path, printable
 from ..io.guard import check_outputs, guard_outputs
+from ..job.results import Result
+from ..outputs.tables import write_csv
 from .page import pair_files, write_page, write_pair
-from .pairing import Pair, pair_photographs
 from .table import PAIR_COLUMNS, VISITS, Row, best_rows, pair_rows, unpaired_rows, write_changes
 from .verdicts import judge
 from .views import Views

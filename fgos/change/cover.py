@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from .alignment import fill_gaps
-from .features import smooth, texture
+from ..alignment.alignment import fill_gaps
+from ..alignment.features import smooth, texture
 
 CELL_PX = 4
 MIN_THICKNESS_PX = 20

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..alignment.warp import Warp
 from ..measurement import widths_along
 from ..measurement.plane import Plane
 from .evidence import Evidence, State
 from .pieces import STATIONS, Pieces
 from .verdicts import GONE, GROWN, NARROWED, NEW, NOT_SEEN, Verdict
 from .views import Views
-from .warp import Warp
 
 FIGURES = (
     *("length_before", "length_after", "length_change", "length_detectable"),

@@ -11,11 +11,11 @@ from markupsafe import Markup
 from PIL import Image
 from xstatic.pkg import leaflet
 
+from ..alignment.features import smooth
 from ..io.files import atomic_path, write_text
 from ..io.images import fit, resize_image
 from ..web.pages import TEMPLATES as SHARED
 from .evidence import State
-from .features import smooth
 from .verdicts import CHANGES, NOT_SEEN, UNCHANGED, Verdict
 from .views import Views
 

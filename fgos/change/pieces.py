@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.spatial import KDTree
 
+from ..alignment.warp import inside
 from .views import Sighting, Views, look_up
-from .warp import inside
 
 PIECE_PX = 6
 STATIONS = 6

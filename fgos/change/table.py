@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..exports.tables import write_csv
-from ..inspection.results import Result
+from ..alignment.warp import UNMOVED
+from ..job.results import Result
+from ..outputs.tables import write_csv
 from .figures import FIGURES, Scale, figures
 from .verdicts import NOT_SEEN, UNCHANGED, Verdict
 from .views import Views
-from .warp import UNMOVED
 
 Row = dict[str, Any]
 

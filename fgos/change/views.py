@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from .alignment import Alignment
+from ..alignment.alignment import Alignment
+from ..alignment.features import SMALL_SIDE_PX
+from ..alignment.warp import UNMOVED, Frame, bounds, inside, resample
 from .cover import Cover, find_cover
-from .features import SMALL_SIDE_PX
-from .warp import UNMOVED, Frame, bounds, inside, resample
 
 MAX_PIXELS = 64_000_000
 MAX_SIDE_PX = 24_000  # OpenCV remaps no more than 32,767

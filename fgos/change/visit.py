@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..alignment.features import Features, describe
 from ..errors import FGOSError
-from ..inspection.job import Job
-from ..inspection.results import Result
-from .features import Features, describe
+from ..job.job import Job
+from ..job.results import Result
 from .pieces import dense
 from .views import Sighting
 

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from ..inspection.results import Inspection
+from ..io.decoding import MAX_MEGAPIXELS
 from ..io.files import printable
-from ..io.images import MAX_MEGAPIXELS
+from ..job.results import Inspection
 
 
 def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> None:

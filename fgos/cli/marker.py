@@ -4,8 +4,8 @@ import argparse
 
 from ..io.files import as_path
 from ..measurement.marker_paper import RULER_MM
-from ..survey.sheet import write_sheet
-from ..survey.typesetting import PAPERS
+from ..outputs.survey.sheet import write_sheet
+from ..outputs.survey.typesetting import PAPERS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

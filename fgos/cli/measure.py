@@ -2,7 +2,7 @@
 
 import argparse
 
-from ..inspection.pipeline import measure
+from ..pipeline import measure
 from ._inspect import add_arguments, inspect
 from ._masks import add_mask_arguments, mask_options
 

@@ -3,7 +3,7 @@
 import argparse
 
 from ..errors import FGOSError
-from ..inspection.pipeline import MIN_AREA_PX, predict
+from ..pipeline import MIN_AREA_PX, predict
 from ._device import add_device
 from ._inspect import add_arguments, inspect
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
-from ..inspection.job import Job
 from ..io.files import as_path, printable
-from ..survey.classes import OWN, SCHEMES, load_scheme
-from ..survey.details import Details, read_details, save_details
-from ..survey.report import FORMATS, write_report
-from ..survey.revisions import revisions
-from ..survey.typesetting import PAPERS
+from ..job.job import Job
+from ..outputs.survey.classes import OWN, SCHEMES, load_scheme
+from ..outputs.survey.details import Details, read_details, save_details
+from ..outputs.survey.report import FORMATS, write_report
+from ..outputs.survey.revisions import revisions
+from ..outputs.survey.typesetting import PAPERS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

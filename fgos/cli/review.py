@@ -8,9 +8,9 @@ import webbrowser
 from contextlib import suppress
 
 from ..errors import FGOSError
-from ..inspection.job import Job
 from ..io.files import as_path, printable
-from ..web.server import open_server
+from ..job.job import Job
+from ..review.server import open_server
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -262,7 +262,7 @@ def _read_results(root: Path) -> Layout | None:
     """An inspection's photographs, each with its mask as it has been corrected."""
     if not (root / "fgos-results.json").is_file():
         return None
-    from ..inspection import training_pairs  # here, because it brings all of measuring with it
+    from ..job import training_pairs
 
     found, notes = training_pairs(root)
     if not found:

@@ -11,9 +11,13 @@ from typing import NamedTuple
 from ..io.images import list_images
 from ..io.listing import CAMERA_SUFFIXES, list_files
 from ..io.masks import MASK_SUFFIXES
-from .folder_names import SPLIT_NAMES as SPLIT_NAMES
-from .folder_names import UNSPLIT as UNSPLIT
-from .folder_names import Folders, find_affixed, find_folders, split_named, subfolders
+from .folder_names import (
+    Folders,
+    find_affixed,
+    find_folders,
+    split_named,
+    subfolders,
+)
 
 __all__ = ["Pair"]
 

@@ -9,7 +9,8 @@ from pathlib import Path, PurePosixPath
 from ..errors import FGOSError
 from ..io.files import write_text
 from ..io.images import IMAGE_SUFFIXES
-from .layouts import SPLIT_NAMES, UNSPLIT, Pair, fold, name_of
+from .folder_names import SPLIT_NAMES, UNSPLIT
+from .layouts import Pair, fold, name_of
 
 Splits = dict[str, list[Pair]]
 

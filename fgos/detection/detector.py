@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 
 from ..errors import FGOSError
+from ..io.decoding import Size, pixel_limit
 from ..io.files import file_digest
-from ..io.images import Size, pixel_limit, resize_image
+from ..io.images import resize_image
 from ..io.sources import Photograph, Source
 from ..measurement.measurement import remove_specks
 from .description import is_convolutional

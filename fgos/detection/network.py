@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from ..errors import FGOSError
+from ..io.decoding import Size
 from ..io.files import file_digest
-from ..io.images import Size
 from .onnx_network import OnnxNetwork
 from .shipped import NAMES, is_shipped
 

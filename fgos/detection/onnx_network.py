@@ -10,7 +10,7 @@ import numpy as np
 import onnxruntime
 
 from ..errors import FGOSError
-from ..io.images import Size
+from ..io.decoding import Size
 from .description import MAX_TILE, parse_description
 
 # Tiles run side by side, which wastes less than threads that wait for each other in every layer.

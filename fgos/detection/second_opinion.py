@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..errors import FGOSError
-from ..io.images import Size
+from ..io.decoding import Size
 from ..io.sources import Source
 from ..measurement.pieces import pixels_by_piece, remove_specks
 from .dinov2_file import Unreachable, find_dinov2

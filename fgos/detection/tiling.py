@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from ..errors import FGOSError
-from ..io.images import ReadRows, Size
+from ..io.decoding import Size
+from ..io.images import ReadRows
 
 # uint8 (B, H, W, 3) RGB to float32 (B, H, W) probability
 Runner = Callable[[np.ndarray], np.ndarray]

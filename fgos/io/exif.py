@@ -12,7 +12,7 @@ from typing import Any
 from PIL.ExifTags import GPS, IFD, Base
 
 from ..errors import FGOSError
-from .images import open_picture
+from .decoding import open_picture
 
 # Base.DateTime is left out: an editor sets it to when the file was last saved.
 TIMES = (

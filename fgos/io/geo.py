@@ -17,9 +17,9 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from ..errors import FGOSError
-from .decoding import check_size, count_pages, page_note
+from .decoding import Size, check_size, count_pages, page_note, pixel_limit
 from .files import atomic_path
-from .images import ReadRows, Size, fit, pixel_limit, row_bands
+from .images import ReadRows, fit, row_bands
 from .levels import Levels, fill_missing, find_levels, find_opaque, is_nodata, missing_note
 
 PICTURE_SIDE = 4096

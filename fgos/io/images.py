@@ -8,15 +8,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from .decoding import MAX_MEGAPIXELS as MAX_MEGAPIXELS
-from .decoding import Decoded, decode, image_size
-from .decoding import Size as Size
-from .decoding import count_pages as count_pages
-from .decoding import open_picture as open_picture
-from .decoding import pixel_limit as pixel_limit
+from .decoding import (
+    Decoded,
+    Size,
+    decode,
+    image_size,
+)
 from .levels import fill_missing, find_levels, find_opaque, is_nodata, missing_note, sample_of
-from .listing import IMAGE_SUFFIXES
-from .listing import list_files as list_files
+from .listing import IMAGE_SUFFIXES, list_files
 
 __all__ = ["IMAGE_SUFFIXES", "image_size", "list_images", "read_image", "resize_image"]
 

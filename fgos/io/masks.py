@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from ..errors import FGOSError
-from .decoding import Decoded, decode
+from .decoding import Decoded, Size, decode
 from .files import require_file
-from .images import IMAGE_SUFFIXES, Size, resize_image
+from .images import IMAGE_SUFFIXES, resize_image
 from .levels import is_nodata, missing_note
 from .marks import (
     IGNORE,

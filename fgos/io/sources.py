@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import FGOSError
-from .decoding import Decoded, check_size, has_geo_keys
+from .decoding import Decoded, Size, check_size, has_geo_keys, pixel_limit
 from .files import require_file
-from .images import Picture, ReadRows, Size, pixel_limit, read_picture, resize_image, to_picture
+from .images import Picture, ReadRows, read_picture, resize_image, to_picture
 
 if TYPE_CHECKING:
     from .geo import GeoRaster

@@ -5,11 +5,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..exports.tables import summary_row
-from ..inspection.figures import piece_row
-from ..inspection.replay import CRACK, DOUBTFUL, REJECTED
-from ..inspection.results import Result, fingerprint
-from .tiles import TILE_SIDE, tile_levels
+from ..job.figures import piece_row
+from ..job.replay import CRACK, DOUBTFUL, REJECTED
+from ..job.results import Result, fingerprint
+from ..outputs.tables import summary_row
+from ..outputs.tiles import TILE_SIDE, tile_levels
 
 LAYERS = {"cracks": CRACK, "doubtful": DOUBTFUL, "rejected": REJECTED}
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from xstatic.pkg import leaflet
 
-from ..inspection.results import Result
+from ..job.results import Result
 from ..measurement.crack import RESOLUTION_LIMIT_PX, WIDTH_FLAGS
 
 TEMPLATES = Path(__file__).with_name("templates")

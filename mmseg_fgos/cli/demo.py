@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from fgos.errors import FGOSError
-from fgos.inspection.pipeline import predict
+from fgos.pipeline import predict
 
 from ..datasets.synthetic import write_dataset
 from ..engine.config import load_config, set_epochs

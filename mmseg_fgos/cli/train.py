@@ -9,7 +9,7 @@ from mmengine.config import Config
 
 from fgos.detection.shipped import find_weights, is_shipped
 from fgos.errors import FGOSError
-from fgos.inspection.results import is_results
+from fgos.job.results import is_results
 
 from ..engine.builder import build_config, released_recipe, set_usual_length
 from ..engine.checkpoint import read_checkpoint, read_description, stored_description

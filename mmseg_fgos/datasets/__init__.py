@@ -2,7 +2,6 @@
 
 from fgos.data.layouts import Pair
 
-from . import images, layouts, masks  # noqa: F401  (other names for modules of fgos)
 from .augment import CrackAugment
 from .focus import FocusCrop, HoldBackBand
 from .folders import (

@@ -9,7 +9,8 @@ from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
 from fgos.errors import FGOSError
-from fgos.io.images import Size, resize_image
+from fgos.io.decoding import Size
+from fgos.io.images import resize_image
 from fgos.io.masks import IGNORE, from_coverage, to_coverage
 
 from .transforms import as_size

@@ -6,7 +6,8 @@ import numpy as np
 from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
-from fgos.io.images import Size, resize_image
+from fgos.io.decoding import Size
+from fgos.io.images import resize_image
 from fgos.io.masks import IGNORE, resize_mask
 
 from .transforms import as_size

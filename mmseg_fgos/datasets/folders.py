@@ -10,7 +10,8 @@ from mmseg.datasets import BaseSegDataset
 from mmseg.registry import DATASETS
 
 from fgos.data import catalog
-from fgos.data.layouts import SPLIT_NAMES, Pair, Problem
+from fgos.data.folder_names import SPLIT_NAMES
+from fgos.data.layouts import Pair, Problem
 from fgos.data.splits import split_hash
 from fgos.errors import FGOSError
 from fgos.io.marks import CrackValue

@@ -5,7 +5,8 @@ from mmcv.transforms import BaseTransform
 from mmseg.registry import TRANSFORMS
 
 from fgos.errors import FGOSError
-from fgos.io.images import Size, read_image, resize_image
+from fgos.io.decoding import Size
+from fgos.io.images import read_image, resize_image
 from fgos.io.masks import read_mask, resize_mask, size_mismatch
 
 __all__ = ["LoadMask", "LoadPhoto", "ResizeForTest"]

@@ -15,8 +15,8 @@ from torch import nn
 from fgos.detection.description import is_convolutional
 from fgos.detection.onnx_network import open_session, seal
 from fgos.errors import FGOSError
+from fgos.io.decoding import Size
 from fgos.io.files import atomic_path, file_digest
-from fgos.io.images import Size
 
 from ..models.mamba import MambaMixer
 from . import onnx_graph

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ...errors import FGOSError
-from ...io.images import Size
+from ...io.decoding import Size
 from .sample import Sample, Shape, stated_size
 from .shapes import as_points, box, draw_line, draw_polygons, draw_runs
 

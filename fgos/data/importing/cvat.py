@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ...errors import FGOSError
-from ...io.images import Size
+from ...io.decoding import Size
 from .sample import Sample, Shape, stated_size
 from .shapes import Stray, as_points, box, draw_line, draw_polygons, draw_runs
 

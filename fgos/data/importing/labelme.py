@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...io.decoding import DECODING_ERRORS
-from ...io.images import Size
+from ...io.decoding import DECODING_ERRORS, Size
 from .sample import Sample, Shape, stated_size
 from .shapes import Stray, as_points, draw_line
 

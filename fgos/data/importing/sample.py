@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...io.images import Size
+from ...io.decoding import Size
 
 
 @dataclass

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...io.images import Size
+from ...io.decoding import Size
 
 
 class Stray(Exception):

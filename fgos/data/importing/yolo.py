@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import FGOSError
-from ...io.images import Size
+from ...io.decoding import Size
 from .sample import Sample, Shape
 from .shapes import as_points, box, draw_polygons
 

@@ -7,7 +7,7 @@ from PIL import Image
 from fgos import FGOSError, measure
 from fgos.change import compare_visits
 from fgos.cli import main
-from fgos.inspection import Job
+from fgos.job import Job
 
 SAME = "no detectable change"
 

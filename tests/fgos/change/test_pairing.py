@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import pytest
 
-from fgos.change import pairing
-from fgos.change.alignment import align
-from fgos.change.features import describe
-from fgos.change.warp import lattice
+from fgos.alignment import pairing
+from fgos.alignment.alignment import align
+from fgos.alignment.features import describe
+from fgos.alignment.warp import lattice
 
 
 def features(photograph):

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from fgos import measure_mask
-from fgos.change.alignment import align
-from fgos.change.features import describe
+from fgos.alignment.alignment import align
+from fgos.alignment.features import describe
 from fgos.change.figures import figures
 from fgos.change.verdicts import judge
 from fgos.change.views import Sighting, Views

@@ -7,9 +7,9 @@ from PIL import Image
 from fgos import FGOSError
 from fgos.data.catalog import CRACK500, DEEPCRACK, locate, read_contents
 from fgos.data.splits import write_lists
-from fgos.inspection import Job
-from fgos.inspection.pipeline import measure
 from fgos.io.masks import read_mask
+from fgos.job import Job
+from fgos.pipeline import measure
 from mmseg_fgos.datasets import CrackFolderDataset
 
 NAMES = {"train": ["a", "b.v2", "mur fissuré"], "val": ["裂缝"], "test": ["e_mask", "f"]}

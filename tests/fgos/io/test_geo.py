@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos.inspection.pipeline import measure, predict
 from fgos.io import sources
+from fgos.pipeline import measure, predict
 
 rasterio = pytest.importorskip("rasterio", reason="needs the geo extra")
 Affine = rasterio.Affine

@@ -6,14 +6,8 @@ import tifffile
 from PIL import ExifTags, Image, ImageFile
 
 from fgos import FGOSError
-from fgos.io.images import (
-    count_pages,
-    image_size,
-    list_images,
-    read_image,
-    read_picture,
-    resize_image,
-)
+from fgos.io.decoding import count_pages
+from fgos.io.images import image_size, list_images, read_image, read_picture, resize_image
 
 # What a camera stores, given the upright picture, for each EXIF orientation.
 STORED = {

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from fgos import FGOSError
-from fgos.inspection.pipeline import predict
-from fgos.inspection.results import Result
+from fgos.job.results import Result
 from fgos.measurement.calibration import Calibration
+from fgos.pipeline import predict
 
 IMAGES = ("pier é.jpg", "north/a.jpg", "south/a.jpg")
 

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from fgos import Detector, predict
-from fgos.inspection.job import Job
-from fgos.web.server import open_server
+from fgos.job.job import Job
+from fgos.review.server import open_server
 
 
 @pytest.fixture

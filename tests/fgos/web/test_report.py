@@ -12,8 +12,8 @@ import pytest
 from PIL import Image
 
 from fgos import measure, predict
-from fgos.inspection.job import Job
-from fgos.web.report import write_report
+from fgos.job.job import Job
+from fgos.outputs.report_page import write_report
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -15,9 +15,9 @@ from PIL import Image
 
 from fgos import predict
 from fgos.cli import main
-from fgos.inspection.job import Job
-from fgos.web.server import create_app, open_server
-from fgos.web.workbench import Workbench
+from fgos.job.job import Job
+from fgos.review.server import create_app, open_server
+from fgos.review.workbench import Workbench
 
 
 def facts(page):

@@ -1,0 +1,1 @@
+"""Keypoints, pairing and warps: which photographs show one place, and how they overlap."""
