@@ -10,11 +10,11 @@ from rich.progress import Progress
 
 from ..io.files import as_path, printable
 from ..job.job import Job
-from ..outputs.survey.classes import OWN, SCHEMES, load_scheme
 from ..outputs.survey.details import Details, read_details, save_details
 from ..outputs.survey.report import FORMATS, write_report
 from ..outputs.survey.revisions import revisions
 from ..outputs.survey.typesetting import PAPERS
+from ..site.classes import OWN, SCHEMES, load_scheme
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

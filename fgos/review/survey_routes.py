@@ -7,11 +7,11 @@ from typing import Any
 
 from flask import Blueprint, Response, abort
 
-from ..outputs.survey.classes import SCHEMES
 from ..outputs.survey.details import FOLDER, Details, read_details, save_details
 from ..outputs.survey.report import FORMATS, write_report
 from ..outputs.survey.revisions import revisions
 from ..outputs.survey.typesetting import PAPERS
+from ..site.classes import SCHEMES
 from .guard import json_object, send_from_job
 
 FORM = {

@@ -10,7 +10,7 @@ from filelock import FileLock
 from ...errors import FGOSError
 from ...io.files import write_json
 from ...io.guard import check_outputs, json_with
-from .classes import OWN, SCHEMES, Scheme
+from ...site.classes import OWN, SCHEMES, Scheme
 from .typesetting import PAPERS
 
 FOLDER = "survey"

@@ -12,7 +12,7 @@ from ...errors import FGOSError
 from ...io.files import file_digest
 from ...job.job import Job
 from ...job.results import RETAKE, UNREVIEWED, Result
-from .classes import CHECK_ON_SITE, NO_SCALE, Scheme, Verdict, Width, governing_width
+from ...site.classes import CHECK_ON_SITE, NO_SCALE, Scheme, Verdict, Width, governing_width
 from .details import Details
 
 UNCLASSED = "not classed"

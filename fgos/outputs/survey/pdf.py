@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...job.job import Job
+from ...site.classes import CHECK_ON_SITE, governing_width, measured_width
 from . import statements
-from .classes import CHECK_ON_SITE, governing_width, measured_width
 from .figures import figure
 from .findings import BLUE, Finding, Photograph, Survey, count
 from .statements import length, mm

@@ -10,8 +10,8 @@ from ...errors import FGOSError
 from ...io.files import as_path, atomic_path, file_digest
 from ...io.guard import guard_outputs
 from ...job.job import Job
+from ...site.classes import NO_SCALE, Scheme
 from . import statements
-from .classes import NO_SCALE, Scheme
 from .details import FOLDER, Details, lock, read_details, scheme_for
 from .drawing import drawable, write_drawing
 from .findings import Survey, count, inputs, read_photographs

@@ -7,7 +7,7 @@ from ... import __version__
 from ...io.files import printable
 from ...io.listing import some
 from ...measurement.crack import WIDTH_FLAGS
-from .classes import CHECK_ON_SITE, DRAWN_MASK_PX, MODEL_MASK_PX, OWN
+from ...site.classes import CHECK_ON_SITE, DRAWN_MASK_PX, MODEL_MASK_PX, OWN
 from .findings import Photograph, Survey, count, inputs
 
 NAMED_CRACKS = 12

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import FGOSError
+from ...site.classes import measured_width
 from . import statements
-from .classes import measured_width
 from .findings import Finding, Photograph, Survey
 
 MAX_ROWS = 1_048_575  # Excel's, less the heading

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...errors import FGOSError
-from ...io.files import as_path
-from ...measurement.number_table import read_number_table
+from ..errors import FGOSError
+from ..io.files import as_path
+from ..measurement.number_table import read_number_table
 
 CHECK_ON_SITE = "check on site"
 NO_SCALE = "no scale"

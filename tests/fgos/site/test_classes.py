@@ -1,7 +1,7 @@
 import pytest
 
 from fgos.errors import FGOSError
-from fgos.outputs.survey.classes import SCHEMES, load_scheme
+from fgos.site.classes import SCHEMES, load_scheme
 
 BRE = SCHEMES["bre-251"]
 

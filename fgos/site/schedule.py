@@ -1,0 +1,110 @@
+"""The schedule: each crack and defect of a job once. Every total comes from it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ..job.job import Job
+from ..job.results import Result
+from .classes import CHECK_ON_SITE, Scheme, governing_width
+from .cracks import cracks_of
+from .entries import UNCLASSED, UNSCALED, Defect, SiteCrack
+from .surfaces import Surface, View, counts, natural, read_surfaces
+
+
+@dataclass(frozen=True)
+class Total:
+    """Of cracks in one class, or of defects of one kind."""
+
+    label: str  # the class or the kind; "" for all together
+    count: int
+    amount: float | None  # mm of crack, or mm² of defect; None if there are some, but none scaled
+    unscaled: int  # how many of them have no scale, and so are missing from ``amount``
+
+
+def _total(label: str, amounts: Iterable[float | None]) -> Total:
+    every = list(amounts)
+    scaled = [amount for amount in every if amount is not None]
+    amount = None if every and not scaled else sum(scaled)
+    return Total(label, len(every), amount, len(every) - len(scaled))
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Where a method takes an ``element``, None is the whole job and "" what is in no element."""
+
+    scheme: Scheme | None
+    surfaces: list[Surface]  # surface n is at n - 1
+    cracks: list[SiteCrack]  # by surface, then number
+    defects: list[Defect]
+    left_out: list[Result]  # photographs that failed, or are to be retaken
+
+    @cached_property
+    def elements(self) -> list[str]:
+        """All that were photographed, with or without cracks."""
+        found = {view.element for surface in self.surfaces for view in surface.views}
+        return sorted(found, key=natural)
+
+    def place_of(self, name: str) -> tuple[Surface, View] | None:
+        """Where a photograph lies; None if it is left out."""
+        return self._places.get(name)
+
+    def crack_at(self, name: str, number: int) -> SiteCrack | None:
+        """The real crack that a photograph shows under this number."""
+        return self._sighted.get((name, number))
+
+    def cracks_on(self, surface: Surface) -> list[SiteCrack]:
+        return self._by_surface.get(surface.number, [])
+
+    def defects_on(self, surface: Surface) -> list[Defect]:
+        return [defect for defect in self.defects if defect.surface == surface.number]
+
+    def total(self, element: str | None = None) -> Total:
+        return _total("", (c.length_mm for c in self.cracks if element in (None, c.element)))
+
+    def by_class(self, element: str | None = None) -> list[Total]:
+        """Each crack counts whole. The scheme's own classes are listed even when empty."""
+        lengths: dict[str, list[float | None]] = defaultdict(list)
+        for crack in self.cracks:
+            if element in (None, crack.element):
+                lengths[crack.width_class].append(crack.length_mm)
+        others = [label for label in (CHECK_ON_SITE, UNCLASSED, UNSCALED) if label in lengths]
+        labels = [*(self.scheme.labels if self.scheme else ()), *others]
+        return [_total(label, lengths[label]) for label in labels]
+
+    def by_kind(self, element: str | None = None) -> list[Total]:
+        """Of the defects."""
+        areas: dict[str, list[float | None]] = defaultdict(list)
+        for defect in self.defects:
+            if element in (None, defect.element):
+                areas[defect.kind].append(defect.area_mm2)
+        return [_total(kind, areas[kind]) for kind in sorted(areas, key=natural)]
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[Surface, View]]:
+        return {v.result.name: (surface, v) for surface in self.surfaces for v in surface.views}
+
+    @cached_property
+    def _sighted(self) -> dict[tuple[str, int], SiteCrack]:
+        return {(s.name, s.crack): crack for crack in self.cracks for s in crack.sightings}
+
+    @cached_property
+    def _by_surface(self) -> dict[int, list[SiteCrack]]:
+        cracks = defaultdict(list)
+        for crack in self.cracks:
+            cracks[crack.surface].append(crack)
+        return cracks
+
+
+def _classed(crack: SiteCrack, scheme: Scheme | None) -> SiteCrack:
+    row = crack.row()
+    verdict = scheme.classify_row(row) if scheme else None
+    return replace(crack, width=governing_width(row), verdict=verdict)
+
+
+def read_schedule(job: Job, scheme: Scheme | None = None) -> Schedule:
+    surfaces = read_surfaces(job)
+    cracks = [_classed(crack, scheme) for surface in surfaces for crack in cracks_of(surface)]
+    left_out = [result for result in job.results() if not counts(result)]
+    return Schedule(scheme, surfaces, cracks, [], left_out)
