@@ -30,6 +30,7 @@ setup(
     package_dir={"fgos": "fgos", "mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
     package_data={
         "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"],
+        "fgos.data.published": ["*/*.txt"],
         "fgos.outputs.survey.templates": ["*.typ"],
     },
     install_requires=[*LIGHT, *requirements("runtime")],

@@ -1,9 +1,7 @@
-# FGOS-Net grown to the paper's budget of 6.26 M parameters and 7.87 GFLOPs at 256×256.
-_base_ = "./fgos_deepcrack.py"
-
-widths = (64, 128, 192, 256)
-model = dict(
-    backbone=dict(widths=widths, depths=(2, 4, 5, 3), stem_stride=2, residual_stages=0),
-    neck=dict(in_channels=widths, out_channels=104),
-    decode_head=dict(in_channels=104, channels=104),
-)
+# FGOS-Net at the paper's size on DeepCrack, with the paper's recipe.
+_base_ = [
+    "../_base_/models/fgos_large.py",
+    "../_base_/datasets/deepcrack.py",
+    "../_base_/schedule.py",
+    "../_base_/default_runtime.py",
+]

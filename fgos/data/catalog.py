@@ -19,6 +19,7 @@ from .splits import Splits, apply_lists, find_lists, with_groups
 
 # With hold_out="auto", the fewest pairs that can spare some for validation, and for a test too.
 LEAST_FOR_VAL, LEAST_FOR_TEST = 8, 20
+_PUBLISHED = Path(__file__).parent / "published"
 _WRAPPERS = re.compile(r"datasets?|data|vocdevkit|voc20\d\d")  # folders around a dataset
 
 
@@ -174,13 +175,17 @@ def read_contents(
     mask_suffix: str | None = None,
     *,
     deal: int | None = None,
+    published: bool = False,
     hold_out: str = "standard",
 ) -> Contents:
     """Pair and split a folder. One named after a public dataset follows that set's rules.
 
-    ``deal`` is a seed by which all pairs are dealt anew. With ``hold_out="auto"``, a small folder
-    of one's own trains on nearly all of its pairs.
+    ``deal`` is a seed by which all pairs are dealt anew, and ``published`` takes the split that
+    recent papers share. With ``hold_out="auto"``, a small folder of one's own trains on nearly all
+    of its pairs.
     """
+    if published and deal is not None:
+        raise FGOSError("A dataset is either dealt at random or split as published, not both.")
     if hold_out not in ("standard", "auto"):
         raise FGOSError(f'hold_out is {hold_out!r}. Use "standard" or "auto".')
     if source is OWN:
@@ -197,7 +202,7 @@ def read_contents(
 
     splits = with_groups(layout.pairs, source.crop_ending)
     found = [pair for pairs in splits.values() for pair in pairs]
-    lists = find_lists(root)
+    lists = _published_lists(source) if published else find_lists(root)
     if lists:
         splits = apply_lists(root, splits, lists)
     unlisted = sorted(set(found).difference(*splits.values()))
@@ -233,6 +238,13 @@ def read_contents(
     contents.lists, contents.notes = lists, notes
     contents.seen = seen if layout.notes is None else None
     return contents
+
+
+def _published_lists(source: Source) -> dict[str, Path]:
+    if lists := find_lists(_PUBLISHED / source.folder):
+        return lists
+    known = " and ".join(sorted(path.parent.name for path in _PUBLISHED.glob("*/test.txt")))
+    raise FGOSError(f"There are published splits of {known} only.")
 
 
 def _open(

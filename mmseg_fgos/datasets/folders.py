@@ -36,6 +36,7 @@ class CrackFolderDataset(BaseSegDataset):
         classes: names, background first. With more than two, masks hold class indices.
         crack_value: in masks of several classes, the crack's value or colour.
         deal: a seed by which all pairs are dealt 7:1:2 at random, whatever splits they have.
+        published: take the split that recent papers share, for DeepCrack and CrackMap.
         hold_out: with "auto", an unsplit folder of under 20 pairs trains on nearly all of them.
         cache: keep decoded and resized samples in memory, up to ``cache_mb`` in each process.
     """
@@ -54,6 +55,7 @@ class CrackFolderDataset(BaseSegDataset):
         classes: Sequence[str] | None = None,
         crack_value: CrackValue = None,
         deal: int | None = None,
+        published: bool = False,
         hold_out: str = "standard",
         cache: bool = True,
         cache_mb: float = 2048,
@@ -66,7 +68,7 @@ class CrackFolderDataset(BaseSegDataset):
             raise FGOSError(f"There is no split {split!r}. Use train, val, test, trainval or all.")
         root = catalog.locate(self.source, data_root)
         self.contents = catalog.read_contents(
-            root, self.source, mask_suffix, deal=deal, hold_out=hold_out
+            root, self.source, mask_suffix, deal=deal, published=published, hold_out=hold_out
         )
         raise_problems(root, self.contents.problems)
         if split != "all" and not self.contents.pairs(*self._splits):

@@ -1,0 +1,6 @@
+# FGOS-Net on the split of DeepCrack that recent papers share.
+_base_ = "./fgos_deepcrack.py"
+
+train_dataloader = dict(dataset=dict(published=True))
+val_dataloader = dict(dataset=dict(published=True))
+test_dataloader = dict(dataset=dict(published=True))

@@ -1,0 +1,7 @@
+# FGOS-Net at the paper's size on Crack500, with the paper's recipe.
+_base_ = [
+    "../_base_/models/fgos_large.py",
+    "../_base_/datasets/crack500.py",
+    "../_base_/schedule.py",
+    "../_base_/default_runtime.py",
+]
