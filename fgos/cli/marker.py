@@ -5,7 +5,7 @@ import argparse
 from ..io.files import as_path
 from ..measurement.marker_paper import RULER_MM
 from ..outputs.survey.sheet import write_sheet
-from ..outputs.survey.typesetting import PAPERS
+from ..site.details import PAPERS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,26 +2,25 @@
 
 import argparse
 import sys
-from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
 from ..io.files import as_path, printable
 from ..job.job import Job
-from ..outputs.survey.details import Details, read_details, save_details
 from ..outputs.survey.report import FORMATS, write_report
 from ..outputs.survey.revisions import revisions
-from ..outputs.survey.typesetting import PAPERS
-from ..site.classes import OWN, SCHEMES, load_scheme
+from ..site.classes import OWN, SCHEMES, Scheme, load_scheme
+from ..site.details import PAPERS, TEXTS, change_details, read_details
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.epilog = "width classes, with their limits in mm:\n" + "\n".join(
-        f"  {name:<20} {s.title}: {s.use} ({', '.join(f'{mm:g}' for mm in s.limits_mm)})"
-        for name, s in SCHEMES.items()
+    parser.epilog = "width classes:\n" + "\n".join(
+        f"  {name:<20} {scheme.description} ({'; '.join(scheme.ranges)})"
+        for name, scheme in SCHEMES.items()
     )
     parser.add_argument("results", type=as_path, metavar="RESULTS", help="a folder of results")
     parser.add_argument(
@@ -45,12 +44,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     job.add_argument(
         "--classes",
         metavar="NAME|FILE",
-        help=f"a name below, a CSV of class and up_to_mm, or none (at first: {Details.classes})",
+        help="a name below, a CSV of class and up_to_mm, or none (at first: none)",
     )
     job.add_argument("--paper", type=str.lower, choices=PAPERS)
-    for each in fields(Details):
-        if each.name not in ("classes", "paper"):
-            job.add_argument(f"--{each.name}", metavar="TEXT", help=each.metadata["label"].lower())
+    job.add_argument(
+        "--gps",
+        action=argparse.BooleanOptionalAction,
+        help="say where each photograph was taken (at first: no)",
+    )
+    for name, label in TEXTS.items():
+        job.add_argument(f"--{name}", type=printable, metavar="TEXT", help=label.lower())
 
 
 def _list_revisions(results: Path) -> int:
@@ -63,23 +66,42 @@ def _list_revisions(results: Path) -> int:
     return int(not all(intact for _, intact in found))
 
 
+def _classes(given: str) -> dict[str, Any]:
+    """The details that ``--classes`` sets."""
+    if given.lower() in ("none", ""):
+        return {"classes": ""}
+    if given.lower() == OWN:
+        return {"classes": OWN}
+    scheme = load_scheme(given)
+    if scheme.name == OWN:
+        return {"classes": OWN, "own_classes": scheme}
+    return {"classes": scheme.name}
+
+
+def _print_classes(scheme: Scheme | None, in_full: bool) -> None:
+    if scheme is None:
+        print("The cracks have no width classes. Choose a scheme with --classes.")
+        return
+    print(f"Classes: {scheme.description}.")
+    if in_full:
+        for label, widths in zip(scheme.labels, scheme.ranges, strict=True):
+            print(f"  {label}: {widths}")
+
+
 def run(args: argparse.Namespace) -> int:
-    results = Job(args.results, read_only=True).out
+    job = Job(args.results, read_only=True)
+    results = job.out
     if args.revisions:
         return _list_revisions(results)
-    given = {each.name: getattr(args, each.name) for each in fields(Details)}
-    given = {key: printable(value) for key, value in given.items() if value is not None}
-    own = None
-    if args.classes is not None and args.classes.lower() in ("none", ""):
-        given["classes"] = ""
-    elif args.classes not in (None, OWN):
-        scheme = load_scheme(args.classes)
-        given["classes"], own = scheme.name, scheme if scheme.name == OWN else None
-    details = replace(read_details(results), **given)
+    given = {key: getattr(args, key) for key in (*TEXTS, "paper", "gps")}
+    given = {key: value for key, value in given.items() if value is not None}
+    if args.classes is not None:
+        given |= _classes(args.classes)
+    details = read_details(job).changed(**given)
     warnings = []
     if given:
         try:
-            save_details(results, details, own)
+            details = change_details(job, **given)
         except OSError as error:  # an archive may be read-only, and still be reported on
             warnings.append(f"The details could not be saved with the results: {error.strerror}.")
 
@@ -92,15 +114,12 @@ def run(args: argparse.Namespace) -> int:
             issue=args.issue,
             out=args.out,
             details=details,
-            scheme=own,
             on_progress=lambda done, total: progress.update(task, completed=done, total=total),
         )
     for warning in warnings + report.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     print(report.summary)
-    if args.classes is None and details.classes == Details.classes:
-        scheme = SCHEMES[details.classes]
-        print(f"Classes are after {scheme.title}, for {scheme.use}. For others, see --classes.")
+    _print_classes(details.scheme, in_full=args.classes is not None)
     if report.revision:
         print(f"Issued revision {report.revision}.")
     elif report.draft:

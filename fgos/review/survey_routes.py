@@ -1,30 +1,29 @@
 """The review app's routes for a job's details, documents and revisions."""
 
-import threading
-from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from flask import Blueprint, Response, abort
 
-from ..outputs.survey.details import FOLDER, Details, read_details, save_details
+from ..job.job import Job
 from ..outputs.survey.report import FORMATS, write_report
-from ..outputs.survey.revisions import revisions
-from ..outputs.survey.typesetting import PAPERS
+from ..outputs.survey.revisions import FOLDER, revisions
 from ..site.classes import SCHEMES
+from ..site.details import PAPERS, TEXTS, change_details, read_details
 from .guard import json_object, send_from_job
 
 FORM = {
-    "fields": {field.name: field.metadata["label"] for field in fields(Details)},
+    "fields": TEXTS | {"classes": "Width classes", "paper": "Paper"},
     "choices": {
-        "classes": {name: f"{s.title}: {s.use}" for name, s in SCHEMES.items()} | {"": "None"},
+        "classes": {"": "None"} | {name: scheme.description for name, scheme in SCHEMES.items()},
         "paper": {paper: paper.title() for paper in PAPERS},
     },
 }
 
 
 def survey_routes(out: Path) -> Blueprint:
-    routes, saving = Blueprint("survey", __name__), threading.Lock()
+    routes, job = Blueprint("survey", __name__), Job(out)
 
     @routes.get("/api/survey")
     def survey() -> dict[str, Any]:
@@ -35,14 +34,11 @@ def survey_routes(out: Path) -> Blueprint:
             }
             for each in revisions(out)
         ]
-        return {"details": asdict(read_details(out)), "revisions": issued}
+        return {"details": msgspec.to_builtins(read_details(job)), "revisions": issued}
 
     @routes.post("/api/survey")
-    def change_details() -> dict[str, Any]:
-        with saving:
-            details = Details.from_json(asdict(read_details(out)) | json_object())
-            save_details(out, details)
-        return {"details": asdict(details)}
+    def save() -> dict[str, Any]:
+        return {"details": msgspec.to_builtins(change_details(job, **json_object()))}
 
     @routes.post("/api/survey/documents")
     def write_document() -> dict[str, Any]:

@@ -16,8 +16,8 @@ from ..job.job import Job
 from ..job.results import TILES, Result
 from ..measurement.reading import width_at
 from ..measurement.tracing import trace_crack
-from ..outputs.survey.details import read_scheme
 from ..outputs.tiles import write_tiles
+from ..site.details import read_scheme
 from ..web import content
 from .refresher import Refresher
 
@@ -51,7 +51,7 @@ class Workbench:
                 f"{result.photograph} is missing. Put it back to read widths and trace cracks."
             )
         try:
-            scheme = read_scheme(self.job.out)
+            scheme = read_scheme(self.job)
         except FGOSError as error:
             scheme, details["warning"] = None, str(error)
         for row in details["cracks"]:

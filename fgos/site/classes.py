@@ -1,8 +1,10 @@
 """Width classes. A class is a suggestion: each scheme also weighs what a photograph cannot show."""
 
+import math
 import re
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,19 @@ NO_SCALE = "no scale"
 OWN = "own"
 MAX_CLASSES = 20
 MAX_FILE_BYTES = 100_000
+# Rows that a spreadsheet may have under its table, as they are written in common languages.
+TOTAL = re.compile(
+    r"(grand |sub-? ?)?(totals?|totale|totaa?lt?|sum|summe|summa|suma|somme|soma|gesamt(summe)?|"
+    r"razem|celkem|toplam|итого|всего|合計|合计|总计|합계|average|mean|count)"
+    r"( of .*| general| général| rows| classes)?\W*\d*\W*",
+    re.IGNORECASE,
+)
+FOOTNOTE = re.compile(
+    r"^([*†‡§¹²³©※(\[]|\d\)|(notes?|n\.?b|sources?|see|after|based|from the|all|widths?|limits|"
+    r"values|prepared|printed|generated|exported|checked|page|rev|revision|end of)\b)|:|\w{4}\.$",
+    re.IGNORECASE,
+)
+MAX_OPEN_LABEL = 40  # a longer name with no limit beside it is a sentence
 # A mask's width has no measured uncertainty. These allowances stand in for one.
 DRAWN_MASK_PX = 1.0
 MODEL_MASK_PX, MODEL_MASK_SHARE = 3.0, 0.5
@@ -63,40 +78,71 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Scheme:
-    """Each class runs up to and including its limit. The last has none."""
+    """Classes from narrow to wide, with a limit between each two."""
 
     name: str
     title: str
     use: str
     labels: tuple[str, ...]
     limits_mm: tuple[float, ...]
+    # A width equal to one of these limits is in the wider class; on any other, in the narrower.
+    exclusive_mm: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        in_order = self.limits_mm == tuple(sorted(self.limits_mm))
+        if len(self.labels) != len(self.limits_mm) + 1 or not in_order:
+            raise ValueError("the classes and their limits do not match")
+
+    def _index(self, width_mm: float) -> int:
+        width_mm = round(width_mm, 9)
+        return bisect_left(self.limits_mm, width_mm) + (width_mm in self.exclusive_mm)
 
     def classify(self, width_mm: float, uncertainty_mm: float = 0.0) -> Verdict:
-        low, high = (
-            bisect_left(self.limits_mm, round(width_mm + sign * uncertainty_mm, 9))
-            for sign in (-1, 1)
-        )
+        low, high = self._index(width_mm - uncertainty_mm), self._index(width_mm + uncertainty_mm)
         return Verdict(self.labels[low : high + 1])
 
+    def verdict(self, width: Width | None) -> Verdict | None:
+        """Without a width in millimetres there is no class, unless every crack has the same."""
+        if width is None:
+            return None if self.limits_mm else Verdict(self.labels)
+        return self.classify(width.mm, width.uncertainty_mm)
+
     def classify_row(self, row: dict[str, Any]) -> Verdict | None:
-        """For a row of cracks.csv. Without a width in millimetres there is no class."""
-        width = governing_width(row)
-        return None if width is None else self.classify(width.mm, width.uncertainty_mm)
+        """For a row of cracks.csv."""
+        return self.verdict(governing_width(row))
 
     @property
     def ranges(self) -> list[str]:
         """The widths of each class, in words."""
-        limits = [f"{limit:g}" for limit in self.limits_mm]
-        between = (f"over {a}, up to {b} mm" for a, b in zip(limits, limits[1:], strict=False))
-        return [f"up to {limits[0]} mm", *between, f"over {limits[-1]} mm"]
+        if not self.limits_mm:
+            return ["any width"]
+        starts, ends = [], []
+        for limit in self.limits_mm:
+            exclusive = limit in self.exclusive_mm
+            ends.append(f"{'under' if exclusive else 'up to'} {limit:g}")
+            starts.append(f"{'from' if exclusive else 'over'} {limit:g}")
+        between = (f"{start}, {end}" for start, end in zip(starts, ends[1:], strict=False))
+        return [f"{words} mm" for words in (ends[0], *between, starts[-1])]
+
+    @property
+    def description(self) -> str:
+        if self.name == OWN:
+            return f"the inspector's own, from {self.title}"
+        return f"{self.title}, for {self.use}"
 
 
 def _one_limit(name: str, title: str, use: str, limit_mm: float) -> Scheme:
     return Scheme(name, title, use, ("Within limit", "Over limit"), (limit_mm,))
 
 
+def _aashto(name: str, use: str, *limits_in: float) -> Scheme:
+    """Its limits are in inches, and State 2 includes both."""
+    limits = tuple(round(25.4 * inches, 6) for inches in limits_in)
+    states = ("State 1", "State 2", "State 3")
+    return Scheme(name, "AASHTO bridge elements", use, states, limits, exclusive_mm=limits[:1])
+
+
 _ACI, _EC2 = "ACI 224R, table 4.1", "Eurocode 2 (2004), table 7.1N"
-_AASHTO, _STATES = "AASHTO bridge elements", ("State 1", "State 2", "State 3")
 SCHEMES = {
     scheme.name: scheme
     for scheme in (
@@ -106,6 +152,7 @@ SCHEMES = {
             "low-rise masonry",
             tuple(f"Category {number}" for number in range(6)),
             (0.1, 1, 5, 15, 25),
+            exclusive_mm=(0.1,),
         ),
         _one_limit("aci-dry", _ACI, "reinforced concrete in dry air", 0.41),
         _one_limit("aci-moist", _ACI, "reinforced concrete in moist air or soil", 0.30),
@@ -113,43 +160,77 @@ SCHEMES = {
         _one_limit("aci-seawater", _ACI, "reinforced concrete in seawater", 0.15),
         _one_limit("aci-water-retaining", _ACI, "water-retaining reinforced concrete", 0.10),
         _one_limit("ec2-dry", _EC2, "reinforced concrete, exposure X0 or XC1", 0.4),
-        _one_limit("ec2", _EC2, "reinforced concrete, exposure other than X0 and XC1", 0.3),
-        _one_limit("ec2-prestressed", _EC2, "prestressed concrete", 0.2),
-        Scheme("aashto", _AASHTO, "reinforced concrete (1130)", _STATES, (0.30, 1.27)),
-        Scheme("aashto-prestressed", _AASHTO, "prestressed concrete (1110)", _STATES, (0.10, 0.23)),
+        _one_limit("ec2", _EC2, "reinforced concrete, exposure XC2 to XC4, XD or XS", 0.3),
+        _one_limit(
+            "ec2-prestressed",
+            _EC2,
+            "prestressed concrete with bonded tendons, exposure X0 or XC only (not XD or XS)",
+            0.2,
+        ),
+        Scheme(
+            "any-crack",
+            "Any crack is referred",
+            "members that must stay uncracked, such as those with bonded tendons in XD or XS",
+            ("Refer to engineer",),
+            (),
+        ),
+        _aashto("aashto", "reinforced concrete (1130)", 0.012, 0.05),
+        _aashto("aashto-prestressed", "prestressed concrete (1110)", 0.004, 0.009),
         Scheme(
             "pci",
             "Pavement Condition Index",
             "unfilled cracks in road asphalt",
             ("Low", "Medium", "High"),
             (10, 75),
+            exclusive_mm=(10,),
         ),
     )
 }
 
 
+def _wordy(label: str) -> bool:
+    return bool(FOOTNOTE.search(label)) or len(label) > MAX_OPEN_LABEL
+
+
+def _why_no_class(label: str, limit: float | None, earlier: dict[float, str], gap: bool) -> str:
+    """Why a row looks like a sum or a footnote, or "". ``gap`` says that it follows a blank row."""
+    finite = [each for each in earlier if each < math.inf]
+    adds_up = len(finite) > 1 and limit is not None and math.isclose(limit, sum(finite))
+    if TOTAL.fullmatch(label) or (adds_up and (gap or math.inf in earlier)):
+        return "a total"
+    unlike_the_others = _wordy(label) and not any(map(_wordy, earlier.values()))
+    return "a note" if limit is None and (gap or unlike_the_others) else ""
+
+
 def _read(path: Path) -> Scheme:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise FGOSError(f"{path} is too large to be a list of up to {MAX_CLASSES} width classes.")
-    labels: dict[str, str] = {}
-    limits: dict[float, str] = {}
-    for line, name, limit in read_number_table(path, ("class", "up_to_mm"), "width"):
+    rows = read_number_table(path, ("class", "up_to_mm"), "width")
+    steps = [0, *(later[0] - earlier[0] for earlier, later in pairwise(rows))]
+    usual_step = min(steps[1:], default=1)  # some files have a blank row after every row
+    labels: dict[float, str] = {}  # by limit
+    for (line, name, limit), step in zip(rows, steps, strict=False):
         where, label = f"{path}, line {line}", " ".join(re.sub(r"[\0-\x1f]", " ", name).split())
         if not label:
             raise FGOSError(f"{where}: the class has no name. Give it one.")
-        if label.casefold() in (*labels, CHECK_ON_SITE, NO_SCALE):
+        if kind := _why_no_class(label, limit, labels, gap=step > usual_step):
+            raise FGOSError(
+                f"{where}: {label!r} looks like {kind}, not a class. Remove that row. If it is a "
+                "class, give it a short plain name, directly under the others."
+            )
+        if label.casefold() in (*map(str.casefold, labels.values()), CHECK_ON_SITE, NO_SCALE):
             raise FGOSError(f"{where}: the name {label!r} is taken. Give each class its own.")
-        if other := limits.get(limit or float("inf")):
+        if other := labels.get(limit or math.inf):
             raise FGOSError(
                 f"{where}: {label!r} and {other!r} have the same limit. Give each class its own, "
-                "and leave only that of the widest empty."
+                "leave only that of the widest empty, and remove any row that is no class."
             )
-        labels[label.casefold()] = limits[limit or float("inf")] = label
-    finite = sorted(limit for limit in limits if limit < float("inf"))
+        labels[limit or math.inf] = label
+    finite = sorted(limit for limit in labels if limit < math.inf)
     if not 0 < len(finite) < MAX_CLASSES:
         raise FGOSError(f"{path} must give from 1 to {MAX_CLASSES - 1} limits under up_to_mm.")
-    widest = limits.get(float("inf"), f"Over {finite[-1]:g} mm")
-    return Scheme(OWN, path.name, "", (*map(limits.__getitem__, finite), widest), tuple(finite))
+    widest = labels.get(math.inf, f"Over {finite[-1]:g} mm")
+    return Scheme(OWN, path.name, "", (*(labels[limit] for limit in finite), widest), tuple(finite))
 
 
 def load_scheme(given: str | Path) -> Scheme:

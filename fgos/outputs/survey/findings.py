@@ -13,7 +13,7 @@ from ...io.files import file_digest
 from ...job.job import Job
 from ...job.results import RETAKE, UNREVIEWED, Result
 from ...site.classes import CHECK_ON_SITE, NO_SCALE, Scheme, Verdict, Width, governing_width
-from .details import Details
+from ...site.details import Details
 
 UNCLASSED = "not classed"
 RED, BLUE, PINK, VIOLET = "#d92020", "#00a6e0", "#f5329b", "#7c2ae0"
@@ -132,7 +132,10 @@ class Survey:
             return {UNCLASSED: RED, NO_SCALE: PINK}
         last = len(self.scheme.limits_mm)
         top = len(RAMP) - (1 if last > 4 else 2)
-        ramp = {label: RAMP[round(n * top / last)] for n, label in enumerate(self.scheme.labels)}
+        ramp = {
+            label: RAMP[round(n * top / last) if last else top]
+            for n, label in enumerate(self.scheme.labels)
+        }
         return ramp | {CHECK_ON_SITE: VIOLET, NO_SCALE: PINK}
 
     @cached_property

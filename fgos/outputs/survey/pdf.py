@@ -1,17 +1,18 @@
 """The client's PDF: a survey's findings as the words and figures that its template lays out."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ...job.job import Job
 from ...site.classes import CHECK_ON_SITE, governing_width, measured_width
+from ...site.details import PAPERS, TEXTS
 from . import statements
 from .figures import figure
 from .findings import BLUE, Finding, Photograph, Survey, count
 from .statements import length, mm
-from .typesetting import PAPERS, typeset, workbench
+from .typesetting import typeset, workbench
 
 LISTED_CRACKS = 100  # for each photograph; the spreadsheet has all
 LISTED_PIECES = 20
@@ -85,7 +86,9 @@ def _photograph(job: Job, survey: Survey, photograph: Photograph, path: Path) ->
         "Found": found if photograph.assessed else "Not assessed",
         "Scale": statements.scale(photograph) if photograph.assessed else "",
         "Taken": "   ".join(
-            filter(None, (statements.when(result.captured), statements.position(photograph)))
+            filter(
+                None, (statements.when(result.captured), statements.position(survey, photograph))
+            )
         ),
         "Changed": result.changes or ("Nothing" if photograph.state == "accepted" else ""),
         "Note": result.note,
@@ -109,9 +112,8 @@ def _photograph(job: Job, survey: Survey, photograph: Photograph, path: Path) ->
 
 
 def _front(survey: Survey) -> dict[str, Any]:
-    details = asdict(survey.details)
-    labels = {each.name: each.metadata["label"] for each in fields(survey.details)}
-    facts = [(labels[key], details[key]) for key in FACTS if details[key]]
+    details = {key: getattr(survey.details, key) for key in TEXTS}
+    facts = [(TEXTS[key], details[key]) for key in FACTS if details[key]]
     if days := sorted(p.result.captured[:10] for p in survey.photographs if p.result.captured):
         facts.append(("Photographed", " to ".join(dict.fromkeys((days[0], days[-1])))))
     facts.append(("Issued" if survey.revision else "Prepared", f"{survey.made:%Y-%m-%d}"))

@@ -10,13 +10,13 @@ from ...errors import FGOSError
 from ...io.files import as_path, atomic_path, file_digest
 from ...io.guard import guard_outputs
 from ...job.job import Job
-from ...site.classes import NO_SCALE, Scheme
+from ...site.classes import NO_SCALE
+from ...site.details import Details, read_details
 from . import statements
-from .details import FOLDER, Details, lock, read_details, scheme_for
 from .drawing import drawable, write_drawing
 from .findings import Survey, count, inputs, read_photographs
 from .pdf import write_pdf
-from .revisions import MANIFEST, check_ready, freezing, next_number, revisions
+from .revisions import FOLDER, MANIFEST, check_ready, freezing, lock, next_number, revisions
 from .workbook import write_workbook
 
 FORMATS = ("pdf", "xlsx", "dxf")
@@ -97,14 +97,13 @@ def write_report(
     issue: bool = False,
     out: str | Path | None = None,
     details: Details | None = None,
-    scheme: Scheme | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
     """Write a survey's PDF, XLSX and DXF. The results themselves are only read.
 
     ``out`` is a folder, by default ``survey/`` among the results, or one file whose suffix gives
-    the format. ``issue`` freezes all three as the next revision instead. ``details`` and
-    ``scheme`` stand in for those saved with the job.
+    the format. ``issue`` freezes all three as the next revision instead. ``details`` stand
+    in for those saved with the job.
     """
     job = Job(as_path(results), read_only=True)
     if issue and (out is not None or formats is not None):
@@ -126,8 +125,8 @@ def write_report(
             f"{folder} is an issued revision, and stays as it is. Choose another --out."
         )
 
-    details = details or read_details(job.out)
-    scheme = scheme or scheme_for(job.out, details)
+    details = details or read_details(job)
+    scheme = details.scheme
     survey = Survey(details, scheme, read_photographs(job, scheme), datetime.now().astimezone())
     on_progress = on_progress or (lambda done, total: None)
     if issue:

@@ -9,13 +9,17 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import msgspec
+from filelock import FileLock
+
 from ... import __version__
 from ...errors import FGOSError
 from ...io.files import file_digest, write_json, write_text
 from ...io.listing import some
-from .details import FOLDER, FORMAT_VERSION
 from .findings import Survey
 
+FOLDER = "survey"
+FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 LAST = ".last-revision"  # so that a number is not used again after its folder is sent away
 
@@ -37,6 +41,11 @@ class Revision:
         except FGOSError:
             return False
         return bool(found) and found == self.hashes
+
+
+def lock(results: Path) -> FileLock:
+    """Held while anything under ``survey/`` is written."""
+    return FileLock(results / FOLDER / ".lock")
 
 
 def revisions(results: str | Path) -> list[Revision]:
@@ -85,7 +94,7 @@ def freezing(results: Path, survey: Survey) -> Iterator[Path]:
             "revision": survey.revision,
             "issued": survey.made.isoformat(timespec="seconds"),
             "software": f"mmseg-fgos {__version__}",
-            "details": asdict(survey.details),
+            "details": msgspec.to_builtins(survey.details),
             "classes": survey.scheme and asdict(survey.scheme),
             "files": {path.name: file_digest(path) for path in sorted(partial.iterdir())},
             "photographs": [

@@ -10,7 +10,8 @@ from ...io.files import atomic_path
 from ...io.guard import guard_outputs
 from ...measurement.marker_fit import DICTIONARY, cells
 from ...measurement.marker_paper import BAR, BORDER, RULER_MM, card_mm
-from .typesetting import PAPERS, PNG_PPI, typeset, workbench
+from ...site.details import PAPERS
+from .typesetting import PNG_PPI, typeset, workbench
 
 SUFFIXES = (".pdf", ".png", ".svg")
 MIN_SIZE_MM = 10

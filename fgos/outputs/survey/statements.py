@@ -31,9 +31,9 @@ def when(stamp: str | None) -> str:
     return (stamp or "").replace("T", " ")
 
 
-def position(photograph: Photograph) -> str:
+def position(survey: Survey, photograph: Photograph) -> str:
     north, east = photograph.result.latitude, photograph.result.longitude
-    if north is None or east is None:
+    if not survey.details.gps or north is None or east is None:
         return ""
     return f"{abs(north):.6f}° {'NS'[north < 0]}, {abs(east):.6f}° {'EW'[east < 0]}"
 

@@ -14,7 +14,6 @@ from typing import Any
 from ...errors import FGOSError
 
 TEMPLATES = Path(__file__).parent / "templates"
-PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4), "a3": (297.0, 420.0)}  # mm
 # The system's fonts are tried after these, for scripts such as Thai and Devanagari.
 FAMILIES = ["DejaVu Sans", "Noto Sans CJK JP"]
 ARCHIVAL: Any = ["a-2b"]

@@ -1,12 +1,12 @@
 """A survey as a spreadsheet. Numbers are numbers, and text is never a formula."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ...errors import FGOSError
 from ...site.classes import measured_width
+from ...site.details import TEXTS
 from . import statements
 from .findings import Finding, Photograph, Survey
 
@@ -63,7 +63,7 @@ def _crack(photograph: Photograph, crack: Finding) -> dict[str, Any]:
     }
 
 
-def _photograph(number: int, photograph: Photograph) -> dict[str, Any]:
+def _photograph(number: int, photograph: Photograph, gps: bool) -> dict[str, Any]:
     result, widest = photograph.result, photograph.widest
     return {
         "Photograph": result.image,
@@ -76,8 +76,7 @@ def _photograph(number: int, photograph: Photograph) -> dict[str, Any]:
         "mm per px": result.mm_per_px,
         "Scale": statements.scale(photograph),
         "Taken": statements.when(result.captured),
-        "Latitude": result.latitude,
-        "Longitude": result.longitude,
+        **({"Latitude": result.latitude, "Longitude": result.longitude} if gps else {}),
         "Changes": result.changes,
         "Note": result.note,
         "Needing attention": " ".join(statements.attention(photograph)),
@@ -125,11 +124,7 @@ def _text(book: Any, name: str, pairs: Iterable[Sequence[str]]) -> None:
 def write_workbook(path: Path, survey: Survey) -> None:
     import xlsxwriter
 
-    details = [
-        (each.metadata["label"], getattr(survey.details, each.name))
-        for each in fields(survey.details)
-        if each.name not in ("classes", "paper")
-    ]
+    details = [(label, getattr(survey.details, key)) for key, label in TEXTS.items()]
     standing = [("Status", survey.standing), ("Prepared", f"{survey.made:%Y-%m-%d %H:%M}")]
     said = [("Summary", statements.summary(survey)), ("Classes", statements.scheme_line(survey))]
     photographs = survey.photographs
@@ -138,7 +133,10 @@ def write_workbook(path: Path, survey: Survey) -> None:
             {"Class": t.label, "Width": t.widths, "Cracks": t.cracks, "Length (mm)": t.length_mm}
             for t in survey.totals
         ],
-        "Photographs": [_photograph(number, p) for number, p in enumerate(photographs, start=1)],
+        "Photographs": [
+            _photograph(number, p, survey.details.gps)
+            for number, p in enumerate(photographs, start=1)
+        ],
         "Cracks": [_crack(p, crack) for p in photographs for crack in p.cracks],
         "Doubtful": [
             {

@@ -18,11 +18,29 @@ BRE = SCHEMES["bre-251"]
         ("EC2", 0.3, "Within limit"),
         ("aashto", 1.2, "State 2"),
         ("aashto-prestressed", 0.25, "State 3"),
-        ("pci", 12, "Medium"),
+        ("bre-251", 0.1, "Category 1"),
+        ("pci", 9.9, "Low"),
+        ("pci", 10, "Medium"),
+        ("aashto", 0.303, "State 1"),
+        ("aashto", 0.3048, "State 2"),
+        ("aashto", 1.27, "State 2"),
+        ("aashto-prestressed", 0.101, "State 1"),
+        ("aashto-prestressed", 0.1016, "State 2"),
+        ("aashto-prestressed", 0.2286, "State 2"),
+        ("aashto-prestressed", 0.23, "State 3"),
+        ("any-crack", 0.01, "Refer to engineer"),
     ],
 )
 def test_built_in_limits(name, width, label):
     assert load_scheme(name).classify(width).label == label
+
+
+def test_ranges_say_which_side_a_limit_is_on():
+    assert SCHEMES["pci"].ranges == ["under 10 mm", "from 10, up to 75 mm", "over 75 mm"]
+
+
+def test_a_crack_with_no_scale_is_referred_too():
+    assert SCHEMES["any-crack"].verdict(None).label == "Refer to engineer"
 
 
 def test_an_uncertainty_that_spans_a_limit():
@@ -61,6 +79,11 @@ def test_a_file_of_ones_own(tmp_path, text):
     assert (scheme.labels, scheme.limits_mm) == (("Fine", "Watch", "Mend"), (0.2, 1.5))
 
 
+def test_limits_that_happen_to_add_up_are_classes(tmp_path):
+    scheme = own(tmp_path, "class,up_to_mm\nA,0.1\nB,0.2\nC,0.3\nTotal loss,\n")
+    assert scheme.labels == ("A", "B", "C", "Total loss")
+
+
 def test_a_width_beyond_the_last_limit_is_in_none_of_its_classes(tmp_path):
     assert own(tmp_path, "class,up_to_mm\nFine,0.2\n").classify(3).label == "Over 0.2 mm"
 
@@ -76,6 +99,12 @@ def test_a_width_beyond_the_last_limit_is_in_none_of_its_classes(tmp_path):
         ("A,1\na,2", "line 3.*taken"),
         ("Check on site,1", "taken"),
         (",1", "no name"),
+        ("A,0.2\nB,1\nTotal,1.2", "line 4.*a total"),
+        ("A,0.2\nB,1\nTOTAL:,", "line 4.*a total"),
+        ("A,0.2\nB,1\nC,\nYhteensä,1.2", "line 5.*a total"),
+        ("A,0.2\nB,1\n* as agreed,", "line 4.*a note"),
+        ("A,0.2\nB,1\nSource: our manual", "line 4.*a note"),
+        ("A,0.2\nB,1\n\nJune edition", "line 5.*a note"),
         ("", "limits"),
         ("\n".join(f"c{n},{n}" for n in range(1, 30)), "from 1 to 19"),
     ],

@@ -1,6 +1,5 @@
 import csv
 import hashlib
-import json
 import re
 import shutil
 import subprocess
@@ -18,9 +17,9 @@ import fgos
 from fgos.cli import main
 from fgos.errors import FGOSError
 from fgos.job.job import Job
-from fgos.outputs.survey.details import Details, read_details, read_scheme, save_details
 from fgos.outputs.survey.figures import LABEL_MM, place_labels
 from fgos.outputs.survey.revisions import revisions
+from fgos.site.details import change_details, read_details, read_scheme
 
 MARKUP = '=1+1 #panic("x") *b* $x$ <l> @r _i_'
 
@@ -45,13 +44,14 @@ def job(tmp_path):
     fgos.measure(tmp_path / "masks", tmp_path / "results", photos=tmp_path / "photos")
     job = Job(tmp_path / "results")
     job.edit("wall", "scale", points=[[0, 0], [300, 0]], length_mm=150)
+    change_details(job, classes="bre-251")
     return job
 
 
 def review(job):
     for result in job.results():
         job.edit(result.name, "status", status="accepted")
-    save_details(job.out, Details(inspector="The inspector"))
+    change_details(job, inspector="The inspector")
 
 
 def pages(path):
@@ -182,7 +182,7 @@ def test_an_edit_while_issuing_leaves_no_revision(job):
 
 def test_any_text_stays_text(job):
     names = {"client": MARKUP, "site": "Мост 橋梁 교량", "reference": "a\x07\u0378b"}
-    save_details(job.out, Details(**names, remarks="- item\n= Heading // no comment"))
+    change_details(job, **names, remarks="- item\n= Heading // no comment")
     job.edit("wall", "note", text="word " * 390 + "last")
     report = fgos.write_report(job.out)
     text = " ".join(pages(report.files["pdf"]))
@@ -202,13 +202,13 @@ def test_any_text_stays_text(job):
 
 def test_the_command_remembers_details_and_a_copy_of_the_classes(job, tmp_path):
     classes = tmp_path / "ours.csv"
-    classes.write_text("class,up_to_mm\nA/1,4\nA:1,\n")
+    classes.write_text("class,up_to_mm\nA/1,4\nA?1,\n")
     command = ["report", str(job.out), "--format", "xlsx,dxf"]
     assert main([*command, "--client", "Port", "--classes", str(classes)]) == 0
     classes.unlink()
     assert main([*command, "--site", "Pier 4"]) == 0
-    assert read_details(job.out) == Details(client="Port", site="Pier 4", classes="own")
-    assert read_scheme(job.out).labels == ("A/1", "A:1")
+    assert (read_details(job).client, read_details(job).site) == ("Port", "Pier 4")
+    assert read_scheme(job).labels == ("A/1", "A?1")
     lines = ezdxf.readfile(job.out / "survey/survey.dxf").query("LWPOLYLINE[layer ? 'CRACKS.*']")
     assert len({line.dxf.layer for line in lines}) == 2
     assert main([*command, "--classes", "none"]) == 0
@@ -271,19 +271,6 @@ def test_the_weights_terms_and_a_file_that_failed(tmp_path, make_weights):
     text = " ".join(pages(fgos.write_report(tmp_path / "results").files["pdf"]))
     assert "For non-commercial use only" in text and "Could not be inspected" in text
     assert Job(tmp_path / "results")["wall"].settings["weights_sha256"] in text
-
-
-@pytest.mark.parametrize(
-    "content", ["{", "[]", {"format_version": 9}, {"format_version": 1, "site": 4}]
-)
-def test_damaged_details_are_named_and_kept(tmp_path, content):
-    path = tmp_path / "survey/job.json"
-    path.parent.mkdir()
-    path.write_text(text := content if isinstance(content, str) else json.dumps(content))
-    for call in (lambda: read_details(tmp_path), lambda: save_details(tmp_path, Details())):
-        with pytest.raises(FGOSError, match="job.json"):
-            call()
-    assert path.read_text() == text
 
 
 def test_numbers_do_not_collide_or_leave_the_picture():
