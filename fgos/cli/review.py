@@ -3,13 +3,12 @@
 import argparse
 import signal
 import sys
-import threading
-import webbrowser
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from ..errors import FGOSError
 from ..io.files import as_path, printable
 from ..job.job import Job
+from ..review.launch import opened_in_browser
 from ..review.server import open_server
 
 
@@ -28,16 +27,13 @@ def run(args: argparse.Namespace) -> int:
     job = Job(args.results, max_megapixels=args.max_megapixels)
     if not job.results():
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
-    with open_server(job, args.port) as (server, bench), suppress(KeyboardInterrupt):
+    with open_server(job, args.port) as review, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        address = f"http://{server.host}:{server.port}/"
-        print(f"Reviewing {printable(str(job.out))} at {address}", flush=True)
+        print(f"Reviewing {printable(str(job.out))} at {review.address}", flush=True)
         print("Every edit is saved at once. Press Ctrl-C to stop.", flush=True)
-        if not args.no_browser:
-            # A browser that runs in the terminal would not return.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve_forever()
-    for warning in bench.refresher.warnings:
+        with nullcontext() if args.no_browser else opened_in_browser(review.address):
+            review.server.serve_forever()
+    for warning in review.bench.refresher.warnings:
         print(f"Warning: {warning}", file=sys.stderr)
     results = [result for result in job.results() if not result.error]
     reviewed = sum(result.review != "unreviewed" for result in results)

@@ -30,7 +30,9 @@ def _entry(result: Result) -> dict[str, Any]:
     files = {kind: result.relative(kind) for kind in kinds}
     if (result.out / TILES / result.name).is_dir():
         files["tiles"] = f"{TILES}/{result.name}"
-    return content.entry(result, {kind: quote(file) for kind, file in files.items()})
+    return content.entry(
+        result, {kind: quote(file) for kind, file in files.items()}, positions=False
+    )
 
 
 def write_report(path: Path, results: list[Result]) -> None:

@@ -1,56 +1,60 @@
-"""Keeps other sites out of the review app, which any page in the user's browser could address."""
+"""Keeps other accounts on the machine, and other sites in the browser, out of the review app.
+
+The launch address holds a token, which is exchanged for a cookie. A browser sends a host's cookies
+to all of its ports, so the app lives under a secret path and the cookie is confined to that path:
+a server on another port is never sent it.
+"""
 
 import secrets
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response, abort, request, send_file
+from werkzeug import Request, Response
+from werkzeug.middleware.dispatcher import DispatcherMiddleware
+from werkzeug.sansio.utils import host_is_trusted
+from werkzeug.utils import redirect
 
 HOST = "127.0.0.1"
-TOKEN_HEADER = "X-FGOS-Token"
+COOKIE = "fgos-review"
+NOT_LET_IN = "Open the whole address that fgos review printed at its latest start, with its token."
 
 
-def protect(app: Flask) -> tuple[str, str]:
-    """Guard every route. Returns the token that the API asks for, and the nonce for scripts."""
-    token, nonce = secrets.token_urlsafe(), secrets.token_urlsafe()
-    # Any other name is a site that has pointed its own at this machine.
-    app.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
-
-    @app.before_request
-    def refuse_other_sites() -> None:
-        own = request.host_url.rstrip("/")
-        site = request.headers.get("Sec-Fetch-Site", "none")
-        if site not in ("same-origin", "none") or request.headers.get("Origin", own) != own:
-            abort(403, "Requests from other sites are refused. Paste the address into a new tab.")
-        given = request.headers.get(TOKEN_HEADER, "")
-        if request.path.startswith("/api/") and not secrets.compare_digest(
-            given.encode(), token.encode()
-        ):
-            abort(403, "This page is from an earlier start of fgos review. Reload it.")
-
-    @app.after_request
-    def add_headers(response: Response) -> Response:
-        response.headers["Content-Security-Policy"] = (
-            f"default-src 'self'; script-src 'nonce-{nonce}'; style-src 'unsafe-inline'; "
-            "img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'"
-        )
-        response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
-        response.headers["X-Content-Type-Options"] = "nosniff"
-        response.headers.setdefault("Cache-Control", "no-store")
-        return response
-
-    return token, nonce
+def _same(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
-def json_object() -> dict[str, Any]:
-    body = request.get_json()
-    if not isinstance(body, dict):
-        abort(400, "The request must be a JSON object.")
-    return body
+def _from_elsewhere(request: Request) -> bool:
+    own = request.host_url.rstrip("/")
+    site = request.headers.get("Sec-Fetch-Site", "none")
+    return site not in ("same-origin", "none") or request.headers.get("Origin", own) != own
 
 
-def send_from_job(out: Path, path: Path, download: bool = False) -> Response:
-    """Send a file of the folder of results, unless a link leads out of it."""
-    if not (path.is_file() and path.resolve().is_relative_to(out.resolve())):
-        abort(404, f"{path.name} is missing from the folder of results.")
-    return send_file(path, as_attachment=download)
+class Guard:
+    """A WSGI application that passes on to ``app`` only the requests of whoever started it."""
+
+    def __init__(self, app: WSGIApplication) -> None:
+        self.token, self._cookie = secrets.token_urlsafe(), secrets.token_urlsafe()
+        self._home = f"/{secrets.token_urlsafe(12)}/"
+        self._app = DispatcherMiddleware(Response(status=404), {self._home.rstrip("/"): app})
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        return self._choose(Request(environ))(environ, start_response)
+
+    def _choose(self, request: Request) -> WSGIApplication:
+        # Any other name is a site that has pointed its own at this machine.
+        if not host_is_trusted(request.headers.get("Host"), [HOST, "localhost"]):
+            return Response(NOT_LET_IN, 403)
+        if request.path == "/" and _same(request.args.get("token", ""), self.token):
+            response = redirect(self._home, 303)
+            response.set_cookie(
+                COOKIE, self._cookie, path=self._home, httponly=True, samesite="Lax"
+            )
+            return response
+        # Another port can set a cookie of the same name, so all are tried.
+        if not any(_same(given, self._cookie) for given in request.cookies.getlist(COOKIE)):
+            return Response(NOT_LET_IN, 403)
+        # The page itself is opened from the launch file or a link, which count as other sites.
+        opening = request.path == self._home and request.headers.get("Sec-Fetch-Mode") == "navigate"
+        if _from_elsewhere(request) and not opening:
+            return Response("Requests from other sites are refused.", 403)
+        return self._app

@@ -11,7 +11,7 @@ from ..outputs.survey.report import FORMATS, write_report
 from ..outputs.survey.revisions import FOLDER, revisions
 from ..site.classes import SCHEMES
 from ..site.details import PAPERS, TEXTS, change_details, read_details
-from .guard import json_object, send_from_job
+from .http import json_object, send_from_job
 
 FORM = {
     "fields": TEXTS | {"classes": "Width classes", "paper": "Paper"},

@@ -38,7 +38,7 @@ class Workbench:
         if kinds and result.photograph:
             kinds.append("tiles")
         base = f"pictures/{quote(result.name, safe='')}"
-        return content.entry(result, {kind: f"{base}/{kind}" for kind in kinds})
+        return content.entry(result, {kind: f"{base}/{kind}" for kind in kinds}, positions=True)
 
     def describe(self, result: Result) -> dict[str, Any]:
         """The photograph's entry, and its details unless it failed."""

@@ -12,6 +12,7 @@ from ..outputs.tables import summary_row
 from ..outputs.tiles import TILE_SIDE, tile_levels
 
 LAYERS = {"cracks": CRACK, "doubtful": DOUBTFUL, "rejected": REJECTED}
+GPS = ("latitude", "longitude", "altitude_m")
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom in px, inclusive
 Rings = list[list[int]]  # each as x, y of its first corner, then the steps to the others
@@ -22,11 +23,11 @@ def version(result: Result) -> str:
     return fingerprint(result.sha256, result.photograph_sha256, result.settings)
 
 
-def entry(result: Result, urls: dict[str, str]) -> dict[str, Any]:
+def entry(result: Result, urls: dict[str, str], positions: bool) -> dict[str, Any]:
     """Its row of summary.csv and a little more. It has tiles if ``urls`` says where."""
     size = result.height_px or 1, result.width_px or 1
     return {
-        **summary_row(result),
+        **{key: value for key, value in summary_row(result).items() if positions or key not in GPS},
         "name": result.name,
         "version": version(result),
         "revision": result.revision,

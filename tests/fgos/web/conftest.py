@@ -48,11 +48,11 @@ def results(tmp_path, network, wall, monkeypatch):
 
 @pytest.fixture
 def address(results):
-    with open_server(Job(results)) as (server, _):
-        thread = threading.Thread(target=server.serve_forever, args=[0.05])
+    with open_server(Job(results)) as review:
+        thread = threading.Thread(target=review.server.serve_forever, args=[0.05])
         thread.start()
-        yield f"http://{server.host}:{server.port}/"
-        server.shutdown()
+        yield review.address
+        review.server.shutdown()
         thread.join()
 
 

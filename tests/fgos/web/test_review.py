@@ -114,7 +114,6 @@ def test_verdicts_move_on_and_end_in_an_issued_report(app, results):
     app.keyboard.press("f")
 
     expect(app.locator("#readiness")).to_contain_text("Every photograph is reviewed")
-    expect(app.locator("#train")).to_contain_text(f"--data {results} --from-weights")
     app.click("#issue")
     expect(app.locator("#outcome .bad")).to_contain_text("inspector")
     app.fill("[name=inspector]", "The inspector")

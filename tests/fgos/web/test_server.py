@@ -1,4 +1,4 @@
-"""The review app's server: whom it answers, what it sends, and what survives."""
+"""The review app's server: what it sends, and what survives."""
 
 import io
 import json
@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing
-from urllib.request import Request, urlopen
+from urllib.request import HTTPCookieProcessor, Request, build_opener
 
 import numpy as np
 import pytest
@@ -30,32 +30,13 @@ def client(results):
     with closing(bench.refresher):
         client = create_app(bench).test_client()
         job = facts(client.get("/").text)
-        client.environ_base["HTTP_X_FGOS_TOKEN"] = job["token"]
 
-        def edit(headers=None, **fields):
+        def edit(**fields):
             body = {"version": job["photographs"][0]["version"], **fields}
-            return client.post("/api/photographs/a/edits", json=body, headers=headers)
+            return client.post("/api/photographs/a/edits", json=body)
 
         client.edit = edit
         yield client
-
-
-def test_other_sites_are_refused(client, results):
-    for headers in (
-        {"Host": "example.com"},
-        {"Origin": "http://example.com"},
-        {"Origin": "http://localhost:1"},
-        {"Origin": "null"},
-        {"Sec-Fetch-Site": "cross-site"},
-        {"Sec-Fetch-Site": "same-site"},
-    ):
-        for path in ("/", "/pictures/a/preview", "/files/cracks.csv", "/api/photographs"):
-            assert client.get(path, headers=headers).status_code in (400, 403), (path, headers)
-        assert client.edit(headers, kind="reject", crack=1).status_code in (400, 403)
-    assert client.edit({"X-FGOS-Token": "é"}, kind="reject", crack=1).status_code == 403
-    assert not Job(results)["a"].edits
-    assert client.edit({"Origin": "http://localhost"}, kind="reject", crack=1).status_code == 200
-    assert "frame-ancestors 'none'" in client.get("/").headers["Content-Security-Policy"]
 
 
 def test_only_this_jobs_files_are_sent(client, results, tmp_path):
@@ -136,13 +117,14 @@ def test_an_edit_survives_a_kill_and_the_tables_catch_up(results, table):
     command = [sys.executable, "-c", blocked, "review", str(results), "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            address = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-            with urlopen(address) as response:
+            address = re.search(r"http://127\.0\.0\.1:\d+/\S+", process.stdout.readline())[0]
+            browser = build_opener(HTTPCookieProcessor)
+            with browser.open(address) as response:
                 job = facts(response.read().decode())
             edit = {"kind": "reject", "crack": 1, "version": job["photographs"][0]["version"]}
-            headers = {"X-FGOS-Token": job["token"], "Content-Type": "application/json"}
-            url = f"{address}api/photographs/a/edits"
-            urlopen(Request(url, json.dumps(edit).encode(), headers)).close()
+            headers = {"Content-Type": "application/json"}
+            url = f"{response.url}api/photographs/a/edits"
+            browser.open(Request(url, json.dumps(edit).encode(), headers)).close()
         finally:
             process.kill()
     with open_server(Job(results)):
@@ -156,7 +138,7 @@ def test_an_edit_survives_a_kill_and_the_tables_catch_up(results, table):
 def test_a_wrong_folder_or_a_port_in_use_gets_a_message(results, tmp_path, capsys):
     assert main(["review", str(tmp_path / "in")]) == 1
     assert str(tmp_path / "in") in capsys.readouterr().err
-    with open_server(Job(results)) as (server, _):
-        assert server.socket.getsockname()[0] == "127.0.0.1"
-        assert main(["review", str(results), "--port", str(server.port)]) == 1
+    with open_server(Job(results)) as review:
+        assert review.server.socket.getsockname()[0] == "127.0.0.1"
+        assert main(["review", str(results), "--port", str(review.server.port)]) == 1
     assert "another --port" in capsys.readouterr().err

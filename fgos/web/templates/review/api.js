@@ -4,11 +4,12 @@ const photographPath = (name, rest = "") => `photographs/${encodeURIComponent(na
 
 /** GET, or POST if there is a body. Any failure is an Error whose message can be shown. */
 async function request(path, body) {
-  const headers = { "Content-Type": "application/json", "X-FGOS-Token": JOB.token };
+  const headers = { "Content-Type": "application/json" };
   const options = body ? { method: "POST", body: JSON.stringify(body), keepalive: body.kind === "note" } : {};
   const response = await fetch(`api/${path}`, { headers, ...options }).catch(() => {
     throw new Error("fgos review is not running. Start it again: everything saved so far is kept.");
   });
+  if (response.status === 403) throw new Error("The app was started again since this tab was opened. Go on in its new tab.");
   const content = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
   if (!response.ok) throw new Error(content.error);
   return content;
