@@ -45,7 +45,7 @@ def piece_row(result: Result, piece: Piece) -> dict[str, Any]:
     in_mm = _in_mm(crack, result.plane) if result.plane else {}
     row = {
         "image": result.image,
-        **{key: value for key, value in vars(crack).items() if key != "stations"},
+        **{key: value for key, value in vars(crack).items() if not key.startswith("station")},
         **in_mm,
         "scale_source": result.scale_source if in_mm else "",
         "gauge_width_mm": max(readings, default=None),

@@ -2,7 +2,7 @@
 
 from .crack import WIDTH_COLUMNS, WIDTH_FLAGS, Crack
 from .measurement import measure_mask
-from .on_plane import millimetres, stations_mm
+from .on_plane import millimetres
 from .pieces import remove_specks
 from .reading import Reading, width_at
 from .tracing import Trace, draw_centreline, trace_crack
@@ -19,7 +19,6 @@ __all__ = [
     "measure_mask",
     "millimetres",
     "remove_specks",
-    "stations_mm",
     "trace_crack",
     "width_at",
     "widths_along",

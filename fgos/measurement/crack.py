@@ -3,14 +3,19 @@
 from dataclasses import dataclass, field
 
 RESOLUTION_LIMIT_PX = 3.0
+# Each width, and its own ±. A column's name ends in _px or _mm.
+WIDTHS = {
+    "width_median": "width_uncertainty",
+    "width_p95": "width_p95_uncertainty",
+    "width_max": "width_max_uncertainty",
+}
 WIDTH_COLUMNS = ("width_uncertainty_px", "width_source", "width_flags", "mask_width_px")
 WIDTH_FLAGS = {
     "light": "It is lighter than its surface, so this may be the width of a filling or deposit.",
     "shadow": "One side is much darker than the other. A shadow may be taken for part of it.",
-    "junction": "Much of it lies in junctions, where no width can be read.",
     "clipped": "The photograph is pure black or white here, which hides the true contrast.",
     "faint": "It barely stands out from the texture of the surface.",
-    "unresolved": "It is too fine to show its floor, so its width comes from its darkness.",
+    "blurred": "The photograph is out of focus or shaken here. A sharper one would narrow the ±.",
     "unreadable": "The photograph shows no line here, so the width is the mask's.",
 }
 FLAG_BITS = {name: 1 << bit for bit, name in enumerate(WIDTH_FLAGS)}
@@ -49,7 +54,17 @@ class Crack:
     mask_width_px: float | None = None  # the median
     # About every 8 px: [x, y, direction_deg, length_px, width_px, uncertainty_px].
     stations: list[list[float]] = field(default_factory=list, repr=False)
+    # The photograph's blur at each station, or None where no width could be read there.
+    station_blur_px: list[float | None] = field(default_factory=list, repr=False)
+    width_p95_uncertainty_px: float | None = None
+    width_max_uncertainty_px: float | None = None
 
     def __post_init__(self) -> None:
         if self.mask_width_px is None:
             object.__setattr__(self, "mask_width_px", self.width_median_px)
+        # A record from when only the median had a ±: the others get the same share of theirs.
+        if self.width_uncertainty_px and self.width_p95_uncertainty_px is None:
+            share = self.width_uncertainty_px / max(self.width_median_px, 0.01)
+            for name in ("width_p95", "width_max"):
+                doubt = round(share * getattr(self, f"{name}_px"), 2)
+                object.__setattr__(self, f"{WIDTHS[name]}_px", doubt)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ..errors import FGOSError
+from .homography import from_unit_square, project
 from .marker_fit import (
     CELLS,
     DICTIONARY,
@@ -18,7 +19,8 @@ from .marker_fit import (
     through_camera,
 )
 from .marker_paper import paper_region
-from .plane import Plane, from_unit_square, project
+from .plane import Plane
+from .scale import Markers
 
 NO_MARKER = (
     "No marker was found, so it is measured in pixels. The whole marker must show, sharp, "
@@ -164,4 +166,11 @@ def find_marker(rgb: np.ndarray, size_mm: float) -> Marker | None:
         ids,
         [paper_region(rgb, grey, number, edges.corners, size_mm) for number, edges in found],
         (*notes, *_warnings(plane, best.corners, shape)),
+    )
+
+
+def find_markers(rgb: np.ndarray, size_mm: float) -> Markers:
+    found = find_marker(rgb, size_mm)
+    return (
+        Markers(found.plane, found.ids, tuple(found.regions), found.notes) if found else Markers()
     )

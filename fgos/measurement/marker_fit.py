@@ -12,7 +12,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.optimize import least_squares
 
-from .plane import UNIT_SQUARE, from_unit_square, project
+from .homography import UNIT_SQUARE, from_unit_square, project
 
 DICTIONARY = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
 CELLS = 6  # along a side: four bits and the black border

@@ -7,8 +7,8 @@ counts only where its outline or its print proves it.
 import cv2
 import numpy as np
 
+from .homography import UNIT_SQUARE, from_unit_square, project
 from .marker_fit import CELLS, cells, sample, side_px
-from .plane import UNIT_SQUARE, from_unit_square, project
 
 # The card that ``fgos marker`` prints. Its ruler lies under the marker, and hangs from a bar.
 RULER_MM = 100

@@ -9,19 +9,16 @@ import numpy as np
 from ..errors import FGOSError
 from .brightness import Brightness, Photo
 from .centrelines import refine
-from .crack import FLAG_BITS, RESOLUTION_LIMIT_PX, Crack, flag_words
-from .dips import find_dips
+from .crack import RESOLUTION_LIMIT_PX, Crack
+from .crack_widths import crack_widths
 from .pieces import Runs, fill_pinholes, framed, remove_specks
 from .skeleton import Branches, trace
-from .stations import POINTS, Course, by_station, degrees, quantiles
-from .widths import read_widths
+from .stations import Course, degrees, preferred, quantiles
 
 __all__ = ["RESOLUTION_LIMIT_PX", "Crack", "measure_mask", "remove_specks"]
 
 POLYLINE_TOLERANCE_PX = 0.4
 BLOB_ELONGATION = 2.5  # of a centreline over its mean width, up to which a piece is a blob
-# Shares of a crack's length: that must be readable, and that earn it a station's flag.
-READABLE_SHARE, FLAG_SHARE = 0.25, 0.4
 
 
 def _moments(runs: Runs, label: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -85,11 +82,6 @@ def _count_branches(lines: Branches, label: np.ndarray, count: int) -> np.ndarra
     return np.bincount(label[first][~link], minlength=count).clip(min=1)
 
 
-def _preferred(good: np.ndarray, label: np.ndarray) -> np.ndarray:
-    """The good items, and all those of a crack that has none."""
-    return good | (np.bincount(label, good) == 0)[label]
-
-
 def _centrelines(
     box: np.ndarray, runs: Runs, run_label: np.ndarray, axes: np.ndarray, breadth: np.ndarray
 ) -> tuple[Branches, np.ndarray, np.ndarray]:
@@ -118,53 +110,6 @@ def _centrelines(
         np.append(lines.radius, breadth[blobs] / 2),
     )
     return lines, np.append(label, blobs), np.append(gauged, np.ones(blobs.size, bool))
-
-
-def _widths(
-    course: Course, label: np.ndarray, of_mask: np.ndarray, brightness: Brightness | None
-) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The cracks' width columns, and the stations' (S, 6) rows. ``of_mask`` is (3, C)."""
-    count = of_mask.shape[1]
-    width = np.where(course.clear, 2 * by_station(course.radius), of_mask[0, label])
-    figures, uncertainty = of_mask, np.zeros(label.size)
-    read, typical, bits = np.zeros(count, bool), np.zeros(count), np.zeros(count, int)
-    if brightness is not None:
-        found = read_widths(course, find_dips(brightness, course))
-
-        def share(values: np.ndarray) -> np.ndarray:
-            return np.bincount(label, course.length * values) / np.bincount(label, course.length)
-
-        read = share(found.readable) >= READABLE_SHARE
-        used = _preferred(found.readable & _preferred(course.clear, label), label)
-        of_photo, doubt = (
-            quantiles(values[used], course.length[used], label[used])
-            for values in (found.width, found.uncertainty)
-        )
-        figures, typical = np.where(read, of_photo, of_mask), doubt[0]
-        # A station that cannot be read stands at its crack's median, with all of that as doubt.
-        width = np.where(read[label], np.where(used, found.width, figures[0, label]), width)
-        guessed = np.hypot(typical, figures[0] / 2)[label]
-        uncertainty = np.where(used, found.uncertainty, guessed) * read[label]
-        for name, bit in FLAG_BITS.items():
-            if name != "unreadable":
-                bits |= bit * (share(found.flags & bit > 0) >= FLAG_SHARE)
-        bits[~read] = FLAG_BITS["unreadable"]
-
-    figures = figures.round(2)
-    columns = {
-        "width_median_px": figures[0],
-        "width_p95_px": figures[1],
-        "width_max_px": figures[2],
-        "at_resolution_limit": figures[0] < RESOLUTION_LIMIT_PX,
-        "width_uncertainty_px": np.where(read, typical.round(2), np.array(None)),
-        "width_source": np.where(read, "photograph", "mask"),
-        "width_flags": np.array([flag_words(value) for value in bits.tolist()]),
-        "mask_width_px": of_mask[0].round(2),
-    }
-    direction = degrees(course.xy[POINTS - 1 :: POINTS] - course.xy[::POINTS])
-    width = np.minimum(width, figures[2, label])
-    sizes = np.column_stack([course.length.clip(min=0.01), width, uncertainty]).round(2)
-    return columns, np.column_stack([by_station(course.xy).round(1), direction, sizes])
 
 
 def _polylines(lines: Branches, label: np.ndarray, corner: np.ndarray) -> dict[int, list]:
@@ -216,20 +161,17 @@ def measure_mask(
 
     steps = lines.steps()
     length = np.bincount(label, steps)
-    used = _preferred(gauged, label)
+    used = preferred(gauged, label)
     # A point stands for the stretch around it. A diagonal has fewer points for its length.
     stretch = (steps + np.roll(steps, -1)) / 2
     of_mask = quantiles(2 * lines.radius[used], stretch[used], label[used])
     course = Course.along(lines.branch, lines.xy, lines.radius, gauged)
     station_label = label[lines.first][course.stations.path]
-    widths, stations = _widths(course, station_label, of_mask, brightness)
-    order = np.argsort(station_label, kind="stable")
-    stations_of = np.split(stations[order], np.cumsum(np.bincount(station_label))[:-1])
+    widths = crack_widths(course, station_label, of_mask, brightness)
 
     position = lines.xy[_largest(-np.hypot(*(lines.xy - centre[label]).T), label)]
     position = np.where((np.bincount(label) == 2)[:, None], centre, position)
     columns = {
-        **widths,
         "length_px": length.round(2),
         "area_px": area.astype(int),
         "longest_path_px": _longest_paths(lines, label, count).round(2),
@@ -243,13 +185,12 @@ def measure_mask(
         "bottom_px": boxes[:, 1, 1],
         "confidence": confidence,
     }
-    values = {name: column.tolist() for name, column in columns.items()}
+    values = widths | {name: column.tolist() for name, column in columns.items()}
     polylines = _polylines(lines, label, np.array(mask.shape[::-1]) - 1)
     return [
         Crack(
             crack=number,
             centrelines=polylines[index],
-            stations=stations_of[index].tolist(),
             **{name: column[index] for name, column in values.items()},
         )
         for number, index in enumerate(np.argsort(-length.round(6), kind="stable"), start=1)

@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import FGOSError
+from .homography import from_unit_square, project
 
 MM_PER_PX_RANGE = (1e-6, 1e6)
 CLICK_ERROR_PX = 1.0
 MIN_SPAN_PX = 5.0
 # Nothing is measured that lies more than this many times as far away as the reference did.
 MAX_DEPTH_RATIO = 10.0
-UNIT_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 
 Rows = tuple[tuple[float, ...], ...]
 
@@ -61,22 +61,6 @@ def _convex(corners: np.ndarray) -> bool:
     return abs(np.sign(_standing(corners)).sum()) == 4
 
 
-def project(matrix: np.ndarray, points: ArrayLike) -> np.ndarray:
-    """Apply a (3, 3) homography to (..., 2) points."""
-    moved = np.asarray(points, float) @ matrix[:, :2].T + matrix[:, 2]
-    return moved[..., :2] / moved[..., 2:]
-
-
-def from_unit_square(corners: np.ndarray) -> np.ndarray:
-    """The (3, 3) homography that takes ``UNIT_SQUARE`` to (4, 2) corners.
-
-    OpenCV's takes float32, whose rounding a far point of the wall would magnify.
-    """
-    a, b, c, d = np.column_stack([corners, np.ones(4)])
-    u, v, w = np.linalg.solve(np.column_stack([b, d, -a]), c)
-    return np.column_stack([u * b - w * a, v * d - w * a, w * a]) / w
-
-
 def _jacobian(matrix: np.ndarray, points: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The millimetres (..., 2) of pixels, and their derivatives (..., 2, 2)."""
     moved = np.asarray(points, float) @ matrix[:, :2].T + matrix[:, 2]
@@ -110,7 +94,7 @@ class Plane:
     """The scale of a photograph, with where it came from. Make one with a ``from_`` method."""
 
     homography: Rows  # pixels to millimetres
-    source: str  # given, table, geotiff, points, rectangle or marker
+    source: str  # given, table, geotiff, points, rectangle, marker or overlap
     description: str
     mm_per_px: float  # in perspective, at the middle of the marker or rectangle
     points: Rows = ()  # what it was measured from
@@ -201,6 +185,24 @@ class Plane:
             tuple(_rows(axes @ _rectify(corners + shift, *size_mm)) for shift in shifts),
         )
 
+    def carried(self, to_here: np.ndarray, at: ArrayLike, error: float, detail: str) -> "Plane":
+        """The same surface, with the same millimetres, in another photograph.
+
+        ``to_here`` (3, 3) takes that photograph's pixels to this one's, and ``at`` is a pixel of
+        it where the two overlap. ``error`` is the alignment's, as a share at about 95%.
+        ``detail`` names this photograph.
+        """
+        matrices = np.array([self.homography, *self.deviations]) @ to_here
+        matrices /= (matrices[:, 2] @ np.append(at, 1))[:, None, None]
+        return Plane(
+            _rows(matrices[0]),
+            "overlap",
+            f"From {detail}, which it overlaps. {self.description}",
+            positive(f"{np.sqrt(_area(_jacobian(matrices[0], at)[1])):.6g}", "The size of a pixel"),
+            error=math.hypot(self.error, error),
+            deviations=tuple(map(_rows, matrices[1:])),
+        )
+
     def to_json(self) -> dict[str, Any]:
         def lists(value: Any) -> Any:
             return list(map(lists, value)) if isinstance(value, tuple) else value
@@ -243,9 +245,6 @@ class Plane:
     def to_mm(self, points: ArrayLike) -> np.ndarray:
         """(..., 2) pixels as (..., 2) millimetres."""
         return _jacobian(self.matrix, points)[0]
-
-    def to_px(self, points_mm: ArrayLike) -> np.ndarray:
-        return project(np.linalg.inv(self.matrix), points_mm)
 
     def length_mm(self, polyline: ArrayLike) -> float:
         """The length on the surface of (N, 2) pixels joined by straight lines."""

@@ -9,9 +9,9 @@ from .brightness import Brightness, Photo
 from .crack import flag_words
 from .dips import OFFSETS, find_dips
 from .measurement import measure_mask
-from .on_plane import width_in_mm
 from .plane import Plane
 from .stations import STATION_PX, Course, degrees, directions, normals
+from .stretches import Stretches
 from .widths import FAINT, course_of, read_widths
 
 SURROUNDINGS_PX = 128
@@ -100,8 +100,9 @@ def _read(
     width, uncertainty = found.width[[at]], found.uncertainty[[at]]
     width_mm = uncertainty_mm = None
     if plane is not None and plane.covers(xy).all():
-        in_mm = width_in_mm(plane, xy, tangent, width, uncertainty)
-        width_mm, uncertainty_mm = (float(f"{value[0]:.4g}") for value in in_mm)
+        in_mm = Stretches(xy, tangent, course.length[[at]], width, uncertainty, found.blur[[at]])
+        in_mm = in_mm.on(plane)
+        width_mm, uncertainty_mm = (float(f"{v[0]:.4g}") for v in (in_mm.width, in_mm.uncertainty))
     levels = np.array([dips.profile[at], dips.surface[at]], float)
     profile, surface = (255 - levels if dips.light[at] else levels).round(1).tolist()
     x, y = xy[0].round(2).tolist()

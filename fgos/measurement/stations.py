@@ -110,3 +110,8 @@ def quantiles(values: np.ndarray, weights: np.ndarray, group: np.ndarray) -> np.
     total = np.diff(reached[last], prepend=0)
     ranks = np.searchsorted(reached, reached[last] - np.outer((0.5, 0.05, 0), total))
     return values[order[ranks]]
+
+
+def preferred(good: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """The good items, and all those of a crack that has none."""
+    return good | (np.bincount(label, good) == 0)[label]

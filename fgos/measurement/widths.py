@@ -37,6 +37,7 @@ class Widths:
     tangent: np.ndarray  # (N, 2)
     width: np.ndarray  # px
     uncertainty: np.ndarray  # px; holds 9 times in 10
+    blur: np.ndarray  # px: the photograph's, as a Gaussian's sigma
     contrast: np.ndarray  # the dip's depth, as a share of the surface's grey level
     significance: np.ndarray  # the same, in standard deviations of the surface
     readable: np.ndarray  # bool
@@ -93,15 +94,14 @@ def read_widths(course: Course, dips: Dips) -> Widths:
     flags = {
         "light": dips.light,
         "shadow": step > SHADOW,
-        "junction": ~course.clear,
         "clipped": (dips.profile[:, MIDDLE] < 2.5) | (dips.surface.max(axis=1) > 253.5),
         "faint": significance < FAINT,
-        "unresolved": shown < 0.75,
+        "blurred": gaps.blur[section] > np.maximum(2, width / 3),
         "unreadable": ~readable,
     }
     of_texture = noise[section] * size / gaps.contrast[section].clip(min=0.1)
     doubt = priors.error_share + 0.15 * flags["light"] + 0.15 * flags["clipped"]
-    doubt += 0.2 * flags["faint"] + 0.3 * flags["junction"]
+    doubt += 0.2 * flags["faint"] + 0.3 * ~course.clear
     # Blur in linear light draws a dark crack's edges inwards, and no profile gives it away.
     of_blur = np.minimum(gaps.blur[section] - 0.35, width / 2.5).clip(min=0)
     terms = [gaps.spread[section], of_texture, of_blur, 0.4 * step * size, doubt * width]
@@ -112,6 +112,7 @@ def read_widths(course: Course, dips: Dips) -> Widths:
         dips.tangent[POINTS // 2 :: POINTS],
         width,
         NINE_IN_TEN * deviation,
+        gaps.blur[section],
         depth.clip(0, 1),
         significance,
         readable,

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from fgos.errors import FGOSError
-from fgos.measurement.plane import Plane, project
+from fgos.measurement.homography import project
+from fgos.measurement.plane import Plane
 
 TO_PIXELS = np.array([[2.0, 0.5, 300], [-0.1, 2.4, 200], [8e-4, 2e-4, 1]])
 RECTANGLE = np.array([[0, 0], [300, 0], [300, 200], [0, 200]])
@@ -41,7 +42,6 @@ def test_any_way_round_a_rectangle_gives_the_wall_upright(order, size):
     plane = Plane.from_rectangle(CORNERS[order], *size)
     wall = np.array([[-80, 40], [500, 420]])
     assert plane.to_mm(project(TO_PIXELS, wall)) == pytest.approx(wall - (150, 100))
-    assert plane.to_px(wall - (150, 100)) == pytest.approx(project(TO_PIXELS, wall))
     assert not plane.uniform
 
 
@@ -94,3 +94,16 @@ def test_json_round_trip(plane):
 def test_degenerate_input_is_refused(make, cause):
     with pytest.raises(FGOSError, match=cause):
         make()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_plane_carried_to_a_close_up_keeps_its_millimetres_and_gains_error(plane, sign):
+    to_here = np.array([[0.25, 0.02, 400], [0, 0.24, 300], [1e-5, 0, 1]])
+    pixels = np.array([[0, 0], [900, 40], [500, 700]])
+    here = project(to_here, pixels)
+    carried = plane.carried(sign * to_here, (450, 350), 0.03, "wall.jpg")
+    assert carried.to_mm(pixels) == pytest.approx(plane.to_mm(here))
+    expected = np.hypot(plane.relative_error(here), 0.03)
+    assert carried.relative_error(pixels) == pytest.approx(expected, rel=0.02)
+    assert carried.mm_per_px == pytest.approx(carried.mm_per_px_at((450, 350)), rel=1e-5)
+    assert "wall.jpg" in carried.description

@@ -11,12 +11,12 @@ from fgos.measurement import (
     draw_centreline,
     measure_mask,
     millimetres,
-    stations_mm,
     trace_crack,
     width_at,
     widths_along,
 )
 from fgos.measurement.plane import Plane
+from fgos.measurement.stretches import Stretches
 
 SIDE = 160
 LINE = np.array([(12, 50), (148, 110)])
@@ -63,7 +63,7 @@ def test_the_width_is_the_cracks_whatever_the_masks(width):
         assert abs(crack.width_median_px - width) < crack.width_uncertainty_px < 1 + 0.1 * width
         assert crack.mask_width_px == pytest.approx(mask_width, abs=0.6, rel=0.05)
         assert crack.width_source == "photograph"
-        assert crack.width_flags in (["unresolved"] if width < 2 else ["", "unresolved"])
+        assert crack.width_flags == ""
         assert sum(s[3] for s in crack.stations) == pytest.approx(crack.length_px, abs=0.2)
 
 
@@ -161,8 +161,10 @@ def test_a_record_without_the_new_fields_is_the_masks():
     assert (crack.width_source, crack.mask_width_px) == ("mask", crack.width_median_px)
     plane = Plane.from_scale(0.5)
     assert millimetres(crack, plane)["width_uncertainty_mm"] is None
-    (row,) = stations_mm(crack, plane)
-    assert row == pytest.approx([crack.length_px / 2, crack.width_median_px / 2, 0])
+    in_mm = Stretches.of(crack).on(plane)
+    assert in_mm.length == pytest.approx([crack.length_px / 2])
+    assert in_mm.widths("mm")["width_p95_mm"] == crack.width_median_px / 2
+    assert in_mm.widths("mm")["width_p95_uncertainty_mm"] is None
 
 
 def test_millimetres_undo_perspective():
@@ -173,11 +175,11 @@ def test_millimetres_undo_perspective():
     mask = cv2.warpPerspective(stroke(LINE, 7).astype(np.float32), view, (320, 320)) > 0.5
     (crack,) = measure_mask(mask, photo=photo)
     plane = Plane.from_rectangle(seen, SIDE, SIDE)
-    figures, stations = millimetres(crack, plane), stations_mm(crack, plane)
+    figures, stations = millimetres(crack, plane), Stretches.of(crack).on(plane)
     assert figures["length_mm"] == pytest.approx(np.hypot(136, 60), rel=0.03)
     assert (figures["width_median_mm"], figures["width_p95_mm"]) == pytest.approx((5, 5), abs=0.5)
     assert crack.width_p95_px > 1.2 * crack.width_median_px  # in pixels it tapers
-    assert stations[:, 0].sum() == pytest.approx(figures["length_mm"], rel=1e-4)
+    assert stations.length.sum() == pytest.approx(figures["length_mm"], rel=1e-4)
 
 
 @pytest.mark.parametrize(("width", "floor"), [(1.5, 18), (6, 18), (16, 18), (4, 240)])

@@ -24,7 +24,7 @@ def test_the_pdf_is_true_to_size(tmp_path, size, paper, width_mm):
     marker = find_marker(page, size)
     assert marker.ids == (31,)
     assert marker.plane.mm_per_px == pytest.approx(0.2, rel=0.005)
-    bar = page[round(marker.plane.to_px((0, 0.72 * size))[1])]
+    bar = page[round(np.mean(marker.plane.points, axis=0)[1] + 5 * 0.72 * size)]
     assert (bar < 128).sum() == pytest.approx(500, abs=2)
 
 
