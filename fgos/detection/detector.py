@@ -21,7 +21,7 @@ from ..measurement.measurement import remove_specks
 from .description import is_convolutional
 from .dinov2_file import Unreachable
 from .joining import join_fragments
-from .network import load_network, load_with_torch
+from .network import load_network
 from .second_opinion import SecondOpinion, doubt
 from .shipped import find_weights, is_shipped
 from .tiling import LARGE_OVERLAP, Runner, large_tile, predict_tiled
@@ -35,7 +35,7 @@ NON_COMMERCIAL = "non-commercial"
 # width. So it adds only what is at least this wide in it, and leaves the rest to the finest scale.
 REDUCED_MIN_WIDTH_PX = 5
 # Seen any smaller, a photograph has lost all but its widest cracks.
-SMALLEST_QUIET_SCALE = 0.2
+SMALLEST_WHOLE_SCALE = 0.25
 # A CPU is fastest on what fits its cache; a GPU needs enough to keep it busy.
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS, MAX_BATCH = 1 << 18, 1 << 21, 32
 
@@ -130,6 +130,11 @@ class Detector:
         self.network = load_network(path, device, config)
         if self.network.classes > 2:
             raise FGOSError(f"{path} has several classes. Give a model of crack and background.")
+        if self.network.description is None and not (threshold and self.scales):
+            raise FGOSError(
+                f"{path} does not say at what scale and threshold its model works. Export it "
+                "again with `fgos export`, or give both --scale and --threshold."
+            )
         self.device = self.network.device
 
         description = self.network.description or {}
@@ -139,7 +144,6 @@ class Detector:
         self.saw_whole_pictures = not crop and bool(whole)
         self.native = not crop and not whole
         self._any_tile = self.network.size is None and is_convolutional(description)
-        self._guessing = self.network.description is None and not (threshold and self.scales)
         # All that the mask depends on. A change here makes stored results compute again.
         self.settings: dict[str, Any] = {
             "weights": path.name,
@@ -166,14 +170,17 @@ class Detector:
         """The bare network: uint8 (B, H, W, 3) RGB tiles to float32 (B, H, W) probability."""
         return self.network.run
 
-    @cached_property
-    def model(self) -> Any:
-        """The network as a torch module, for any weights but an ONNX file."""
-        return getattr(self.network, "model", None) or load_with_torch(self.path, "cpu", None).model
-
     def sizes(self, size: Size) -> list[Size]:
         """The sizes at which the network sees a photograph, largest first."""
         if self.saw_whole_pictures and not self.scales:
+            scale = math.sqrt(math.prod(self.tile) / math.prod(size))
+            if scale < SMALLEST_WHOLE_SCALE:
+                raise FGOSError(
+                    f"{self.path.name} learnt from whole pictures of {self.tile[1]} × "
+                    f"{self.tile[0]} px, and at that size a photograph of {size[1]} × {size[0]} "
+                    "loses its cracks. Give --scale 1 to search it in tiles at full size, or "
+                    f"--scale {scale:.2g} if the training pictures showed as much of the surface."
+                )
             return [self.tile]
         scales = self.scales or self._own_scales or ((1.0,) if self.native else auto_scales(size))
         return [(max(1, round(size[0] * s)), max(1, round(size[1] * s))) for s in scales]
@@ -215,20 +222,6 @@ class Detector:
         source.clear_missing(fused)
         return fused
 
-    def _notes(self, size: Size, scale: float) -> list[str]:
-        notes = []
-        if self._guessing:
-            notes.append(
-                f"{self.path.name} does not say at what scale and threshold its model works. "
-                "Export it again with this release, or set both --scale and --threshold."
-            )
-        if not self.scales and scale < SMALLEST_QUIET_SCALE:
-            notes.append(
-                f"Reduced to {size[1]} × {size[0]} px, as the model's training pictures "
-                "were. If those showed less of the surface, set --scale."
-            )
-        return notes
-
     def detect(
         self, source: Source, on_progress: OnProgress | None = None, min_area: int = MIN_AREA_PX
     ) -> Detection:
@@ -237,7 +230,6 @@ class Detector:
         mask = remove_specks(probability > math.floor(255 * self.threshold), min_area)
         sizes = self.sizes(source.size)
         scales = [round(math.sqrt(math.prod(size) / mask.size), 3) for size in sizes]
-        notes = self._notes(sizes[0], scales[0])
         if self._max_gap_px:
             mask = join_fragments(mask, source, self._max_gap_px / min(scales[0], 1))
         doubtful, opinion = np.zeros(mask.shape, bool), "off"
@@ -252,7 +244,7 @@ class Detector:
                 probe, opinion = self.second_opinion.probe, "used"
                 doubtful = doubt(mask, support, probe.cut, probe.keep, min_area)
                 mask ^= doubtful
-        return Detection(probability, mask, doubtful, scales, notes, opinion)
+        return Detection(probability, mask, doubtful, scales, second_opinion=opinion)
 
     def __call__(self, rgb: Any, min_area: int = MIN_AREA_PX) -> Detection:
         """Find the cracks in an array: (H, W, 3) RGB, or grey, or with alpha, of any depth."""

@@ -1,7 +1,10 @@
 """Finding the published DINOv2-small: in a folder, in the hub's cache, or by one download."""
 
+import re
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import FGOSError
@@ -17,6 +20,18 @@ class Unreachable(FGOSError):
     """There is no copy, and none can be fetched now."""
 
 
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """The hub reads its variable once, at import, which may have happened already."""
+    from huggingface_hub import constants
+
+    before, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = before
+
+
 def _require_answer() -> None:
     """Ask once. Alone, the hub's client retries for minutes, and a name lookup can hang."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
@@ -25,9 +40,8 @@ def _require_answer() -> None:
 
     def ask() -> None:
         try:
-            get_hf_file_metadata(
-                hf_hub_url(REPOSITORY, FILE, revision=REVISION), timeout=PATIENCE_S
-            )
+            url = hf_hub_url(REPOSITORY, FILE, revision=REVISION)
+            get_hf_file_metadata(url, token=False, timeout=PATIENCE_S)
             outcome.append(None)
         except Exception as error:
             outcome.append(error)
@@ -35,8 +49,17 @@ def _require_answer() -> None:
     thread = threading.Thread(target=ask, daemon=True)
     thread.start()
     thread.join(PATIENCE_S)
-    if failure := outcome[0] if outcome else TimeoutError():
-        raise failure
+    if not outcome:
+        raise TimeoutError(f"the hub did not answer within {PATIENCE_S} s")
+    if outcome[0] is not None:
+        raise outcome[0]
+
+
+def _cause(error: Exception) -> str:
+    """The error's first line, for a report: a proxy's password or a signed address stays out."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    text = re.sub(r"\w+://[^\s'\"]+", "its address", text.strip().partition("\n")[0])
+    return f"{type(error).__name__}: {text.rstrip('.')}"
 
 
 def _fetch(progress: bool) -> Path:
@@ -51,15 +74,18 @@ def _fetch(progress: bool) -> Path:
             super().__init__(**options | dict(disable=not progress, file=sys.stderr))
 
     try:
-        _require_answer()
-        if progress:
-            print(f"Fetching {REPOSITORY} (88 MB) for the second opinion, once.", file=sys.stderr)
-        return Path(hf_hub_download(REPOSITORY, FILE, revision=REVISION, tqdm_class=Bar))
+        with _without_telemetry():
+            _require_answer()
+            if progress:
+                print(f"Fetching {REPOSITORY} (88 MB), once.", file=sys.stderr)
+            # The file is public, so the user's own token is nobody's business.
+            path = hf_hub_download(REPOSITORY, FILE, revision=REVISION, token=False, tqdm_class=Bar)
     except Exception as error:  # the hub, its HTTP client and the disk each raise their own
         raise Unreachable(
-            f"DINOv2 is not on this computer, and could not be fetched ({type(error).__name__}). "
-            f"Run again with a network, or give --dinov2 a folder with the {FILE} of {REPOSITORY}."
+            f"DINOv2 is not on this computer, and could not be fetched ({_cause(error)}). "
+            f"Mend that and run again, or give --dinov2 a folder with the {FILE} of {REPOSITORY}."
         ) from error
+    return Path(path)
 
 
 def find_dinov2(folder: str | Path | None = None, progress: bool = False) -> Path:

@@ -42,6 +42,7 @@ def worker_count() -> int:
 
 
 def open_session(model: bytes | str | Path, threads: int | None = None) -> Any:
+    onnxruntime.disable_telemetry_events()  # its Windows build ignores ORT_DISABLE_TELEMETRY
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or thread_count()
     options.log_severity_level = 4  # its errors reach us as exceptions too

@@ -16,7 +16,6 @@ from fgos.errors import FGOSError
 from .folders import CrackMapDataset, DeepCrackDataset
 from .general import CRACK500_WHOLE, training_pairs
 
-VALIDATION_SHARE = 0.15
 REPEATS = Path(__file__).with_name("repeats.json")  # written by tools/find_repeats.py
 
 Style = Literal["tight", "wide", "thin", "loose", "none"]
@@ -32,6 +31,7 @@ class SurfaceSet(NamedTuple):
         native: The share of its crops that keep their pixels.
         ending: What follows the name of the source photograph, or of a run of similar views.
         commercial: Whether its terms plainly allow commercial use.
+        held: The share of its photographs that is kept for validation.
     """
 
     style: Style
@@ -39,6 +39,7 @@ class SurfaceSet(NamedTuple):
     native: float = 0.3
     ending: str = "$"
     commercial: bool = False
+    held: float = 0.15
 
 
 SETS = {
@@ -50,6 +51,7 @@ SETS = {
     "UAV75": SurfaceSet("thin", (0.8, 2.0), ending=r"[a-z]$"),
     "Masonry": SurfaceSet("tight", (0.55, 1.7), ending=r"_\d+$"),
     "CrackSight": SurfaceSet("loose", (0.33, 1.2)),
+    "Motorway": SurfaceSet("thin", (0.5, 1.3), ending=r"\d$", held=0.3),
     "RoboflowCracks": SurfaceSet("loose", (0.55, 1.7), ending=r"(-Copy|_png|_jpe?g)$"),
     "no-cracks/brickwork": SurfaceSet("none", (0.5, 1.8), commercial=True),
     "no-cracks/grooved-brick": SurfaceSet("none", (0.6, 1.8), ending=r"\d$"),
@@ -112,7 +114,7 @@ def _split(name: str, root: Path) -> dict[str, list[Photo]]:
         if labelled or all(source.startswith(name) for source in place):
             mask = folder / "masks" / f"{image.stem}.png" if labelled else None
             groups[min(place)].append(Photo(image, mask))
-    room = round(VALIDATION_SHARE * len(images))
+    room = round(SETS[name].held * len(images))
     splits: dict[str, list[Photo]] = {"train": [], "val": []}
     for key in sorted(groups, key=lambda key: hashlib.sha256(key.encode()).digest()):
         held = len(groups[key]) <= min(room - len(splits["val"]), max(room * 0.8, 1))

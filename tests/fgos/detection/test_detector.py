@@ -76,15 +76,17 @@ def test_a_model_looks_at_the_scale_it_was_trained_at(make_weights, weights):
         return Detector(weights, scales, None).sizes((3000, 4000))
 
     whole = make_weights(input_size=[128, 192])
-    assert sizes(whole) == [(128, 192)]
+    assert Detector(whole).sizes((384, 544)) == [(128, 192)]
     assert sizes(whole, [0.5, 1]) == [(3000, 4000), (1500, 2000)]
     assert sizes(make_weights(input_size=None)) == [(3000, 4000)]
     assert sizes(weights) == [(3000 * s, 4000 * s) for s in detector.auto_scales((3000, 4000))]
 
 
-def test_a_picture_shrunk_to_almost_nothing_gets_a_note(make_weights):
-    found = Detector(make_weights(input_size=[16, 16]))(np.full((200, 200, 3), 220, np.uint8))
-    assert "Reduced to 16 × 16" in found.notes[0]
+def test_a_model_of_whole_pictures_refuses_to_shrink_the_cracks_away(make_weights, wall):
+    weights = make_weights(input_size=[16, 16])
+    with pytest.raises(FGOSError, match="--scale 1 .* --scale 0.13"):
+        Detector(weights)(wall)
+    assert np.array_equal(Detector(weights, 1)(wall).mask, wall[..., 0] < 100)
 
 
 def test_a_reduced_scale_adds_wide_cracks_and_leaves_hairlines_thin(make_weights):

@@ -1,5 +1,6 @@
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 from fgos import Detector, FGOSError
@@ -43,19 +44,27 @@ def test_no_damage_gives_another_answer(weights, tmp_path):
     assert refused >= len(flipped) + len(zeroed) - 10
 
 
-def test_an_export_without_a_description_runs_at_its_size_and_says_so(network, weights, tmp_path):
-    def as_the_first_release_wrote_it(model):
+def test_an_export_without_a_description_runs_only_when_told_how(network, weights, tmp_path):
+    def strip(model):
         del model.metadata_props[:]
         for end in (model.graph.input[0], model.graph.output[0]):
             for axis, side in zip(end.type.tensor_type.shape.dim[2:], (32, 48), strict=True):
                 axis.dim_value = side
 
-    path = edited(weights, tmp_path / "old.onnx", as_the_first_release_wrote_it)
-    found = Detector(path)(WALL)
+    path = edited(weights, tmp_path / "old.onnx", strip)
+    for too_little in ({}, dict(scales=1), dict(threshold=0.5)):
+        with pytest.raises(FGOSError, match="Export it again"):
+            Detector(path, **too_little)
+    found = Detector(path, [1], 0.5)(WALL)
     assert np.array_equal(found.mask, WALL[..., 0] < 100)
     assert {shape[1:] for shape in network} == {(32, 48, 3)}
-    assert "Export it again" in found.notes[0]
-    assert not Detector(path, [1], 0.5)(WALL).notes
+
+
+def test_telemetry_is_turned_off_by_call_too(weights, monkeypatch):
+    calls = []
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append(True))
+    Detector(weights)
+    assert calls
 
 
 def test_another_kind_of_model_is_refused(weights, tmp_path):
