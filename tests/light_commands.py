@@ -15,7 +15,7 @@ from importlib.machinery import PathFinder
 from io import StringIO
 from pathlib import Path
 
-ABSENT = {"torch", "mmseg", "mmcv", "mmengine", "numba", "triton", "pillow_heif"}
+ABSENT = {"torch", "mmseg", "mmcv", "mmengine", "numba", "triton"}
 
 
 class WithoutTorch(PathFinder):

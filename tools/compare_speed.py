@@ -21,7 +21,7 @@ from typing import Any
 
 from fgos.errors import FGOSError
 from fgos.io.files import write_json
-from fgos.io.guard import check_outputs, json_with
+from fgos.io.guard import check_outputs, guard_outputs
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SIZES = {"small": (480, 640), "12 MP": (3000, 4000), "50 MP": (5774, 8660)}
@@ -95,14 +95,15 @@ def main() -> None:
     if args.repeats < 1 or not (args.old / "mmseg_fgos").is_dir():
         parser.error("--old must be a checkout of this project, and --repeats at least 1")
     try:
-        check_outputs({"--json": args.json}, ours=json_with("format_version", "cores", "rows"))
+        check_outputs({"--json": args.json})
         with tempfile.TemporaryDirectory() as folder:
             rows = compare(args.photograph, args.old.resolve(), args.repeats, Path(folder))
     except FGOSError as error:
         sys.exit(str(error))
     if args.json:
         setting = dict(photograph=args.photograph.name, repeats=args.repeats, cores=os.cpu_count())
-        write_json(args.json, dict(format_version=1, **setting, rows=rows))
+        with guard_outputs({"--json": args.json}):
+            write_json(args.json, dict(format_version=1, **setting, rows=rows))
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from fgos import FGOSError
 from fgos.detection.detector import MIN_AREA_PX, Detector
 from fgos.detection.second_opinion import doubt
 from fgos.io.files import write_json
-from fgos.io.guard import guard_outputs, json_with
+from fgos.io.guard import guard_outputs
 from fgos.io.images import read_image
 from fgos.io.masks import read_mask
 from fgos.io.sources import Photograph
@@ -164,7 +164,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     args.sweep &= args.split == "val"
     try:
-        with guard_outputs({"--json": args.json}, ours=json_with("cracks", "crack_free")):
+        with guard_outputs({"--json": args.json}):
             result = evaluate(args)
             show(result)
             if args.json:

@@ -22,7 +22,7 @@ from scipy.spatial import KDTree
 
 import fgos
 from fgos.io.files import write_json
-from fgos.io.guard import check_outputs, json_with
+from fgos.io.guard import check_outputs, guard_outputs
 from fgos.io.images import read_image
 from fgos.measurement import Crack, draw_centreline, measure_mask, widths
 from fgos.measurement.stations import quantiles
@@ -262,14 +262,15 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=RESULTS)
     arguments = parser.parse_args()
     try:
-        check_outputs({"--out": arguments.out}, ours=json_with("format_version", "parts"))
+        check_outputs({"--out": arguments.out})
     except fgos.FGOSError as error:
         parser.error(str(error))
     figures = json.loads(arguments.out.read_text())["parts"] if arguments.out.exists() else {}
     for name in arguments.only:
         figures[name] = PARTS[name](arguments.data)
         print(name, json.dumps(figures[name]))
-        write_json(arguments.out, {"format_version": 1, "parts": figures})
+        with guard_outputs({"--out": arguments.out}):
+            write_json(arguments.out, {"format_version": 1, "parts": figures})
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from mmengine.config import Config
 from fgos import Detector
 from fgos.errors import FGOSError
 from fgos.io.files import write_json
-from fgos.io.guard import check_outputs, json_with
+from fgos.io.guard import check_outputs, guard_outputs
 from fgos.io.images import read_image
 from fgos.io.masks import read_probability
 from mmseg_fgos.datasets.synthetic import write_dataset
@@ -208,7 +208,7 @@ def main() -> int:
         write_json(args.worker / "report.json", run_part(args.parts[0], args.worker))
         return 0
     try:
-        check_outputs({"--json": args.json}, ours=json_with("format_version", "parts"))
+        check_outputs({"--json": args.json})
     except FGOSError as error:
         parser.error(str(error))
     machine = dict(gpu=GPU, hardware=hardware(DEVICE), torch=str(torch.__version__))
@@ -218,7 +218,8 @@ def main() -> int:
     for part in args.parts:
         parts[part] = run_apart(part)
         print(part, "passed" if parts[part]["passed"] else "FAILED", json.dumps(parts[part]))
-        write_json(args.json, dict(format_version=1, **machine, parts=parts))
+        with guard_outputs({"--json": args.json}):
+            write_json(args.json, dict(format_version=1, **machine, parts=parts))
     return 0 if all(report["passed"] for report in parts.values()) else 1
 
 

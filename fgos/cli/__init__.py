@@ -2,15 +2,22 @@
 
 import argparse
 import gc
+import glob
 import importlib
+import io
+import logging
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from .. import __version__
 from ..errors import FGOSError
+from ..io.files import printable
 
 # Each command's module, which is imported only when it runs, and its summary.
 COMMANDS = {
@@ -21,7 +28,7 @@ COMMANDS = {
     "report": ("fgos.cli.report", "write a survey as PDF, XLSX and DXF"),
     "change": ("fgos.cli.change", "find what changed between two visits"),
     "check": ("fgos.cli.check", "check a dataset folder"),
-    "import": ("fgos.cli.import_", "turn LabelMe, COCO, YOLO or CVAT labels into a dataset folder"),
+    "import": ("fgos.cli.import_", "turn a labelling tool's export into a dataset folder"),
     "train": ("mmseg_fgos.cli.train", "train a model"),
     "probe": ("mmseg_fgos.cli.probe", "fine-tune the second opinion on your own labels"),
     "test": ("mmseg_fgos.cli.test", "score a checkpoint on a dataset"),
@@ -54,11 +61,51 @@ def _parse(argv: list[str]) -> argparse.Namespace:
             module = _load(path)
             module.configure(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(argv)
+    args = parser.parse_args(argv)
+    for name, value in vars(args).items():
+        if isinstance(value, list):
+            setattr(args, name, [path for word in value for path in _expand(word)])
+    return args
 
 
-def _plain_warning(message: Warning | str, *where: object, **more: object) -> str:
-    return f"Warning: {message}\n"
+def _expand(word: Any) -> list[Any]:
+    """What ``*.jpg`` stands for. Windows' shells leave that to the program."""
+    if not isinstance(word, str | Path) or not {"*", "?"} & set(str(word)) or os.path.lexists(word):
+        return [word]
+    # Brackets are plain there, as in "Bridge [2024]".
+    pattern = os.path.expanduser(word).replace("[", "[[]")
+    return [type(word)(path) for path in sorted(glob.glob(pattern))] or [word]
+
+
+class _WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, since a progress bar replaces it to stay at the bottom.
+        print(printable(f"Warning: {record.getMessage()}"), file=sys.stderr)
+
+
+@contextmanager
+def _showing_warnings() -> Iterator[None]:
+    handler = _WarningHandler(logging.WARNING)
+    loggers = [logging.getLogger(package) for package in ("fgos", "mmseg_fgos")]
+    for logger in loggers:
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+
+
+def _log_warning(message: Warning | str, *where: object, **more: object) -> None:
+    logging.getLogger(__name__).warning(message)
+
+
+def _allow_any_letter() -> None:
+    """Redirected output has the locale's encoding, which on Windows lacks most scripts."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            keep = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=None if keep else "utf-8", errors="backslashreplace")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -66,19 +113,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     if our_process:
         gc.disable()  # importing makes many objects, and no garbage
+        _allow_any_letter()
         if not debug:
-            warnings.formatwarning = _plain_warning
+            warnings.showwarning = _log_warning
     try:
-        args = _parse(argv)
-        if our_process:
-            gc.freeze()  # spare the collector what was imported, at exit too
-            gc.enable()
-        return args.run(args) or 0
+        with _showing_warnings():
+            args = _parse(argv)
+            if our_process:
+                gc.freeze()  # spare the collector what was imported, at exit too
+                gc.enable()
+            return args.run(args) or 0
     except KeyboardInterrupt:
         return 130
     except (FGOSError, OSError, MemoryError) as error:
         if debug:
             raise
-        cause = "There is not enough free memory." if isinstance(error, MemoryError) else error
-        print(f"fgos {argv[0]}: {cause}", file=sys.stderr)
+        print(printable(f"fgos {argv[0]}: {_cause(error)}"), file=sys.stderr)
         return 1
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "There is not enough free memory."
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

@@ -1,12 +1,14 @@
 """``fgos change``: from two visits' results to what happened to each crack."""
 
 import argparse
-import sys
+import logging
 from collections import Counter
 
 from ..change.comparison import compare_visits
 from ..change.verdicts import CHANGES
 from ..io.files import printable
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
         print(f"Not paired: {each['image']} ({each['visit']}). {each['note']}")
     for pair in (pair for pair in found.pairs if pair["note"]):
         names = f"{pair['image_before']} and {pair['image_after']}"
-        print(f"Warning: {names}: {pair['note']}", file=sys.stderr)
+        log.warning("%s: %s", names, pair["note"])
     counts = Counter(row["change"] for row in found.changes)
     print(f"Pairs: {len(found.pairs)}. Photographs not paired: {len(found.unpaired)}.")
     print(f"Cracks: {', '.join(f'{counts[change]} {change}' for change in CHANGES)}.")

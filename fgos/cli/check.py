@@ -15,7 +15,7 @@ from ..data.contact_sheet import write_contact_sheet
 from ..data.splits import list_text
 from ..errors import FGOSError
 from ..io.files import write_json, write_text
-from ..io.guard import Outputs, guard_outputs, json_with
+from ..io.guard import Outputs, guard_outputs
 from ._masks import add_mask_arguments, mask_options
 
 _SHOWN = 10  # problems of one kind
@@ -60,13 +60,8 @@ def run(args: argparse.Namespace) -> int:
         for name, text in texts.items()
         if folder and not _says(folder / name, text)
     }
-    is_report = json_with("format_version", "layout", "splits", "errors")
-
-    def ours(path: Path) -> bool:
-        return path == sheet and not args.sheet or path == args.json and is_report(path)
-
     outputs: Outputs = {"--json": args.json, "--sheet": sheet, "--write-splits": lists}
-    with guard_outputs(outputs, contents.inputs(), ours=ours):
+    with guard_outputs(outputs, contents.inputs()):
         report = _check(args, contents, sheet)
         if folder and report["errors"]:
             print("No split lists were written: mend the errors first.")

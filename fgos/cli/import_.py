@@ -1,7 +1,7 @@
 """fgos import: from LabelMe, COCO, YOLO or CVAT labels to a dataset folder."""
 
 import argparse
-import shlex
+import logging
 import sys
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,9 @@ from rich.progress import track
 from ..data.importing.convert import import_labels
 from ..io.files import printable
 from ..io.listing import some
+from ..io.text import command_line
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
         progress=partial(track, description="Drawing", transient=True, disable=quiet),
     )
     for warning in done.warnings:
-        print(printable(f"warning: {warning}"), file=sys.stderr)
+        log.warning(warning)
     splits = ", ".join(f"{count} {split}" for split, count in done.pairs.items() if split)
     print(f"Wrote {done.pairs.total()} pairs to {args.out}" + (f": {splits}." if splits else "."))
     if done.lines:
@@ -62,4 +65,4 @@ def run(args: argparse.Namespace) -> None:
     command = ["fgos", "check", str(args.out)]
     command += ["--ignore-255"] if done.has_ignore else []
     command += ["--classes", *args.classes] if len(args.classes) > 2 else []
-    print(f"Next: {shlex.join(command)}")
+    print(f"Next: {command_line(*command)}")

@@ -1,7 +1,7 @@
 """``fgos report``: from a folder of results to the client's PDF, spreadsheet and drawing."""
 
 import argparse
-import sys
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from ..outputs.survey.report import FORMATS, write_report
 from ..outputs.survey.revisions import revisions
 from ..site.classes import OWN, SCHEMES, Scheme, load_scheme
 from ..site.details import PAPERS, TEXTS, change_details, read_details
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -117,7 +119,7 @@ def run(args: argparse.Namespace) -> int:
             on_progress=lambda done, total: progress.update(task, completed=done, total=total),
         )
     for warning in warnings + report.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+        log.warning(warning)
     print(report.summary)
     _print_classes(details.scheme, in_full=args.classes is not None)
     if report.revision:

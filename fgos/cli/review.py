@@ -1,8 +1,8 @@
 """``fgos review``: correct a folder of results, in the browser."""
 
 import argparse
+import logging
 import signal
-import sys
 from contextlib import nullcontext, suppress
 
 from ..errors import FGOSError
@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         with nullcontext() if args.no_browser else opened_in_browser(review.address):
             review.server.serve_forever()
     for warning in review.bench.refresher.warnings:
-        print(f"Warning: {warning}", file=sys.stderr)
+        logging.getLogger(__name__).warning(warning)
     results = [result for result in job.results() if not result.error]
     reviewed = sum(result.review != "unreviewed" for result in results)
     print(f"\n{reviewed} of {len(results)} reviewed.")

@@ -1,13 +1,15 @@
 """``fgos score``: saved predictions against labels."""
 
 import argparse
-import sys
+import logging
 from pathlib import Path
 
 from ..io.files import write_json
-from ..io.guard import guard_outputs, json_with
+from ..io.guard import guard_outputs
 from ..scoring.folders import score_folders
 from ._masks import add_mask_arguments, mask_options
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,8 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    ours = json_with("format_version", "metrics", "per_image", "curve")
-    with guard_outputs({"--json": args.json}, [args.predictions, args.labels], ours=ours):
+    with guard_outputs({"--json": args.json}, [args.predictions, args.labels]):
         _score(args)
 
 
@@ -49,7 +50,7 @@ def _score(args: argparse.Namespace) -> None:
         **mask_options(args),
     )
     for warning in result.get("warnings", ()):
-        print(f"warning: {warning}", file=sys.stderr)
+        log.warning(warning)
     print("{images} images, resolution {resolution}, threshold {threshold:g}".format(**result))
     chosen = {name: f"{at:.2f}" for name, at in result["curve"]["best_threshold"].items()}
     chosen["OIS"] = "one for each image"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..errors import FGOSError
 from ..io.images import list_images
 from ..io.listing import is_stray, list_files
-from ..io.masks import MASK_SUFFIXES
+from ..io.masks import MASK_ENDING, MASK_SUFFIXES
 
 SPLIT_NAMES = {
     "train": ("train", "training"),
@@ -116,7 +116,7 @@ def _find_split(
 
 def _holds_namesakes(folder: Path) -> bool:
     stems = [path.stem for path in list_files(folder, MASK_SUFFIXES, recursive=True)]
-    return len({re.sub(r"_(mask|gt|lab|label)$", "", stem) for stem in stems}) < len(stems)
+    return len({MASK_ENDING.sub("", stem) for stem in stems}) < len(stems)
 
 
 def _describe(root: Path, folders: Folders) -> str:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..io.images import list_images
-from ..io.listing import CAMERA_SUFFIXES, list_files
-from ..io.masks import MASK_SUFFIXES
+from ..io.listing import CAMERA_SUFFIXES, fold, list_files
+from ..io.masks import MASK_ENDING, MASK_SUFFIXES
 from .folder_names import (
     Folders,
     find_affixed,
@@ -21,7 +21,6 @@ from .folder_names import (
 
 __all__ = ["Pair"]
 
-_MASK_ENDING = r"[_\-. ](masks?|gt|lab|labels?|1stho)"
 _SECOND_OBSERVER = "_2ndho"  # CHASE_DB1 keeps these beside the usual labels
 
 
@@ -54,11 +53,6 @@ def name_of(path: Path) -> str:
     return unicodedata.normalize("NFC", path.stem)
 
 
-def fold(text: str) -> str:
-    """Text as it is compared: file systems differ in case and in how they store accents."""
-    return unicodedata.normalize("NFC", text).casefold()
-
-
 def find_layout(root: Path, mask_suffix: str | None = None) -> Layout | None:
     """Pair the files under ``root``, or return None if it is laid out in no known way."""
     if "tiff" in subfolders(root):  # Massachusetts Roads on Kaggle, beside a PNG copy
@@ -74,7 +68,7 @@ def pair_folders(
     root: Path, name: str, folders: list[Folders], mask_suffix: str | None, recursive: bool = True
 ) -> Layout | None:
     layout = Layout(name)
-    ending = re.compile(f"(?:{re.escape(mask_suffix) if mask_suffix else _MASK_ENDING})$", re.I)
+    ending = re.compile(f"{re.escape(mask_suffix)}$", re.I) if mask_suffix else MASK_ENDING
     masks_seen = False
     for split, image_folder, mask_folder in folders:
         if image_folder == mask_folder:

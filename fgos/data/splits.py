@@ -9,8 +9,9 @@ from pathlib import Path, PurePosixPath
 from ..errors import FGOSError
 from ..io.files import write_text
 from ..io.images import IMAGE_SUFFIXES
+from ..io.listing import fold
 from .folder_names import SPLIT_NAMES, UNSPLIT
-from .layouts import Pair, fold, name_of
+from .layouts import Pair, name_of
 
 Splits = dict[str, list[Pair]]
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import FGOSError
+from ..io.files import check_version
 
 FORMAT_VERSION = 1
 MIN_TILE, MAX_TILE = 16, 4096
@@ -55,11 +56,7 @@ def parse_description(text: object, source: object) -> dict[str, Any]:
                 value.encode()  # JSON can spell half a character, which no report could hold
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise FGOSError(f"{source} has a damaged description. Fetch the file again.") from error
-    if version > FORMAT_VERSION:
-        raise FGOSError(
-            f"{source} has format version {version}, and this release "
-            f"reads version {FORMAT_VERSION}. Upgrade mmseg-fgos."
-        )
+    check_version(source, version, FORMAT_VERSION)
     sides = "one side, or a height and a width, of {} to {} px".format
     rules = {
         "threshold": (lambda v: type(v) is float and 0 < v < 1, "a number between 0 and 1"),

@@ -232,7 +232,7 @@ def _naming(path: str | Path, max_pixels: int | None) -> Iterator[None]:
         raise _too_large(path, max_pixels) from None
     except UnidentifiedImageError:
         if Path(path).suffix.lower() in HEIC_SUFFIXES and "HEIF" not in _formats(True):
-            raise FGOSError(f"{path} is HEIC: run `pip install pi-heif`.") from None
+            raise FGOSError(f"{path} is HEIC: run `pip install pillow-heif`.") from None
         raise FGOSError(
             f"{path} is not a readable JPEG, PNG, TIFF, BMP, GIF, WebP, AVIF or HEIC picture. "
             "Copy or export it again."
@@ -256,9 +256,9 @@ def _formats(heif_container: bool) -> tuple[str, ...]:
     """By kind of file, because naming a rare format makes Pillow import all its plugins."""
     if not heif_container:
         return "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP"
-    if importlib.util.find_spec("pi_heif") is None:
+    if importlib.util.find_spec("pillow_heif") is None:
         return ("AVIF",)
-    import pi_heif
+    import pillow_heif
 
-    pi_heif.register_heif_opener()
+    pillow_heif.register_heif_opener()
     return "AVIF", "HEIF"

@@ -1,7 +1,9 @@
 """Finding the files in a folder, and naming whatever is passed over."""
 
 import os
+import re
 import stat
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -24,6 +26,12 @@ _UNREAD_KINDS = {
     ),
 }
 _REASONS = {suffix: why for why, suffixes in _UNREAD_KINDS.items() for suffix in suffixes.split()}
+# As Dropbox, Nextcloud, ownCloud, Syncthing, Seafile, Google Drive and Synology name them.
+_CONFLICTED_COPY = re.compile(
+    r"\([^()]*conflicted copy[^()]*\)|[._](sync-)?conflict-\d{8}-\d{6}|\(SFConflict |\[Conflict\]"
+    r"|_[a-z]{3}-\d\d-\d{6}-\d{4}_\w*Conflict",
+    re.IGNORECASE,
+)
 OTHER_KIND = "not a picture"
 
 
@@ -61,6 +69,8 @@ def find_files(
             wanted, reason = path.suffix.lower() in suffixes, None
             if is_stray(path):
                 reason = "hidden" if _hides_something(path, suffixes) else None
+            elif is_conflicted_copy(path):
+                reason = "a sync tool's conflicted copy; rename it to use it"
             elif os.path.isdir(path):
                 folders.extend([path] if recursive else [])
                 reason = None if recursive else "a subfolder"
@@ -99,8 +109,17 @@ def some(names: Sequence[object], shown: int = 5) -> str:
     return ", ".join(map(str, names[:shown])) + more
 
 
+def fold(text: str) -> str:
+    """Text as it is compared: file systems differ in case and in how they store accents."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def is_stray(path: Path) -> bool:
     return path.name.startswith(".") or path.name.lower() in _LITTER
+
+
+def is_conflicted_copy(path: Path) -> bool:
+    return bool(_CONFLICTED_COPY.search(path.name))
 
 
 def _hides_something(path: Path, suffixes: frozenset[str]) -> bool:

@@ -1,5 +1,6 @@
 """The one place where masks are read: whatever the encoding, out come class indices."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,6 +31,8 @@ from .marks import (
 __all__ = ["IGNORE", "read_mask", "read_probability", "resize_mask"]
 
 MASK_SUFFIXES = IMAGE_SUFFIXES | {".mat"}
+# What may follow a photograph's stem in the name of its mask. CHASE_DB1 has "_1stHO".
+MASK_ENDING = re.compile(r"[_\-. ](masks?|gt|lab|labels?|1stho)$", re.IGNORECASE)
 _LOSSY = ("JPEG", "MPO", "WEBP", "HEIF", "AVIF")
 
 

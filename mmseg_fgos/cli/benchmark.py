@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fgos.cli._device import add_device
 from fgos.io.files import write_json
-from fgos.io.guard import check_outputs, json_with
+from fgos.io.guard import check_outputs, guard_outputs
 
 from ..deploy import benchmark
 from ..deploy.cost import hardware
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_outputs({"--json": args.json}, ours=json_with("format_version", "mode", "rows"))
+    check_outputs({"--json": args.json})
     device = resolve_device(args.device)
     if args.threads:
         torch.set_num_threads(args.threads)
@@ -65,4 +65,5 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         setting = dict(mode=args.mode, size=args.size, repeats=args.repeats, note=NOTES[args.mode])
         machine = dict(hardware=hardware(device), torch=str(torch.__version__))
-        write_json(args.json, dict(format_version=1, **setting, **machine, rows=rows))
+        with guard_outputs({"--json": args.json}):
+            write_json(args.json, dict(format_version=1, **setting, **machine, rows=rows))

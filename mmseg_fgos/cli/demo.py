@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fgos.errors import FGOSError
+from fgos.io.guard import claim_folder
 from fgos.pipeline import predict
 
 from ..datasets.synthetic import write_dataset
@@ -13,7 +13,6 @@ from ..engine.runner import make_folder
 
 PAIRS = {"train": 240, "val": 12, "test": 24}
 SIZE = (256, 256)
-MARKER = ".fgos-demo"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,13 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     out = make_folder(args.out)
     # It writes data/ and train/, which in a project's folder may well hold someone's work.
-    if any(out.iterdir()) and not (out / MARKER).exists():
-        raise FGOSError(f"{out} holds other files. Give --out a new or empty folder.")
+    claim_folder("--out", out)
     data = out / "data"
     cfg = load_config("fgos_demo", data_root=data)
     if args.epochs is not None:
         set_epochs(cfg, args.epochs)
-    (out / MARKER).touch()
 
     print(f"1/4 Generating {sum(PAIRS.values())} pictures of cracked surfaces", flush=True)
     write_dataset(data, PAIRS["train"], PAIRS["val"], PAIRS["test"], SIZE)

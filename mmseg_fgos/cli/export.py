@@ -70,12 +70,10 @@ def run(args: argparse.Namespace) -> None:
     if not args.checkpoint.exists():
         args.checkpoint = find_weights(str(args.checkpoint))
 
-    def is_its_shipped_form(path: Path) -> bool:
-        """That file is made again whenever the weights change, and is nobody's own work."""
-        as_shipped = is_shipped(path) and path.suffix == ".onnx" and not args.int8
-        return as_shipped and find_weights(path) == find_weights(args.checkpoint)
-
-    with guard_outputs({"--out": args.out}, [args.checkpoint], ours=is_its_shipped_form):
+    # The shipped ONNX file is made again whenever its weights change, and is nobody's own work.
+    as_shipped = is_shipped(args.out) and args.out.suffix == ".onnx" and not args.int8
+    its_shipped_form = as_shipped and find_weights(args.out) == find_weights(args.checkpoint)
+    with guard_outputs({"--out": None if its_shipped_form else args.out}, [args.checkpoint]):
         if args.out.suffix == ".onnx":
             print(_write_int8(args) if args.int8 else _write_onnx(args))
         else:

@@ -1,13 +1,13 @@
 """``fgos probe``"""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
 
 from fgos.detection.shipped import NAMES, find_weights
 from fgos.errors import FGOSError
 from fgos.io.guard import guard_outputs
+from fgos.io.text import command_line
 
 from ..datasets import CrackFolderDataset
 from ..probe.tuning import fine_tune_probe
@@ -48,6 +48,4 @@ def run(args: argparse.Namespace) -> None:
     for name, *scores in zip(("cracked cells, %", "sound cells, %"), before, after, strict=True):
         print(f"{name:<24}{scores[0]:8.1f}{scores[1]:8.1f}")
     print(f"Expect less of a gain on new photographs. Its licence: {probe.licence}.")
-    print(
-        f"Use it with: fgos predict PHOTOS --out DIR --second-opinion {shlex.quote(str(args.out))}"
-    )
+    print(f"Use it with: fgos predict PHOTOS --out DIR --second-opinion {command_line(args.out)}")

@@ -2,13 +2,13 @@
 
 import argparse
 import importlib.util
-import shlex
 from pathlib import Path
 
 from mmengine.config import Config
 
 from fgos.detection.shipped import find_weights, is_shipped
 from fgos.errors import FGOSError
+from fgos.io.text import command_line
 from fgos.job.results import is_results
 
 from ..engine.builder import build_config, released_recipe, set_usual_length
@@ -110,7 +110,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Its licence, from its data or initial weights: {licence}.")
     if weights and is_shipped(weights):
         # The base model had the second opinion by default, and a user's weights do not.
-        flags = f"--weights {shlex.quote(str(best))} --second-opinion"
+        flags = f"--weights {command_line(best)} --second-opinion"
         print(f"Use it with: fgos predict PHOTOS --out DIR {flags}")
 
 

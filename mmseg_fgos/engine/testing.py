@@ -15,7 +15,6 @@ from fgos.scoring.scores import SWEPT
 
 from ..datasets.check import quick_check
 from ..evaluation.metrics import CrackScores, crack_scores_in
-from ..evaluation.outputs import is_stamped
 from .builder import dataset_config
 from .checkpoint import read_checkpoint, stored_description
 from .config import SPLITS, config_mistakes, dicts_in, resize_steps
@@ -83,7 +82,7 @@ def prepare_outputs(dataset: Any, out: str | Path | None, show_dir: str | Path |
     for part in parts_of(dataset):
         inputs.update(part.contents.inputs() if hasattr(part, "contents") else ())
     outputs = {option: [folders[option] / f"{stem}.png" for stem in stems] for option in folders}
-    check_outputs(outputs, inputs, ours=is_stamped)
+    check_outputs(outputs, inputs)
     for folder in folders.values():
         make_folder(folder)
 

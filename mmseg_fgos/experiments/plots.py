@@ -8,11 +8,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
-from PIL import Image
 
-from fgos.io.decoding import DECODING_ERRORS
 from fgos.io.files import atomic_path
-from fgos.io.guard import check_outputs
+from fgos.io.guard import guard_outputs
 from fgos.io.images import resize_image
 from fgos.io.masks import IGNORE, read_probability
 
@@ -42,17 +40,8 @@ def draw_all(
             figures[f"predictions-{page}"] = figure
         for name, figure in figures.items():
             path = out / f"{comparison.file_stem}-{name}.png"
-            check_outputs({"--out": path}, ours=_is_plot)
-            with atomic_path(path) as partial:
+            with guard_outputs({"--out": path}), atomic_path(path) as partial:
                 figure.savefig(partial, dpi=130, bbox_inches="tight")
-
-
-def _is_plot(path: Path) -> bool:
-    try:
-        with Image.open(path) as picture:
-            return str(picture.info.get("Software")).startswith("Matplotlib")
-    except DECODING_ERRORS:
-        return False
 
 
 def _precision_recall(comparison: Comparison) -> Figure:

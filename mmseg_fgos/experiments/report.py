@@ -11,29 +11,16 @@ from fgos.io.guard import guard_outputs
 from .across import dealt_tables, others_table
 from .comparison import Comparison, comparisons
 from .formats import LATEX_HEADER, Table, markdown_text, to_csv, to_latex, to_markdown
-from .page import BANNER, results_page
+from .page import results_page
 from .paper.claims import claims_table
 from .records import read_records
 from .tables import csv_rows, profiles_for, reported_tables, score_table, validated_table
 
-_FIRST_RELEASE_HEADER = r"% \usepackage{adjustbox,booktabs}"
-
-
-def _starts_with(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_bytes().startswith(text.encode())
-
 
 def guard_tables(out: Path, page: Path | None) -> AbstractContextManager[None]:
     """Refuse to replace a file that a person wrote or has edited."""
-
-    def ours(path: Path) -> bool:
-        if path == page:
-            return _starts_with(path, BANNER)
-        # The first release kept no note of what it wrote.
-        return _starts_with(out / "tables.tex", _FIRST_RELEASE_HEADER)
-
     tables = [out / f"tables.{suffix}" for suffix in ("md", "tex", "csv")]
-    return guard_outputs({"--out": tables, "--page": page}, ours=ours)
+    return guard_outputs({"--out": tables, "--page": page})
 
 
 class Report:

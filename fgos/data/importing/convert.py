@@ -16,10 +16,9 @@ from PIL import Image
 from ...errors import FGOSError
 from ...io.guard import check_outputs
 from ...io.images import IMAGE_SUFFIXES, image_size
-from ...io.listing import LeftOut, describe_left_out, some
+from ...io.listing import LeftOut, describe_left_out, fold, some
 from ...io.masks import IGNORE
 from ..folder_names import split_named
-from ..layouts import fold
 from .label_files import folder_of, naming, read_samples
 from .photographs import Photographs, unique_stems
 from .sample import Sample

@@ -9,8 +9,7 @@ from xml.etree import ElementTree
 
 from ...errors import FGOSError
 from ...io.files import require_file
-from ...io.listing import IMAGE_SUFFIXES, OTHER_KIND, LeftOut, find_files
-from ..layouts import fold
+from ...io.listing import IMAGE_SUFFIXES, OTHER_KIND, LeftOut, find_files, fold
 from .coco import read_coco
 from .cvat import read_cvat
 from .labelme import read_labelme

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from ...errors import FGOSError
 from ...io.images import list_images
-from ..layouts import fold
+from ...io.listing import fold
 from .label_files import LABEL_SUFFIXES
 from .sample import Sample
 
