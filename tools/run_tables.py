@@ -1,4 +1,4 @@
-"""Make the benchmark runs, in order. Start it again to go on; see docs/comparing.md."""
+"""Make the runs behind docs/results.md, skipping those that results/ holds."""
 
 import argparse
 import sys
@@ -19,119 +19,116 @@ from mmseg_fgos.experiments.plan import Plan, RunSpec
 ROOT = Path(__file__).resolve().parents[1]
 say = partial(print, flush=True)
 
-DEEPCRACK, CRACK500, CRACKMAP = "u_deepcrack", "u_crack500", "u_crackmap"  # FGOS-U's recipe
-SOURCES = {DEEPCRACK: catalog.DEEPCRACK, CRACK500: catalog.CRACK500, CRACKMAP: catalog.CRACKMAP}
 TERMS = {
-    DEEPCRACK: "non-commercial research and education: trained on DeepCrack (Liu et al., 2019)",
-    CRACK500: "none stated: trained on Crack500 (Zhang et al., 2016; Yang et al., 2019)",
-    CRACKMAP: "none stated: trained on CrackMap (Katsamenis et al., 2023)",
+    "DeepCrack": "non-commercial research and education: trained on DeepCrack (Liu et al., 2019)",
+    "Crack500": "none stated: trained on Crack500 (Zhang et al., 2016; Yang et al., 2019)",
+    "CrackMap": "none stated: trained on CrackMap (Katsamenis et al., 2023)",
 }
 
-FGOS_U, FGOS_NET = "fgos_u_deepcrack", "fgos_deepcrack"
-ROWS = (FGOS_U, "fgos_u_no_blocks", FGOS_NET, "unet_narrow", "segformer_b0")
+FGOS_NET, LARGE = "fgos_deepcrack", "fgos_large_deepcrack"
+BASELINES = (FGOS_NET, "segformer_b0", "unet_narrow")
 ABLATIONS = (FGOS_NET, "plain_mamba", "raster", "no_gate", "closing_gate")
-RATES, SEARCH_STEPS, DESIGN_STEPS = (1.5e-3, 4e-3, 1e-2), 500, 2000
-_WIDE = {
+WITH_AND_WITHOUT_BLOCKS = ("fgos_u_deepcrack", "fgos_u_no_blocks")
+PLAIN = {"model.decode_head.smoothing": 0}
+WIDE = {
     "model.backbone.widths": (24, 48, 96, 144, 192),
     "model.decode_head.in_channels": 24,
     "model.decode_head.channels": 24,
 }
-DESIGNS: tuple[dict[str, Any], ...] = (
-    {},
-    _WIDE,
-    {"model.backbone.fgos_strides": (4, 8, 16)},
-    {"model.backbone.fgos_strides": (8, 8, 16, 16)},
-)
+
+SEARCH = "each model's best of 0.0015, 0.004, 0.01 on DeepCrack's validation after 500 steps"
+_SLOWER = (FGOS_NET, "fgos_u_no_blocks", "segformer_b0", "plain_mamba", "raster", "no_gate")
+RATES = dict.fromkeys(_SLOWER, 4e-3)
+USUAL_RATE = 1e-2
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Every model on one dataset.
+    """Every model with every seed, on the data and under the recipe of the config ``fgos_RECIPE``.
 
     Attributes:
-        deals: the seeds of the random splits to use, in place of the dataset's own.
-        designs: config options, of which the best on DeepCrack's validation is trained.
-        checkpoints: by model, the name under which its first seed's weights are kept.
+        group: the name by which ``--only`` picks it.
+        models: by default, the recipe's own network.
+        steps: with None, the length and the rate are the recipe's.
+        keep: save the first seed's weights under the name of the recipe's config.
     """
 
-    number: int
-    dataset: str
-    models: Sequence[str]
-    steps: int
-    seeds: int = 1
-    deals: Sequence[int] = ()
-    designs: Sequence[dict[str, Any]] = ()
-    checkpoints: dict[str, str] = field(default_factory=dict)
+    group: str
+    recipe: str
+    steps: int | None = None
+    seeds: Sequence[int] = (0,)
+    models: Sequence[str] = ()
+    options: dict[str, Any] = field(default_factory=dict)
+    keep: bool = False
+
+    def specs(self, base: RunSpec) -> list[RunSpec]:
+        base = replace(base, dataset=self.recipe, steps=self.steps, options=self.options)
+        specs = [replace(base, model=model) for model in self.models or [f"fgos_{self.recipe}"]]
+        if self.steps is None:
+            return specs
+        return [replace(x, lr=RATES.get(x.model, USUAL_RATE), search=SEARCH) for x in specs]
 
     def __str__(self) -> str:
-        parts = [f"{self.number}. {self.dataset}: {' '.join(self.models)}", f"{self.steps} steps"]
-        parts.append(f"seeds {' '.join(map(str, range(self.seeds)))}")
-        if self.deals:
-            parts.append(f"deals {' '.join(map(str, self.deals))}")
-        if self.designs:
-            parts.append(f"the best of {len(self.designs)} designs after {DESIGN_STEPS} steps")
-        if self.checkpoints:
-            parts.append(f"keeps {' '.join(self.checkpoints.values())}")
-        return "; ".join(parts)
+        models = " ".join(self.models) or f"fgos_{self.recipe}"
+        length = f"{self.steps:,} steps" if self.steps else "the recipe's length"
+        seeds = " ".join(map(str, self.seeds))
+        return f"{self.group}: {models} on {self.recipe}, {length}, seeds {seeds}"
 
 
+# Within a group, the shortest runs come first.
 STAGES = (
-    Stage(1, DEEPCRACK, ROWS, 4000, 2, checkpoints={FGOS_U: FGOS_U, FGOS_NET: FGOS_NET}),
-    Stage(2, CRACK500, ROWS, 4000, checkpoints={FGOS_U: "fgos_u_crack500"}),
-    Stage(3, CRACKMAP, ROWS, 1500, 3, checkpoints={FGOS_U: "fgos_u_crackmap"}),
-    Stage(4, DEEPCRACK, [FGOS_U], 15000, designs=DESIGNS),
-    Stage(4, CRACK500, [FGOS_U], 15000, designs=DESIGNS),
-    Stage(5, DEEPCRACK, [FGOS_U], 4000, deals=(0, 1, 2)),
-    Stage(6, DEEPCRACK, ["fgos_large_deepcrack"], 2000),
-    Stage(7, DEEPCRACK, ABLATIONS, 2000, 2),
+    Stage("paper", "crackmap_published", models=[LARGE]),
+    Stage("paper", "deepcrack_published", models=[LARGE], keep=True),
+    Stage("published", "u_crackmap_published", 1500, keep=True),
+    Stage("published", "u_deepcrack_published", 4000, keep=True),
+    Stage("published", "u_crackmap_published", 1500, (1, 2)),
+    Stage("published", "u_deepcrack_published", 4000, (1, 2)),
+    Stage("official", "u_crackmap", 1500, (0, 1, 2), keep=True),
+    Stage("official", "u_deepcrack", 4000, (0, 1), keep=True),
+    Stage("baselines", "u_crackmap_published", 1500, models=BASELINES),
+    Stage("baselines", "u_deepcrack_published", 4000, models=BASELINES),
+    Stage("crack500", "u_crack500", 4000, keep=True),
+    Stage("crack500", "u_crack500_dealt", 15000, options=WIDE),
+    Stage("others", "u_crackmap", 1500, (0, 1, 2), BASELINES),
+    Stage("others", "u_deepcrack", 4000, (0, 1), BASELINES),
+    Stage("others", "u_crack500", 4000, (0,), BASELINES),
+    Stage("others", "u_crackmap", 1500, (0, 1, 2), WITH_AND_WITHOUT_BLOCKS, PLAIN),
+    Stage("others", "u_deepcrack", 4000, (0, 1), WITH_AND_WITHOUT_BLOCKS, PLAIN),
+    Stage("others", "u_crack500", 4000, (0,), WITH_AND_WITHOUT_BLOCKS, PLAIN),
+    Stage("others", "u_deepcrack", 15000, (0,), ["fgos_u_deepcrack"], WIDE | PLAIN),
+    Stage("others", "u_crack500", 15000, (0,), ["fgos_u_deepcrack"], WIDE | PLAIN),
+    Stage("others", "u_deepcrack", 2000, (0, 1), ABLATIONS),
+    Stage("others", "deepcrack", models=[FGOS_NET]),
 )
 
 
-def describe_search() -> str:
-    rates = ", ".join(f"{rate:g}" for rate in RATES)
-    return f"each model's best of {rates} on DeepCrack's validation after {SEARCH_STEPS} steps"
-
-
-def check_data(data_root: str | None) -> None:
+def check_data(stage: Stage, data_root: str | None) -> None:
     """A part of a dataset would give figures that pass for the benchmark's."""
-    for source in SOURCES.values():
-        root = catalog.locate(source, data_root)
-        found = len(catalog.read_contents(root, source).pairs())
-        if found < (source.pairs or 0) - len(source.unlabelled):
-            raise FGOSError(f"{root} holds {found} of {source.folder}'s {source.pairs} pairs.")
+    (source,) = (x for x in catalog.SOURCES if x.folder.lower() in stage.recipe.split("_"))
+    root = catalog.locate(source, data_root)
+    found = len(catalog.read_contents(root, source).pairs())
+    if found < (source.pairs or 0) - len(source.unlabelled):
+        raise FGOSError(f"{root} holds {found} of {source.folder}'s {source.pairs} pairs.")
 
 
 def run_stage(stage: Stage, base: RunSpec, campaign: Campaign, checkpoints: Path) -> None:
-    trial = replace(base, dataset=DEEPCRACK, steps=SEARCH_STEPS, maps=False)
-    trials = [[replace(trial, model=model, lr=lr) for lr in RATES] for model in stage.models]
-    chosen = campaign.choose(trials)
-    if stage.designs:
-        longer = [replace(spec, steps=DESIGN_STEPS) for spec in chosen]
-        chosen = campaign.choose([[replace(x, options=o) for o in stage.designs] for x in longer])
-
-    others = [dataset for dataset in SOURCES if dataset != stage.dataset]
-    final = replace(
-        base, dataset=stage.dataset, steps=stage.steps, also_test=others, search=describe_search()
-    )
-    specs = [
-        replace(final, model=spec.model, lr=spec.lr, options=spec.options, dataset_options=split)
-        for spec in chosen
-        for split in [{"deal": deal} for deal in stage.deals] or [{}]
-    ]
-    campaign.run(specs, range(stage.seeds), [])
+    check_data(stage, base.data_root)
+    campaign.run(stage.specs(base), stage.seeds, [])
     for plan in campaign.plans:
-        name = stage.checkpoints.get(plan.spec.model)
-        if name and plan.spec.seed == 0 and plan.result():
-            try:
-                keep(plan, checkpoints / f"{name}.safetensors")
-            except FGOSError as error:
-                campaign.failures.append(f"{name}.safetensors: {error}")
+        if stage.keep and plan.spec.seed == 0 and plan.result():
+            keep(plan, checkpoints)
 
 
-def keep(plan: Plan, path: Path) -> None:
-    """Save the weights in half precision, once, and give that very file a row in the table."""
-    if not path.exists():
-        save_weights(plan.work_dir / BEST, path, extra={"licence": TERMS[plan.spec.dataset or ""]})
+def keep(plan: Plan, checkpoints: Path) -> None:
+    """Save the weights in half precision, and give that very file a row in the table."""
+    name = f"{plan.name}_published" if plan.name == LARGE else plan.name
+    path, best = checkpoints / f"{name}.safetensors", plan.work_dir / BEST
+    if not best.is_file():  # the run was made elsewhere, and so was its file
+        return
+    receipt = plan.work_dir / "kept"
+    if not (path.is_file() and receipt.is_file()):
+        save_weights(best, path, extra={"licence": TERMS[plan.data]})
+        receipt.touch()
         say(f"Wrote {path}")
     add_row(Outside("checkpoint", path.name, path), plan.spec, say)
 
@@ -139,9 +136,9 @@ def keep(plan: Plan, path: Path) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    numbers = sorted({stage.number for stage in STAGES})
+    groups = list(dict.fromkeys(stage.group for stage in STAGES))
     add("--dry-run", action="store_true", help="list the runs, and make none")
-    add("--only", nargs="+", type=int, choices=numbers, default=numbers, help="default: all")
+    add("--only", nargs="+", choices=groups, default=groups, help="default: all")
     add("--data-root", metavar="DIR", help="holds the three datasets (default: $FGOS_DATA)")
     add("--work-dir", type=Path, default="~/fgos-tables", help="default: %(default)s")
     add("--results", type=Path, default=ROOT / "results", help="default: %(default)s")
@@ -152,13 +149,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("--cuda-graph", action="store_true", help="as for fgos compare")
     args = parser.parse_args(argv)
 
-    stages = [stage for stage in STAGES if stage.number in args.only]
-    say(f"Learning rates: {describe_search()}.")
+    stages = [stage for stage in STAGES if stage.group in args.only]
     if args.dry_run:
         say(*stages, sep="\n")
         return 0
     try:
-        check_data(args.data_root)
         base = RunSpec(
             "",
             amp=args.amp,
@@ -171,7 +166,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         campaign = Campaign(args.jobs, say)
         for stage in stages:
             say(stage)
-            run_stage(stage, base, campaign, args.checkpoints.expanduser())
+            try:
+                run_stage(stage, base, campaign, args.checkpoints.expanduser())
+            except FGOSError as error:
+                campaign.failures.append(f"{stage}: {error}")
     except FGOSError as error:
         print(error, file=sys.stderr)
         return 1

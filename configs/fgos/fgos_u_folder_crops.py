@@ -6,6 +6,9 @@ _base_ = [
     "../_base_/runtime_u.py",
 ]
 
+# More than this breaks hairlines. Wide labels gain from up to 2: choose on validation.
+model = dict(decode_head=dict(smoothing=0.7))
+
 train_pipeline = [
     dict(type="LoadPhoto"),
     dict(type="LoadMask"),

@@ -108,6 +108,11 @@ def _added_residuals(model: nn.Module, description: Mapping[str, Any] | None) ->
     return tuple(f"backbone.residuals.{i}." for i in range(had, blocks)) if type(had) is int else ()
 
 
+def _without_switches(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """``Smoothing`` loads with or without its own entry."""
+    return {name: x for name, x in state.items() if not name.endswith(".smoothing.saved_on")}
+
+
 def check_fit(
     model: nn.Module,
     state: Mapping[str, torch.Tensor],
@@ -118,7 +123,7 @@ def check_fit(
 
     Only the residual blocks that the weights' own ``description`` lacks may be absent.
     """
-    wanted = model.state_dict()
+    wanted, state = _without_switches(model.state_dict()), _without_switches(state)
     added = _added_residuals(model, description)
     optional = tuple(block for block in added if not any(n.startswith(block) for n in state))
     faults = {

@@ -56,9 +56,18 @@ def _without(node: Any, keys: tuple[str, ...]) -> Any:
     return node
 
 
+def _model(cfg: Config) -> Any:
+    """A copy in which a head with ``smoothing=0`` is the same as one that does not name it."""
+    model = copy.deepcopy(cfg.model)
+    for node in dicts_in(model):
+        if node.get("smoothing") == 0:
+            del node["smoothing"]
+    return model
+
+
 def network_key(cfg: Config) -> str:
     """Of what decides a model's size and speed."""
-    return key_of(_without(cfg.model, ("loss_decode", "test_cfg", "init_cfg", "pretrained")))
+    return key_of(_without(_model(cfg), ("loss_decode", "test_cfg", "init_cfg", "pretrained")))
 
 
 def protocol_key(cfg: Config, split_keys: list[str]) -> str:
@@ -77,7 +86,7 @@ def protocol_key(cfg: Config, split_keys: list[str]) -> str:
 
 def variant_key(cfg: Config, amp: bool) -> str:
     """Of the rest, but for the seed. A file of initial weights counts by its content."""
-    start = copy.deepcopy({"model": cfg.model, "load_from": cfg.get("load_from")})
+    start = {"model": _model(cfg), "load_from": cfg.get("load_from")}
     for node in dicts_in(start):
         for key in _WEIGHT_FILES:
             if isinstance(node.get(key), str) and Path(node[key]).is_file():

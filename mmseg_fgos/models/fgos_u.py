@@ -18,6 +18,7 @@ from .fgos_net import FGOSBlock
 from .head import CrackHead
 from .layers import ConvNorm
 from .mamba import MambaMixer
+from .smoothing import Smoothing
 
 HEAD_BIAS = -3.5
 
@@ -101,13 +102,18 @@ class FGOSUNet(BaseModule):
 
 @MODELS.register_module()
 class FGOSUHead(CrackHead):
-    """One 3×3 convolution on a stride-2 map, shuffled into logits for every input pixel."""
+    """One 3×3 convolution on a stride-2 map, shuffled into logits for every input pixel.
 
-    def __init__(self, in_channels: int = 16, **kwargs: Any) -> None:
+    Args:
+        smoothing: outside training, blur the probabilities by a Gaussian of this sigma, in pixels.
+    """
+
+    def __init__(self, in_channels: int = 16, *, smoothing: float = 0, **kwargs: Any) -> None:
         super().__init__(in_channels, kwargs.pop("channels", in_channels), **kwargs)
         self.conv_seg = nn.Conv2d(self.in_channels, 4 * self.out_channels, 3, padding=1)
+        self.smoothing = Smoothing(smoothing)
         if self.out_channels == 1:
             nn.init.constant_(self.conv_seg.get_parameter("bias"), HEAD_BIAS)
 
     def forward(self, inputs: Sequence[Tensor]) -> Tensor:
-        return F.pixel_shuffle(self.cls_seg(self._transform_inputs(inputs)), 2)
+        return self.smoothing(F.pixel_shuffle(self.cls_seg(self._transform_inputs(inputs)), 2))

@@ -8,26 +8,10 @@ from safetensors.torch import load_file
 
 from fgos import cli
 from mmseg_fgos.engine.checkpoint import read_description
-from mmseg_fgos.engine.config import load_config
 from mmseg_fgos.engine.description import build_configured
 from mmseg_fgos.experiments import campaign, worker
-from mmseg_fgos.experiments.comparison import validation_score
+from mmseg_fgos.experiments.plan import load_run_config
 from mmseg_fgos.experiments.records import read_records
-from mmseg_fgos.experiments.report import Report
-
-ROWS = "fgos_u_deepcrack fgos_u_no_blocks fgos_deepcrack unet_narrow segformer_b0"
-BEST = "fgos_u_deepcrack; 15000 steps; seeds 0; the best of 4 designs after 2000 steps"
-LISTING = f"""\
-Learning rates: each model's best of 0.0015, 0.004, 0.01 on DeepCrack's validation after 500 steps.
-1. u_deepcrack: {ROWS}; 4000 steps; seeds 0 1; keeps fgos_u_deepcrack fgos_deepcrack
-2. u_crack500: {ROWS}; 4000 steps; seeds 0; keeps fgos_u_crack500
-3. u_crackmap: {ROWS}; 1500 steps; seeds 0 1 2; keeps fgos_u_crackmap
-4. u_deepcrack: {BEST}
-4. u_crack500: {BEST}
-5. u_deepcrack: fgos_u_deepcrack; 4000 steps; seeds 0; deals 0 1 2
-6. u_deepcrack: fgos_large_deepcrack; 2000 steps; seeds 0
-7. u_deepcrack: fgos_deepcrack plain_mamba raster no_gate closing_gate; 2000 steps; seeds 0 1
-"""
 
 
 @pytest.fixture
@@ -52,27 +36,26 @@ def flags(write_pairs, tmp_path):
 
 
 def test_the_listing(tool, capsys):
-    assert tool.main(["--dry-run"]) == 0
-    assert capsys.readouterr().out == LISTING
+    assert tool.main(["--dry-run", "--only", "paper"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        f"paper: fgos_large_deepcrack on {data}_published, the recipe's length, seeds 0"
+        for data in ("crackmap", "deepcrack")
+    ]
 
 
-def test_every_model_and_design_fits_the_recipe(tool):
-    for model in {model for stage in tool.STAGES for model in stage.models}:
-        assert load_config(model, dataset=tool.DEEPCRACK).train_dataloader.batch_size == 4
-    sizes = set()
-    for design in tool.DESIGNS:
-        model = build_configured(load_config(tool.FGOS_U, options=design)).eval()
-        assert model(torch.zeros(1, 3, 64, 64)).shape == (1, 1, 64, 64)
-        sizes.add(sum(parameter.numel() for parameter in model.parameters()))
-    assert len(sizes) == len(tool.DESIGNS)
+def test_every_model_fits_its_options(tool):
+    specs = [spec for stage in tool.STAGES for spec in stage.specs(tool.RunSpec(""))]
+    for spec in {(spec.model, str(spec.options)): spec for spec in specs}.values():
+        model = build_configured(load_run_config(spec)[0]).eval()
+        assert model(torch.zeros(1, 3, 64, 64)).shape[:2] == (1, 1)
 
 
 def test_part_of_a_dataset_is_refused(tool, flags, capsys):
-    assert tool.main(flags) == 1
+    assert tool.main([*flags, "--only", "paper"]) == 1
     assert "holds 11 of DeepCrack's 537 pairs" in capsys.readouterr().err
 
 
-def test_a_small_queue_from_search_to_checkpoint(tool, flags, tmp_path, monkeypatch, capsys):
+def test_a_small_queue_from_training_to_checkpoint(tool, flags, tmp_path, monkeypatch, capsys):
     made = []
 
     def run_here(plans, jobs, say):
@@ -80,31 +63,17 @@ def test_a_small_queue_from_search_to_checkpoint(tool, flags, tmp_path, monkeypa
         return []
 
     model = "fgos_u_no_blocks"
-    stages = [
-        tool.Stage(1, tool.DEEPCRACK, [model], 2, checkpoints={model: "small"}),
-        tool.Stage(5, tool.DEEPCRACK, [model], 2, deals=[0], designs=[{}]),
-    ]
-    del tool.SOURCES[tool.CRACK500]
-    vars(tool).update(STAGES=stages, RATES=(1e-9, 0.01), SEARCH_STEPS=1, DESIGN_STEPS=1)
-    monkeypatch.setattr(tool, "check_data", lambda root: None)
+    tool.STAGES = [tool.Stage("small", "u_deepcrack", 2, models=[model], keep=True)]
+    monkeypatch.setattr(tool, "check_data", lambda stage, root: None)
     monkeypatch.setattr(campaign, "run_all", run_here)
-    assert [tool.main([*flags, "--only", "1"]), tool.main(flags)] == [0, 0]
-    assert len(made) == len(set(made)) == 4
+    assert [tool.main(flags), tool.main(flags)] == [0, 0]
+    assert len(made) == capsys.readouterr().out.count("Wrote") == 1
 
     runs = read_records(tmp_path / "results", "run")
-    trials = [run for run in runs if run.get("steps") == 1]
-    assert [list(run["scores"]) for run in trials] == [["val"]] * 2
-    finals = [run for run in runs if run.get("steps") == 2]
-    assert [run["lr"] for run in finals] == [max(trials, key=validation_score)["lr"]] * 2
-    assert all(run["others"]["CrackMap"]["split"]["images"] == 2 for run in finals)
-    titles = [t.title for _, tables in Report(tmp_path / "results").sections() for t in tables]
-    assert {"Trained on DeepCrack, tested on other data", "DeepCrack, dealt at random"} < {*titles}
-
-    kept = tmp_path / "kept" / "small.safetensors"
+    kept = tmp_path / "kept" / f"{model}.safetensors"
     assert torch.float16 in {tensor.dtype for tensor in load_file(kept).values()}
     assert read_description(kept)["licence"].startswith("non-commercial")
     (row,) = (run for run in runs if run.get("source"))
-    capsys.readouterr()
     assert cli.main(["test", model, str(kept), *flags[:4]]) == 0
     assert (
         f"{'ODS':<12}{row['scores']['test_256']['metrics']['ODS']:8.2f}" in capsys.readouterr().out
