@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .detection.detector import Detection, Detector
     from .job.job import Job
     from .job.results import Inspection, Result
-    from .measurement.measurement import Crack, measure_mask
+    from .measurement import Crack, measure_mask
     from .outputs.survey.report import write_report
     from .pipeline import measure, predict
 
@@ -35,14 +35,14 @@ __all__ = [
 
 # Imported on first use, so that a command loads only the libraries that it needs.
 _HOMES = {
-    "Crack": "measurement.measurement",
+    "Crack": "measurement",
     "Detection": "detection.detector",
     "Detector": "detection.detector",
     "Inspection": "job.results",
     "Job": "job.job",
     "Result": "job.results",
     "measure": "pipeline",
-    "measure_mask": "measurement.measurement",
+    "measure_mask": "measurement",
     "predict": "pipeline",
     "write_report": "outputs.survey.report",
 }

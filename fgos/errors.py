@@ -1,5 +1,9 @@
-"""The one exception that stands for a mistake the user can mend."""
+"""The exceptions that stand for a mistake the user can mend."""
 
 
 class FGOSError(Exception):
     """Bad input or a missing prerequisite. The message names the cause and the fix."""
+
+
+class Refused(FGOSError):
+    """An edit that makes no sense, such as a cut that misses. Nothing failed or was lost."""

@@ -17,7 +17,7 @@ from ..io.decoding import Size, pixel_limit
 from ..io.files import file_digest
 from ..io.images import resize_image
 from ..io.sources import Photograph, Source
-from ..measurement.measurement import remove_specks
+from ..measurement.pieces import remove_specks
 from .description import is_convolutional
 from .dinov2_file import Unreachable
 from .joining import join_fragments

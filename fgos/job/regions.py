@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..io.images import row_bands
-from ..measurement.pieces import components, ranges
+from ..measurement.regions import components, ranges
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, inclusive
 

@@ -1,6 +1,7 @@
 """Skeletons, centrelines, widths and calibration."""
 
 from .crack import WIDTH_COLUMNS, WIDTH_FLAGS, Crack
+from .grouping import group_pieces
 from .measurement import measure_mask
 from .on_plane import millimetres
 from .pieces import remove_specks
@@ -16,6 +17,7 @@ __all__ = [
     "Trace",
     "Widths",
     "draw_centreline",
+    "group_pieces",
     "measure_mask",
     "millimetres",
     "remove_specks",

@@ -27,10 +27,10 @@ def flag_words(bits: int) -> str:
 
 @dataclass(frozen=True)
 class Crack:
-    """One connected crack. (0, 0) is the centre of the top left pixel, and y points down."""
+    """One crack. (0, 0) is the centre of the top left pixel, and y points down."""
 
     crack: int  # from 1, longest first
-    length_px: float  # of all branches together
+    length_px: float  # of all branches and bridges together
     width_median_px: float
     width_p95_px: float
     width_max_px: float
@@ -58,6 +58,9 @@ class Crack:
     station_blur_px: list[float | None] = field(default_factory=list, repr=False)
     width_p95_uncertainty_px: float | None = None
     width_max_uncertainty_px: float | None = None
+    pieces: int = 1  # separate parts of the mask
+    bridged_px: float = 0.0  # of its length, in the gaps between those
+    bridges: list[list[list[float]]] = field(default_factory=list, repr=False)  # two [x, y] each
 
     def __post_init__(self) -> None:
         if self.mask_width_px is None:

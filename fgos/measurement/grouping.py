@@ -11,7 +11,8 @@ import numpy as np
 
 from .brightness import Brightness, Photo
 from .gaps import is_covered, shows_a_line
-from .pieces import Runs, components, fill_pinholes, framed, pixels_by_piece, ranges
+from .pieces import fill_pinholes
+from .regions import Joined, Region, components, ranges
 from .skeleton import trace
 
 # A short gap is this share of the picture's diagonal, within these bounds.
@@ -48,25 +49,21 @@ def short_gap_px(shape: tuple[int, ...]) -> float:
     return float(np.clip(SHORT_GAP_SHARE * math.hypot(*shape), *SHORT_GAP_PX))
 
 
-def _skeleton(mask: np.ndarray) -> _Skeleton:
-    box, corner = framed(mask)
-    runs = Runs.of(box)
-    label = runs.labels()
-    area = np.bincount(label, runs.stop - runs.start)
+def _skeleton(region: Region) -> _Skeleton:
+    box, corner = region.framed()
     fill_pinholes(box)
     lines = trace(box)
-    flat = lines.xy.astype(int) @ (1, runs.width)
-    run = runs.at(flat)
-    length = np.bincount(label[run], lines.steps(), area.size)
+    run = region.run_at(lines.xy + corner)
+    area = np.bincount(region.labels, region.sizes)
+    length = np.bincount(region.labels[run], lines.steps(), area.size)
     # A bridge must stand on the mask, and so not in a pinhole that was filled.
-    flat = np.minimum(flat, runs.stop[run] - 1)
-    specks = np.flatnonzero(length == 0)
-    middles = runs.start[np.unique(label, return_index=True)[1][specks]]
-    y, x = np.divmod(np.append(flat, middles), runs.width)
+    x = np.minimum(lines.xy[:, 0].astype(int) + corner[0], region.runs[run, 2] - 1)
+    specks = np.unique(region.labels, return_index=True)[1][length == 0]
+    x, run = np.append(x, region.runs[specks, 1]), np.append(run, specks)
     tips = np.flatnonzero(np.append(lines.degree, np.ones(specks.size)) == 1)
-    piece = np.append(label[run], specks)
+    xy = np.column_stack([x, region.runs[run, 0]])
     length = np.maximum(length, np.sqrt(area))  # a blob thins to next to nothing
-    return _Skeleton(np.column_stack([x, y]) + corner, piece, tips, length, area)
+    return _Skeleton(xy, region.labels[run], tips, length, area)
 
 
 def _within(a: np.ndarray, b: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
@@ -217,19 +214,9 @@ class _Round:
 
 def _forest(pairs: np.ndarray, group: np.ndarray) -> list[list[int]]:
     """Of (K, 2) points in order of merit, those that join two groups. An end leads on once."""
-    above: dict[int, int] = {}
-
-    def root(node: int) -> int:
-        while node in above:
-            above[node] = above.get(above[node], above[node])  # halves the way for next time
-            node = above[node]
-        return node
-
-    chosen, used = [], set()
+    chosen, used, joined = [], set(), Joined()
     for (a, b), groups in zip(pairs.tolist(), group[pairs].tolist(), strict=True):
-        first, second = map(root, groups)
-        if first != second and a not in used and b not in used:
-            above[first] = second
+        if a not in used and b not in used and joined.join(*groups):
             used.update((a, b))
             chosen.append([a, b])
     return chosen
@@ -237,11 +224,16 @@ def _forest(pairs: np.ndarray, group: np.ndarray) -> list[list[int]]:
 
 def group_pieces(mask: np.ndarray, photo: Photo | None = None) -> Groups:
     """Group the 8-connected pieces of a bool (H, W) mask. ``photo`` shows what lies in the gaps."""
-    if not mask.any():
+    return group_region(Region.of(mask), mask.shape, photo)
+
+
+def group_region(region: Region, shape: tuple[int, ...], photo: Photo | None = None) -> Groups:
+    """The same for some of the pixels of a picture of this (H, W) shape."""
+    if not region.area:
         none = np.zeros(0, int)
         return Groups(none, none, none, np.zeros(0), np.zeros(0), np.zeros((0, 2, 2), int))
-    skeleton, short = _skeleton(mask), short_gap_px(mask.shape)
-    brightness = None if photo is None else Brightness(photo, mask)
+    skeleton, short = _skeleton(region), short_gap_px(shape)
+    brightness = None if photo is None else Brightness(photo)
     links = np.zeros((0, 2), int)
     group, length = np.arange(skeleton.length.size), skeleton.length
     for reach in ROUNDS:
@@ -258,6 +250,6 @@ def group_pieces(mask: np.ndarray, photo: Photo | None = None) -> Groups:
         spans = np.hypot(*(skeleton.xy[links[:, 0]] - skeleton.xy[links[:, 1]]).T)
         length = np.bincount(group, skeleton.length)
         length += np.bincount(group[skeleton.piece[links[:, 0]]], spans, length.size)
-    y, x, piece = pixels_by_piece(mask)
+    piece = np.repeat(region.labels, region.sizes)
     width = np.bincount(group, skeleton.area) / np.bincount(group, skeleton.length)
-    return Groups(y, x, group[piece], length, width, skeleton.xy[links])
+    return Groups(*region.pixels(), group[piece], length, width, skeleton.xy[links])

@@ -28,6 +28,7 @@ def millimetres(crack: Crack, plane: Plane) -> dict[str, float | None]:
     widest_error = max(usual_error, errors[width >= np.quantile(width, 0.95)].mean())
     figures = {
         "length_mm": crack.length_px * along,
+        "bridged_mm": crack.bridged_px * along,
         "longest_path_mm": crack.longest_path_px * along,
         "area_mm2": crack.area_px * area,
         "mask_width_mm": (crack.mask_width_px or 0) * across[0],

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .pieces import Runs, components
+from .regions import Region, components
 
 # (dy, dx), anticlockwise from the east.
 NEIGHBOURS = ((0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1))
@@ -107,7 +107,7 @@ def _links(pixels: np.ndarray, width: int) -> np.ndarray:
     return np.concatenate([np.column_stack([np.flatnonzero(ok), to[ok]]) for to, ok in links])
 
 
-def _paths(edges: np.ndarray, xy: np.ndarray, radius: np.ndarray) -> Branches:
+def cut_into_branches(edges: np.ndarray, xy: np.ndarray, radius: np.ndarray) -> Branches:
     """Cut the graph at its junctions and put the points of each piece in order."""
     count = len(xy)
     degree = np.bincount(edges.ravel(), minlength=count)
@@ -150,13 +150,13 @@ def trace(mask: np.ndarray) -> Branches:
     width = mask.shape[1]
     pixels = thin(mask)
     xy = np.column_stack([pixels % width, pixels // width]).astype(float)
-    radius = Runs.of(mask).clearance(pixels) - 0.5
+    radius = Region.of(mask).clearance(xy) - 0.5
     edges = _links(pixels, width)
-    branches = _paths(edges, xy, radius)
+    branches = cut_into_branches(edges, xy, radius)
     for _ in range(PRUNING_ROUNDS):
         spurs = _spurs(branches)
         if not spurs.size:
             break
         edges = edges[~np.isin(edges, spurs).any(axis=1)]
-        branches = _paths(edges, xy, radius)
+        branches = cut_into_branches(edges, xy, radius)
     return branches

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..errors import FGOSError
+from ..errors import Refused
 from .brightness import Brightness, Photo
 from .dips import LIGHT_MARGIN, find_dips
 from .stations import POINTS
@@ -19,6 +19,9 @@ SNAP_PX = 4
 THINNEST_PX = 3.0  # a thinner stroke has no steady skeleton
 ROUTE_PIXELS = 120_000  # a larger search is made on a coarser grid first
 LEG_CELLS = 24
+# A way that is this many times as long as the straight line is a detour: the first if a quarter
+# of it crosses plain surface, the second always.
+DETOUR = (1.3, 2.0)
 
 
 @dataclass(frozen=True)
@@ -99,20 +102,36 @@ def _route(darkness: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, float]:
     return np.concatenate(legs), strength
 
 
+def _is_detour(path: np.ndarray, darkness: np.ndarray, distance: float) -> bool:
+    """Whether an (N, 2) path of (row, column) went out of its way to follow some other line."""
+    course = cv2.approxPolyDP(path.astype(np.float32), 2, False)
+    stretch = (cv2.arcLength(course, False) - 2 * SNAP_PX) / distance
+    plain, clear = np.percentile(darkness[tuple(path.T)], (25, 75))
+    return stretch > DETOUR[0 if plain < clear / 3 else 1]
+
+
 def trace_crack(photo: Photo, start: ArrayLike, end: ArrayLike) -> Trace:
     """The darkest path between two (x, y), or the lightest if the line between them is light."""
     brightness = Brightness(photo)
     ends = np.array([brightness.point(start), brightness.point(end)])
     distance = math.dist(*ends)
     if distance < SHORTEST_PX:
-        raise FGOSError(f"The two ends of a crack must be at least {SHORTEST_PX} px apart.")
+        raise Refused(f"The two ends of a crack must be at least {SHORTEST_PX} px apart.")
     margin = 32 + distance / 2
     corner = (ends.min(axis=0) - margin).clip(min=0).astype(int)
     grey = brightness.crop(*corner, *(ends.max(axis=0) + margin).astype(int))
     clicks = (ends - corner).round().astype(int)[:, ::-1]
     widest = int(np.clip(distance / 3, 21, 101)) | 1
-    dark, light = (_route(_darkness(values, widest), clicks) for values in (grey, ~grey))
-    path = (light if light[1] > LIGHT_MARGIN * dark[1] + 1 else dark)[0][:, ::-1] + corner
+    darkness, lightness = (_darkness(values, widest) for values in (grey, ~grey))
+    (path, dark), (light_path, light) = _route(darkness, clicks), _route(lightness, clicks)
+    if light > LIGHT_MARGIN * dark + 1:
+        path, darkness = light_path, lightness
+    if _is_detour(path, darkness, distance):
+        raise Refused(
+            "No crack leads straight from one of these points to the other. Click on the crack "
+            "itself, and trace one that bends sharply in shorter legs."
+        )
+    path = path[:, ::-1] + corner
     if math.dist(path[0], path[-1]) < distance / 2:  # both ends snapped to one spot
         path = ends
 

@@ -7,7 +7,9 @@ from scipy import ndimage
 from skimage import morphology
 
 from fgos import FGOSError
-from fgos.measurement.measurement import measure_mask, remove_specks
+from fgos.measurement.grouping import group_pieces
+from fgos.measurement.measurement import measure_mask
+from fgos.measurement.pieces import remove_specks
 from fgos.measurement.skeleton import thin
 
 WIDTHS = (1, 2, 3, 5, 8, 13, 20, 30)
@@ -115,6 +117,55 @@ def test_a_ragged_edge_adds_no_length():
     assert (crack.branches, crack.length_px) == (1, pytest.approx(300, rel=0.05))
 
 
+@pytest.mark.parametrize("angle", [0, 20, 45])
+def test_spurs_and_loops_add_no_length_but_a_real_branch_does(angle):
+    mask = stroke(-160, 160, 4, angle)
+    for x in range(-140, 140, 40):
+        mask |= stroke(x, x + 4 + 10j, 3, angle)
+        for start, end in (
+            (x + 12, x + 18 - 8j),
+            (x + 18 - 8j, x + 28 - 8j),
+            (x + 28 - 8j, x + 34),
+        ):
+            mask |= stroke(start, end, 3, angle)
+    (crack,) = measure_mask(mask)
+    assert (crack.branches, crack.length_px) == (1, pytest.approx(320, rel=0.03))
+    (forked,) = measure_mask(mask | stroke(0, 24 + 32j, 3, angle))
+    assert (forked.branches, forked.length_px) == (3, pytest.approx(360, rel=0.03))
+
+
+def test_a_crack_that_parts_round_a_stone_keeps_both_sides():
+    ring = abs(abs(plane(0)) - 40) <= 2
+    (crack,) = measure_mask(ring | stroke(-150, -40, 4) | stroke(40, 150, 4))
+    assert (crack.branches, crack.length_px) == (4, pytest.approx(220 + 80 * np.pi, rel=0.02))
+
+
+@pytest.mark.parametrize("angle", [0, 30, 90])
+def test_bridged_pieces_are_one_crack(angle):
+    mask = stroke(-150, -60, 3, angle) | stroke(-45, 50, 3, angle) | stroke(65, 150, 7, angle)
+    assert [(c.pieces, c.bridged_px, c.bridges) for c in measure_mask(mask)] == [(1, 0, [])] * 3
+    (crack,) = measure_mask(mask, bridges=group_pieces(mask).bridges)
+    assert (crack.pieces, crack.branches, crack.area_px) == (3, 1, mask.sum())
+    assert (crack.length_px, crack.longest_path_px) == pytest.approx((300, 300), rel=0.02)
+    assert crack.bridged_px == pytest.approx(30, abs=3)
+    assert (crack.width_median_px, crack.width_p95_px) == pytest.approx((3, 7), abs=0.6)
+    assert (len(crack.centrelines), len(crack.bridges)) == (3, 2)
+
+
+def test_a_bridged_branch_counts_and_a_chip_does_not():
+    mask = stroke(-150, 150, 3) | stroke(12j, 100j, 3) | stroke(60 + 6j, 63 + 6j, 3)
+    bridges = group_pieces(mask).bridges
+    (crack,) = measure_mask(mask, bridges=np.concatenate([bridges, bridges]))
+    assert (crack.pieces, crack.branches, crack.area_px) == (3, 3, mask.sum())
+    assert (crack.length_px, crack.longest_path_px) == pytest.approx((400, 300), rel=0.02)
+
+
+@pytest.mark.parametrize("bridges", [[[(0, 0), (170, 170)]], [1, 2, 3], [[(np.nan, 0), (1, 1)]]])
+def test_a_bridge_must_stand_on_the_mask(bridges):
+    with pytest.raises(FGOSError, match="bridge"):
+        measure_mask(stroke(-150, 150, 3), bridges=bridges)
+
+
 def test_specks_are_removed_as_opencv_counts_them():
     mask = np.random.default_rng(0).random((60, 80)) < 0.3
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
@@ -183,7 +234,9 @@ def test_any_mask_gives_consistent_figures(mask):
     cracks = measure_mask(mask, photo=(None, noise, noise * ~mask, noise * 0)[mask.sum() % 4])
     assert sum(crack.area_px for crack in cracks) == mask.sum()
     assert len(cracks) == cv2.connectedComponents(mask.astype(np.uint8))[0] - 1
-    for crack in cracks:
+    grouped = measure_mask(mask, bridges=group_pieces(mask).bridges)
+    assert sum(crack.pieces for crack in grouped) == len(cracks)
+    for crack in cracks + grouped:
         assert 0 < crack.width_median_px <= crack.width_p95_px <= crack.width_max_px
         assert 0 < crack.longest_path_px <= crack.length_px + 0.011
         assert np.isfinite(crack.stations).all()

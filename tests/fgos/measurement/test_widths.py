@@ -227,6 +227,19 @@ def test_a_long_hairline_is_traced_from_coarse_to_fine():
     assert not (stroke(trace.centreline, 1, 960) & ~stroke(line, 5, 960)).any()
 
 
+@pytest.mark.parametrize("aside", [25, 35])
+def test_a_trace_that_borrows_a_neighbouring_crack_is_refused(aside):
+    photo = photograph(cover(np.array([(5, 60), (155, 60)]), 3))
+    with pytest.raises(FGOSError, match="No crack leads"):
+        trace_crack(photo, (35, 60 + aside), (125, 60 + aside))
+
+
+def test_a_trace_follows_a_crack_round_a_corner():
+    corner = np.array([(30, 30), (30, 120), (120, 120)])
+    trace = trace_crack(photograph(cover(corner, 3)), corner[0], corner[-1])
+    assert not (stroke(trace.centreline, 1) & ~stroke(corner, 8)).any()
+
+
 def test_tracing_needs_two_ends_but_no_crack():
     blank = np.full((SIDE, SIDE), 128, np.uint8)
     assert trace_crack(blank, (0, 9), (159, 9)).mask(blank.shape)[9].all()
