@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import FGOSError
-from ..io.decoding import Size, count_pages, page_note
-from ..io.images import image_size, read_picture
+from ..io.decoding import Size, count_pages, image_size, page_note
+from ..io.images import read_picture
 from ..io.listing import some
 from ..io.marks import IGNORE_OPTION, INVERT_OPTION
 from ..io.mask_values import Census

@@ -8,8 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from ..errors import FGOSError
 from ..io.files import write_text
-from ..io.images import IMAGE_SUFFIXES
-from ..io.listing import fold
+from ..io.listing import IMAGE_SUFFIXES, fold
 from .folder_names import SPLIT_NAMES, UNSPLIT
 from .layouts import Pair, name_of
 

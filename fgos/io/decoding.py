@@ -1,8 +1,6 @@
 """From a picture file to the values that it stores, upright. Every fault is an FGOSError."""
 
 import functools
-import importlib.util
-import io
 import math
 import os
 import struct
@@ -16,13 +14,14 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
-from PIL.JpegImagePlugin import JpegImageFile
+from PIL import Image, UnidentifiedImageError
 
 from ..errors import FGOSError
-from . import tiff
+from . import curves, jpeg, tiff
 from .files import require_file
-from .listing import HEIC_SUFFIXES
+from .listing import RAW, RAW_SUFFIXES, VIDEO, unread_kind
+from .orientation import SIDEWAYS, orientation_of, remaining, turn, turn_picture
+from .sidecars import sidecar_orientation
 
 Size = tuple[int, int]  # (height, width) in pixels
 
@@ -33,16 +32,7 @@ DECODING_ERRORS = (
     *(ArithmeticError, struct.error, zlib.error, Image.DecompressionBombError),
 )
 
-_TO_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-_END_OF_JPEG = b"\xff\xd9"
+_STILL_BRANDS = (b"avi", b"hei", b"hev", b"mif", b"msf")  # the rest of such files are videos
 
 
 @dataclass
@@ -55,6 +45,8 @@ class Decoded:
     missing: np.ndarray | None = None  # bool (H, W), from a TIFF's mask page
     nodata: float | None = None
     notes: list[str] = field(default_factory=list)
+    curve: curves.Curve | None = None  # None for sRGB
+    orientation: int = 1  # the file's own, which has been applied
 
 
 def pixel_limit(max_megapixels: float | None = None) -> int:
@@ -91,8 +83,28 @@ def decode(path: str | Path, max_pixels: int | None = None, page: int = 0) -> De
             decoded, pages = _decode_tiff(path, max_pixels, page)
         else:
             decoded, pages = _decode_other(path, max_pixels, page)
-    decoded.notes += [] if page else page_note(pages)
+        further = _further_turn(path, decoded.orientation)
+    if not page:
+        decoded.notes += page_note(pages)
+    if further > 1:
+        if isinstance(decoded.content, np.ndarray):
+            decoded.content = turn(decoded.content, further)
+        else:
+            decoded.content = turn_picture(decoded.content, further)
+        if decoded.missing is not None:
+            decoded.missing = turn(decoded.missing, further)
+        decoded.notes.append("It was turned as the XMP file beside it says.")
     return decoded
+
+
+def read_curve(path: str | Path, max_pixels: int | None = None) -> curves.Curve | None:
+    """The transfer curve that a file declares, from its header."""
+    with _naming(path, max_pixels):
+        if tiff.is_tiff(path):
+            with tiff.open_pages(path) as pages:
+                return _curve_of_profile(pages[0].profile)
+        with open_picture(path, max_pixels) as picture:
+            return _curve(path, picture)
 
 
 def page_note(pages: int) -> list[str]:
@@ -126,13 +138,26 @@ def _read_header(path: str | Path, max_pixels: int | None) -> tuple[Size, int]:
     with _naming(path, max_pixels):
         if tiff.is_tiff(path):
             with tiff.open_pages(path) as pages:
-                size, turn, count = pages[0].size, pages[0].orientation, len(pages)
+                size, count = pages[0].size, len(pages)
+                pending = own = pages[0].orientation
             check_size(path, size, max_pixels)
         else:
             with open_picture(path, max_pixels) as picture:
-                size = picture.height, picture.width
-                turn, count = _orientation(picture), _frames(picture)
-    return (size[1], size[0]) if turn in (5, 6, 7, 8) else size, count
+                size, count = (picture.height, picture.width), _frames(picture)
+                pending, own = orientation_of(picture), _own_orientation(picture)
+        sideways = (pending in SIDEWAYS) != (_further_turn(path, own) in SIDEWAYS)
+    return (size[1], size[0]) if sideways else size, count
+
+
+def _own_orientation(picture: Image.Image) -> int:
+    """libheif has turned its picture already, and keeps the tag's value under another name."""
+    return picture.info.get("original_orientation") or orientation_of(picture)
+
+
+def _further_turn(path: str | Path, own: int) -> int:
+    """A sidecar's orientation stands in for the file's own."""
+    wanted = sidecar_orientation(Path(path))
+    return remaining(own, wanted) if wanted else 1
 
 
 def _decode_tiff(path: str | Path, max_pixels: int | None, number: int) -> tuple[Decoded, int]:
@@ -147,10 +172,12 @@ def _decode_tiff(path: str | Path, max_pixels: int | None, number: int) -> tuple
                 content.seek(page.index)
                 content.load()  # Pillow turns a TIFF itself
         else:
-            content = _turn(page.read(), page.orientation)
+            content = turn(page.read(), page.orientation)
         missing = page.read_missing()
-        missing = None if missing is None else _turn(missing, page.orientation)
-        return Decoded("TIFF", content, page.alpha_band, missing, page.nodata), len(pages)
+        missing = None if missing is None else turn(missing, page.orientation)
+        decoded = Decoded("TIFF", content, page.alpha_band, missing, page.nodata)
+        decoded.curve, decoded.orientation = _curve_of_profile(page.profile), page.orientation
+        return decoded, len(pages)
 
 
 def _decode_other(path: str | Path, max_pixels: int | None, page: int) -> tuple[Decoded, int]:
@@ -160,41 +187,81 @@ def _decode_other(path: str | Path, max_pixels: int | None, page: int) -> tuple[
         _check_page(path, page, pages)
         if page:
             picture.seek(page)
-        turn = _orientation(picture)
-        if kind == "PNG" and ";16" in str(picture.tile[0].args) and not page:
-            bands = _turn(_read_deep_png(path), turn)
-            clear = picture.info.get("transparency")
-            missing = None if clear is None else (bands[..., :3] == clear).all(axis=2)
-            return Decoded(kind, bands, 3 if bands.shape[2] == 4 else None, missing), pages
-        if kind in ("JPEG", "MPO"):
-            _load_whole_jpeg(path, picture)
-        picture.load()
-    return Decoded(kind, picture.transpose(_TO_UPRIGHT[turn]) if turn > 1 else picture), pages
+        pending = orientation_of(picture)
+        decoded = Decoded(
+            kind, picture, curve=_curve(path, picture), orientation=_own_orientation(picture)
+        )
+        bands = None if page else _read_deep(path, picture, decoded.curve)
+        if bands is not None:
+            decoded.content = bands = turn(np.atleast_3d(bands), pending)
+            decoded.alpha_band = {2: 1, 4: 3}.get(bands.shape[2])
+            if (clear := picture.info.get("transparency")) is not None:
+                decoded.missing = (bands[..., :3] == clear).all(axis=2)
+        else:
+            if kind in ("JPEG", "MPO"):
+                picture = jpeg.load_whole(picture, Path(path).read_bytes())
+            picture.load()
+            decoded.content = turn_picture(picture, pending)
+    return decoded, pages
 
 
-def _read_deep_png(path: str | Path) -> np.ndarray:
-    """Pillow keeps only the high byte of a colour, which for 12 bits is nearly black."""
-    bands = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
-    if bands is None:
-        raise ValueError("its data is cut short or corrupt")
-    return bands[..., None] if bands.ndim == 2 else bands[..., [2, 1, 0, 3][: bands.shape[2]]]
+def _read_deep(path: str | Path, picture: Any, curve: curves.Curve | None) -> np.ndarray | None:
+    """In 16 bits, where the 8 that Pillow keeps are too few: for 12 bits in 16, or for HDR."""
+    if picture.format == "PNG" and ";16" in str(picture.tile[0].args):
+        bands = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+        if bands is None:
+            raise ValueError("its data is cut short or corrupt")
+        return bands if bands.ndim == 2 else bands[..., [2, 1, 0, 3][: bands.shape[2]]]
+    if curve is None or picture.format not in ("HEIF", "AVIF"):
+        return None
+    heif = _open_heif(path)
+    if heif.info["bit_depth"] == 8:
+        return None
+    if picture.format == "HEIF":
+        return np.array(heif)
+    import imagecodecs
+
+    return imagecodecs.avif_decode(Path(path).read_bytes(), 0) << (16 - heif.info["bit_depth"])
 
 
-def _load_whole_jpeg(path: str | Path, picture: Image.Image) -> None:
-    """Decode, and raise where the data ends early. The decoder fills the rest in, and is silent."""
-    picture.load()
-    data = Path(path).read_bytes()
-    file = io.BytesIO(data)
-    JpegImageFile(file)  # reads up to the first scan, past thumbnails with ends of their own
-    end = data.find(_END_OF_JPEG, file.tell())
-    if end < 0 and data.endswith(bytes(64)):
-        raise ValueError("it is cut short, and padded with zeros")
-    last = np.array(picture.getpixel((picture.width - 1, picture.height - 1)))
-    if end >= 0 and (picture.info.get("progressive") or (abs(last - 128) <= 1).all()):
-        # Grey is the filling, or the wall. Only a decoder that ran dry would use further bytes.
-        longer = data[:end].rstrip(b"\xff") + bytes(range(1, 255)) * 4 + _END_OF_JPEG
-        if JpegImageFile(io.BytesIO(longer)).tobytes() != picture.tobytes():
-            raise ValueError("it is cut short")
+def _open_heif(path: str | Path) -> Any:
+    """It reads an AVIF's header too, of which Pillow keeps less."""
+    import pillow_heif
+
+    return pillow_heif.open_heif(path, convert_hdr_to_8bit=False)
+
+
+def _curve(path: str | Path, picture: Image.Image) -> curves.Curve | None:
+    """Of the ways in which a file can declare it, the one that viewers heed first."""
+    info = picture.info
+    if picture.format == "PNG" and (code_points := _png_code_points(path)):
+        return curves.from_code_points(*code_points)
+    if info.get("icc_profile"):
+        return curves.from_profile(info["icc_profile"])
+    if picture.format == "AVIF":
+        info = _open_heif(path).info
+    if nclx := info.get("nclx_profile"):
+        return curves.from_code_points(nclx["color_primaries"], nclx["transfer_characteristics"])
+    if "gamma" in info and "srgb" not in info:
+        return curves.from_gamma(info["gamma"])
+    return None
+
+
+def _curve_of_profile(profile: bytes) -> curves.Curve | None:
+    return curves.from_profile(profile) if profile else None
+
+
+def _png_code_points(path: str | Path) -> tuple[int, int] | None:
+    """From the cICP chunk, which Pillow passes over."""
+    with open(path, "rb") as file:
+        file.seek(8)
+        while True:
+            length, name = struct.unpack(">I4s", file.read(8))
+            if name == b"cICP":
+                return struct.unpack("BB", file.read(2))
+            if name == b"IDAT":
+                return None
+            file.seek(length + 4, os.SEEK_CUR)
 
 
 def _check_page(path: str | Path, page: int, pages: int) -> None:
@@ -207,40 +274,42 @@ def _frames(picture: Image.Image) -> int:
     return 1 if picture.format == "MPO" else getattr(picture, "n_frames", 1)
 
 
-def _orientation(picture: Image.Image) -> int:
-    """The EXIF orientation that is still to be applied."""
-    try:
-        # The base method reads the header alone; PNG's override decodes the picture.
-        turn = Image.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
-    except (SyntaxError, ValueError, struct.error):  # viewers show such a picture as stored
-        return 1
-    return int(turn) if turn in _TO_UPRIGHT else 1
-
-
-def _turn(values: np.ndarray, orientation: int) -> np.ndarray:
-    values = values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
-    values = values[:, ::-1] if orientation in (2, 3, 6, 7) else values
-    return np.ascontiguousarray(values[::-1] if orientation in (3, 4, 7, 8) else values)
-
-
 @contextmanager
 def _naming(path: str | Path, max_pixels: int | None) -> Iterator[None]:
     require_file(path)
+    if Path(path).suffix.lower() in RAW_SUFFIXES:
+        raise FGOSError(f"{path} is {RAW}.")
     try:
         yield
+    except tiff.CameraRaw:
+        raise FGOSError(f"{path} is {RAW}.") from None
+    except curves.UnknownCurve as curve:
+        raise FGOSError(
+            f"{path} has a transfer curve that is not read (number {curve} in H.273). "
+            "Export it as sRGB."
+        ) from None
     except Image.DecompressionBombError:
         raise _too_large(path, max_pixels) from None
     except UnidentifiedImageError:
-        if Path(path).suffix.lower() in HEIC_SUFFIXES and "HEIF" not in _formats(True):
-            raise FGOSError(f"{path} is HEIC: run `pip install pillow-heif`.") from None
-        raise FGOSError(
-            f"{path} is not a readable JPEG, PNG, TIFF, BMP, GIF, WebP, AVIF or HEIC picture. "
-            "Copy or export it again."
-        ) from None
+        raise FGOSError(f"{path} is {_what_else(Path(path))}.") from None
     except DECODING_ERRORS as error:
         if isinstance(error, OSError) and error.strerror:
             raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
         raise FGOSError(f"{path} is damaged ({error}). Copy or export it again.") from None
+
+
+def _what_else(path: Path) -> str:
+    """What a file is that no decoder knows, and what to do about it."""
+    with path.open("rb") as file:
+        start = file.read(12)
+    if start.startswith((b"FUJIFILM", b"IIRO", b"IIU\0")) or start[4:] == b"ftypcrx ":
+        return RAW
+    if start[4:8] == b"ftyp" and not start[8:].startswith(_STILL_BRANDS):
+        return VIDEO
+    return unread_kind(path) or (
+        "not a readable JPEG, PNG, TIFF, BMP, GIF, WebP, AVIF or HEIC picture. "
+        "Copy or export it again"
+    )
 
 
 def _too_large(path: str | Path, max_pixels: int | None) -> FGOSError:
@@ -256,8 +325,6 @@ def _formats(heif_container: bool) -> tuple[str, ...]:
     """By kind of file, because naming a rare format makes Pillow import all its plugins."""
     if not heif_container:
         return "JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP"
-    if importlib.util.find_spec("pillow_heif") is None:
-        return ("AVIF",)
     import pillow_heif
 
     pillow_heif.register_heif_opener()

@@ -19,6 +19,8 @@ TIMES = (
     (Base.DateTimeOriginal, Base.OffsetTimeOriginal),
     (Base.DateTimeDigitized, Base.OffsetTimeDigitized),
 )
+# Below the ellipsoid and below sea level, in EXIF 3.0. Before it, 1 was below sea level.
+BELOW = (1, 3, b"\1", b"\3")
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Capture:
     captured: str | None = None  # ISO 8601 by the camera's clock, with its zone if it gave one
     latitude: float | None = None  # degrees north
     longitude: float | None = None  # degrees east
-    altitude_m: float | None = None  # above sea level
+    altitude_m: float | None = None  # above sea level or the ellipsoid, as the camera has it
 
 
 def _text(value: Any) -> str:
@@ -64,9 +66,14 @@ def _position(gps: dict[int, Any]) -> tuple[float | None, float | None, float | 
     if _text(gps.get(GPS.GPSLongitudeRef)).upper().startswith("W"):
         east = -abs(east)
     height = _number(gps.get(GPS.GPSAltitude))
-    if gps.get(GPS.GPSAltitudeRef) in (1, b"\1"):
+    if gps.get(GPS.GPSAltitudeRef) in BELOW:
         height = -abs(height)
-    return round(north, 7), round(east, 7), round(height, 2) if math.isfinite(height) else None
+    altitude = _rounded(height, 2) if math.isfinite(height) else None
+    return _rounded(north, 7), _rounded(east, 7), altitude
+
+
+def _rounded(value: float, digits: int) -> float:
+    return round(value, digits) + 0.0  # which makes 0.0 of -0.0
 
 
 def read_capture(path: str | Path, max_pixels: int | None = None) -> Capture:

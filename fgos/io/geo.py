@@ -1,8 +1,8 @@
-"""GeoTIFFs: reading them in windows, and putting the results on the map. Needs rasterio."""
+"""Maps: reading them in windows, and putting the results on the map. Needs rasterio."""
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,21 +12,33 @@ import numpy as np
 import rasterio
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
+from rasterio.crs import CRS
 from rasterio.enums import ColorInterp, MaskFlags, Resampling
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.env import PROJDataFinder, set_proj_data_search_path
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from ..errors import FGOSError
-from .decoding import Size, check_size, count_pages, page_note, pixel_limit
+from .curves import ToSRGB
+from .decoding import Size, check_size, count_pages, page_note, pixel_limit, read_curve
 from .files import atomic_path
 from .images import ReadRows, fit, row_bands
-from .levels import Levels, fill_missing, find_levels, find_opaque, is_nodata, missing_note
+from .levels import Levels, fill_missing, find_conversion, find_opaque, is_nodata, missing_note
+from .sidecars import projection_file, read_sidecar
 
 PICTURE_SIDE = 4096
 SAMPLE_SIDE = 512
 # GDAL would keep 5% of the machine's memory in blocks that are read once.
 CACHE_BYTES = 128 << 20
 SCALE_TOLERANCE = 0.01
+DRIVERS = {
+    ".png": "PNG",
+    ".jpg": "JPEG",
+    ".jpeg": "JPEG",
+    ".bmp": "BMP",
+    ".gif": "GIF",
+    ".webp": "WEBP",
+}
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -38,34 +50,96 @@ class Traced(Protocol):
 
 @contextmanager
 def open_raster(path: Path, max_pixels: int | None = None) -> Iterator["GeoRaster | None"]:
-    """The GeoTIFF at ``path``, or None if it is an ordinary TIFF or no TIFF at all."""
-    with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES):
-        try:
-            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                dataset = rasterio.open(path.absolute(), driver="GTiff")
-        except (RasterioError, UnicodeError):
-            dataset = None  # the ordinary reader names the fault
-        if dataset is None:
+    """The picture at ``path`` with its place on the map, or None if it has none."""
+    with _open_dataset(path) as dataset:
+        if dataset is None or dataset.transform.is_identity:
             yield None
             return
-        with dataset:
-            if not dataset.crs or dataset.transform.is_identity:
-                yield None
-                return
-            check_size(path, dataset.shape, max_pixels)
+        _require_projections(path)
+        crs = dataset.crs or _read_projection(path)
+        if not crs:
+            yield None
+            return
+        check_size(path, dataset.shape, max_pixels)
+        yield GeoRaster(path, dataset, crs, max_pixels)
+
+
+def holds_heights(path: Path) -> bool:
+    """Whether the first band of a map has a unit, no photograph's range, or no grain."""
+    with suppress(FGOSError), _open_dataset(path) as dataset:
+        if dataset is None or dataset.transform.is_identity:
+            return False
+        if dataset.units[0]:
+            return True
+        # Runs of neighbouring pixels, from all over it
+        height, width = dataset.shape
+        side = min(width, SAMPLE_SIDE)
+        rows = np.linspace(0, height - 1, 16, dtype=int)
+        windows = [Window((width - side) // 2, row, side, 1) for row in rows]
+        runs = np.vstack([dataset.read(1, window=window) for window in windows]).astype(float)
+        runs[is_nodata(runs[..., None], dataset.nodata)] = np.nan
+        grain = np.abs(np.diff(runs, 2))
+        values, grain = runs[np.isfinite(runs)], grain[np.isfinite(grain)]
+        if not grain.size:
+            return False
+        low, high = np.percentile(values, (1, 99))
+        reflectances = low >= -0.1 and high <= 1.05
+        from_8_bits = low >= 0 and high <= 255 and (values == values.round()).all()
+        smooth = np.percentile(grain, 90) < 0.01 * abs(high)
+        return bool(smooth or low < -0.1 * abs(high)) and not (reflectances or from_8_bits)
+    return False
+
+
+@contextmanager
+def _open_dataset(path: Path) -> Iterator[Any]:
+    """None where GDAL cannot open it; the ordinary reader names the fault."""
+    with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_ERROR_ON_LIBJPEG_WARNING=True):
+        # PostGIS and QGIS point PROJ_LIB at a database of their own, of another version.
+        if own_database := PROJDataFinder().search_wheel():
+            set_proj_data_search_path(own_database)
+        try:
+            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+                driver = DRIVERS.get(path.suffix.lower(), "GTiff")
+                dataset = rasterio.open(path.absolute(), driver=driver)
+        except (RasterioError, UnicodeError):
+            dataset = None
+        with dataset or nullcontext():
             try:
-                yield GeoRaster(path, dataset, max_pixels)
-            except (RasterioError, CPLE_BaseError) as error:
+                yield dataset
+            except (RasterioError, CPLE_BaseError, CRSError) as error:
                 cause = error.__cause__ or error
                 raise FGOSError(f"{path} cannot be read ({cause}). Export it again.") from None
 
 
+def _require_projections(path: Path) -> None:
+    """Without its database GDAL reads every map as if it were in metres."""
+    try:
+        CRS.from_epsg(4326)
+    except CRSError:
+        raise FGOSError(
+            f"{path} cannot be placed, because rasterio finds no database of projections that "
+            "suits it. Unset PROJ_LIB and PROJ_DATA, which another program may have set."
+        ) from None
+
+
+def _read_projection(path: Path) -> CRS | None:
+    """From the .prj file, which GDAL does not look at for a picture."""
+    file = projection_file(path)
+    if file is None:
+        return None
+    text = read_sidecar(file).decode("utf-8-sig", "replace").strip()
+    try:
+        return CRS.from_proj4(text) if text.startswith("+") else CRS.from_wkt(text)
+    except CRSError:
+        raise FGOSError(f"{file} holds no projection. Export it again, or remove it.") from None
+
+
 class GeoRaster:
-    def __init__(self, path: Path, dataset: Any, max_pixels: int | None = None) -> None:
+    def __init__(self, path: Path, dataset: Any, crs: CRS, max_pixels: int | None = None) -> None:
         self.path, self.dataset = path, dataset
         self.max_pixels = pixel_limit() if max_pixels is None else max_pixels
         self.size: Size = dataset.shape
-        self.crs, self.transform = dataset.crs, dataset.transform
+        self.crs, self.transform = crs, dataset.transform
         # A site grid has units, but no place on the globe.
         self.on_globe = self.crs.is_projected or self.crs.is_geographic
         colours = list(dataset.colorinterp)
@@ -81,7 +155,7 @@ class GeoRaster:
     def notes(self) -> list[str]:
         _, missing = self._read(fit(self.size, SAMPLE_SIDE), resampling=Resampling.nearest)
         pages = page_note(count_pages(self.path, self.max_pixels))
-        return pages + self._levels.notes + missing_note(float(missing.mean()))
+        return pages + self._conversion[1] + missing_note(float(missing.mean()))
 
     @cached_property
     def _alphas(self) -> dict[int, float]:
@@ -98,10 +172,10 @@ class GeoRaster:
         return alphas
 
     @cached_property
-    def _levels(self) -> Levels:
+    def _conversion(self) -> tuple[Levels | ToSRGB, list[str]]:
         """One conversion for all windows: a range of its own for each would show as seams."""
         values, missing = self._read(fit(self.size, SAMPLE_SIDE), resampling=Resampling.nearest)
-        return find_levels(values[~missing])
+        return find_conversion(values[~missing], read_curve(self.path, self.max_pixels))
 
     def _read(
         self, shape: Size, window: Window | None = None, resampling: Resampling | None = None
@@ -123,16 +197,16 @@ class GeoRaster:
         return values if self.palette is None else self.palette[values[..., 0]], missing
 
     def reader(self, size: Size) -> ReadRows:
-        step = self.size[0] / size[0]
+        step, convert = self.size[0] / size[0], self._conversion[0]
 
         def read_rows(top: int, bottom: int) -> np.ndarray:
             window = Window(0, top * step, self.size[1], (bottom - top) * step)
             values, missing = self._read((bottom - top, size[1]), window)
             if values.dtype.kind == "f" and size != self.size:
                 # GDAL averages an undeclared -9999 into its neighbours.
-                missing |= (values < 2 * self._levels.black - self._levels.white).any(axis=2)
+                missing |= (values < convert.floor).any(axis=2)
                 missing = cv2.dilate(missing.view(np.uint8), np.ones((3, 3), np.uint8)) > 0
-            pixels = self._levels(values)
+            pixels = convert(values)
             fill_missing(pixels, missing)
             return pixels
 

@@ -8,16 +8,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from .curves import from_inks
 from .decoding import (
     Decoded,
     Size,
     decode,
-    image_size,
 )
-from .levels import fill_missing, find_levels, find_opaque, is_nodata, missing_note, sample_of
+from .levels import fill_missing, find_conversion, find_opaque, is_nodata, missing_note, sample_of
 from .listing import IMAGE_SUFFIXES, list_files
-
-__all__ = ["IMAGE_SUFFIXES", "image_size", "list_images", "read_image", "resize_image"]
 
 # The first row and the one after the last, to uint8 (rows, W, 3) RGB
 ReadRows = Callable[[int, int], np.ndarray]
@@ -48,6 +46,8 @@ def to_picture(decoded: Decoded) -> Picture:
     if isinstance(bands, Image.Image):
         if bands.mode == "P" and nodata is not None:  # an index, not a colour
             missing, nodata = np.asarray(bands) == nodata, None
+        if bands.mode == "CMYK":
+            bands = from_inks(bands)
         if not bands.mode.startswith(("I", "F")):
             mode, alpha_band = ("RGBA", 3) if bands.has_transparency_data else ("RGB", None)
             bands = bands if bands.mode == mode else bands.convert(mode)
@@ -64,14 +64,14 @@ def to_picture(decoded: Decoded) -> Picture:
             missing |= alpha == 0
 
     notes = list(decoded.notes)
-    if colours.dtype == np.uint8:
+    if colours.dtype == np.uint8 and not decoded.curve:
         pixels = np.ascontiguousarray(colours)
     else:
-        levels = find_levels(sample_of(colours)[~sample_of(missing)])
-        notes += levels.notes
+        convert, remarks = find_conversion(sample_of(colours)[~sample_of(missing)], decoded.curve)
+        notes += remarks
         pixels = np.empty(colours.shape, np.uint8)
         for rows in row_bands(pixels):
-            pixels[rows] = levels(colours[rows])
+            pixels[rows] = convert(colours[rows])
     pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if count == 1 else pixels
     if not missing.any():
         return Picture(pixels, None, notes)

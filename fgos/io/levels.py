@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .curves import Curve, ToSRGB
+
 _FULL_RANGES = (255, 1023, 4095, 16383, 65535)
 _USUAL_PEAK = 0.8  # of white, where the brightest part of a well exposed wall lies
 _SAMPLE_PIXELS = 1 << 18
@@ -26,9 +28,22 @@ class Levels:
         return np.nan_to_num(levels, copy=False).clip(0, 255).round().astype(np.uint8)
 
     @property
+    def floor(self) -> float:
+        """Values below this are no part of the picture."""
+        return 2 * self.black - self.white
+
+    @property
     def notes(self) -> list[str]:
         stretch = f"Its values fill no usual range: {self.black:.5g} to {self.white:.5g}"
         return [f"{stretch} was read as black to white."] if self.guessed else []
+
+
+def find_conversion(sample: np.ndarray, curve: Curve | None) -> tuple[Levels | ToSRGB, list[str]]:
+    """What makes 8-bit sRGB of values like these, and what the user should know of it."""
+    if curve:
+        return ToSRGB.fitted(curve, sample), []
+    levels = find_levels(sample)
+    return levels, levels.notes
 
 
 def find_levels(values: np.ndarray) -> Levels:

@@ -17,15 +17,24 @@ CAMERA_SUFFIXES = HEIC_SUFFIXES | {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".w
 IMAGE_SUFFIXES = CAMERA_SUFFIXES | {".png", ".tif", ".tiff", ".bmp", ".gif"}
 
 _LITTER = frozenset({"__macosx", "@eadir", "thumbs.db", "desktop.ini"})
+RAW = "camera raw; export as JPEG or TIFF"
+VIDEO = "a video; export its frames"
 _UNREAD_KINDS = {
-    "camera raw; export as JPEG or TIFF": ".dng .cr2 .cr3 .nef .arw .orf .rw2 .raf .pef .srw",
-    "video; export its frames": ".mp4 .mov .avi .mkv .m4v .mts",
+    RAW: ".dng .cr2 .cr3 .crw .nef .nrw .arw .sr2 .srf .orf .rw2 .rwl .raw .raf .pef .srw .gpr "
+    ".3fr .fff .iiq .mos .mef .mrw .erf .kdc .dcr .x3f",
+    VIDEO: ".mp4 .mov .avi .mkv .m4v .mts .m2ts .webm .wmv .mpg .mpeg .3gp .insv .lrv .lrf .mxf",
+    "a point cloud or a 3D model; export an orthophoto": ".las .laz .e57 .ply .obj .glb",
     "an archive; unpack it": ".zip .7z .rar .tar .gz .tgz",
     "a format that is not read; export as PNG or TIFF": (
         ".jp2 .j2k .jxl .psd .xcf .pdf .svg .exr .hdr .tga .ppm .pgm .pbm .pnm .ecw .dcm .npy"
     ),
 }
 _REASONS = {suffix: why for why, suffixes in _UNREAD_KINDS.items() for suffix in suffixes.split()}
+RAW_SUFFIXES = frozenset(_UNREAD_KINDS[RAW].split())
+# World files are named after their picture's format, as .tfw or .tifw is after .tif.
+_SIDECAR = re.compile(
+    r"\.(xmp|aux\.xml|ovr|prj|wld|(tf|tiff?|jg|jpe?g|pg|png|bp|bmp|gf|gif)w)$", re.I
+)
 # As Dropbox, Nextcloud, ownCloud, Syncthing, Seafile, Google Drive and Synology name them.
 _CONFLICTED_COPY = re.compile(
     r"\([^()]*conflicted copy[^()]*\)|[._](sync-)?conflict-\d{8}-\d{6}|\(SFConflict |\[Conflict\]"
@@ -49,7 +58,7 @@ class Listing:
 def find_files(
     folder: str | Path, suffixes: frozenset[str] = IMAGE_SUFFIXES, recursive: bool = True
 ) -> Listing:
-    """The regular files with these suffixes, sorted, and all else but file managers' litter."""
+    """The regular files with these suffixes, sorted, and all else but sidecars and litter."""
     if not os.path.isdir(folder):
         raise FGOSError(f"{folder} is not a folder.")
     listing, visited = Listing(), set()
@@ -66,17 +75,23 @@ def find_files(
             listing.left_out.append(LeftOut(current, f"cannot be read: {error.strerror}"))
             continue
         for path in paths:
-            wanted, reason = path.suffix.lower() in suffixes, None
+            reason = None
             if is_stray(path):
                 reason = "hidden" if _hides_something(path, suffixes) else None
             elif is_conflicted_copy(path):
                 reason = "a sync tool's conflicted copy; rename it to use it"
+            elif os.path.isdir(path) and recursive:
+                folders.append(path)
             elif os.path.isdir(path):
-                folders.extend([path] if recursive else [])
-                reason = None if recursive else "a subfolder"
-            elif not (reason := why_unreadable(path)):
-                listing.files.extend([path] if wanted else [])
-                reason = None if wanted else _REASONS.get(path.suffix.lower(), OTHER_KIND)
+                reason = "a subfolder"
+            elif unreadable := why_unreadable(path):
+                reason = unreadable
+            elif is_sidecar(path):
+                continue
+            elif path.suffix.lower() in suffixes:
+                listing.files.append(path)
+            else:
+                reason = unread_kind(path) or OTHER_KIND
             if reason:
                 listing.left_out.append(LeftOut(path, reason))
     listing.files.sort()
@@ -116,6 +131,15 @@ def fold(text: str) -> str:
 
 def is_stray(path: Path) -> bool:
     return path.name.startswith(".") or path.name.lower() in _LITTER
+
+
+def unread_kind(path: Path) -> str | None:
+    """What a file is by its suffix, and what to do with it, if it is of a kind that is not read."""
+    return _REASONS.get(path.suffix.lower())
+
+
+def is_sidecar(path: Path) -> bool:
+    return bool(_SIDECAR.search(path.name))
 
 
 def is_conflicted_copy(path: Path) -> bool:

@@ -12,10 +12,13 @@ from PIL import Image
 from ..errors import FGOSError
 from .decoding import Decoded, Size, decode
 from .files import require_file
-from .images import IMAGE_SUFFIXES, resize_image
+from .images import resize_image
 from .levels import is_nodata, missing_note
+from .listing import IMAGE_SUFFIXES
 from .marks import (
     IGNORE,
+    INVERT_OPTION,
+    VALUE_OPTION,
     AmbiguousMask,
     CrackValue,
     Drawing,
@@ -27,8 +30,6 @@ from .marks import (
     parse_crack_value,
     select_crack,
 )
-
-__all__ = ["IGNORE", "read_mask", "read_probability", "resize_mask"]
 
 MASK_SUFFIXES = IMAGE_SUFFIXES | {".mat"}
 # What may follow a photograph's stem in the name of its mask. CHASE_DB1 has "_1stHO".
@@ -96,6 +97,32 @@ def load_mask(
     if drawing.ignored is not None:
         labels[drawing.ignored] = IGNORE
     return Mask(labels, f"{decoded.format} {_storage(decoded)}, {levels}", notes, marks)
+
+
+def refuse_inverted(
+    path: str | Path,
+    labels: np.ndarray,
+    *,
+    invert: bool = False,
+    crack_value: CrackValue = None,
+    **other_options: Any,
+) -> None:
+    """Raise FGOSError if the wall was taken for the crack. The options are ``read_mask``'s.
+
+    A close-up can be half crack, but then the wall still fills most of its border.
+    """
+
+    def share(values: np.ndarray) -> float:
+        return np.count_nonzero(values == 1) / max(1, np.count_nonzero(values != IGNORE))
+
+    whole = share(labels)
+    border = share(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))
+    if crack_value is None and (whole > 0.75 or min(whole, border) > 0.5):
+        fix = f"white on black, drop {INVERT_OPTION}" if invert else f"dark, set {INVERT_OPTION}"
+        raise FGOSError(
+            f"{path} looks inverted: {whole:.0%} of it would be crack. If its cracks are {fix}. "
+            f"If that much is crack, name its value with {VALUE_OPTION}."
+        )
 
 
 def read_probability(path: str | Path) -> np.ndarray:

@@ -10,9 +10,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ..errors import FGOSError
+from .curves import from_profile
 from .decoding import Decoded, Size, check_size, has_geo_keys, pixel_limit
 from .files import require_file
 from .images import Picture, ReadRows, read_picture, resize_image, to_picture
+from .kinds import ELEVATION, is_elevation
+from .sidecars import gdal_file, projection_file, world_file
 
 if TYPE_CHECKING:
     from .geo import GeoRaster
@@ -47,6 +50,8 @@ class Photograph:
         if isinstance(array, Image.Image):
             check_size(name, array.size, max_pixels)
             decoded = Decoded("", ImageOps.exif_transpose(array))
+            if array.info.get("icc_profile"):
+                decoded.curve = from_profile(array.info["icc_profile"])
         else:
             decoded = _decode_array(array, name, max_pixels)
         photograph = cls.__new__(cls)
@@ -72,24 +77,38 @@ class Photograph:
 
 @contextmanager
 def open_source(path: Path, max_pixels: int | None = None) -> Iterator[Source]:
+    if is_elevation(path):
+        raise FGOSError(f"{path} is {ELEVATION}.")
     with open_if_georeferenced(path, max_pixels) as raster:
-        yield raster or Photograph(path, max_pixels)
+        if raster:
+            yield raster
+            return
+    photograph = Photograph(path, max_pixels)
+    if world := world_file(path):
+        photograph.notes.append(
+            f"{world.name} gives no scale, since it has no units, or is damaged. Put the "
+            f"export's {path.stem}.prj beside it, or set the scale."
+        )
+    yield photograph
 
 
 @contextmanager
 def open_if_georeferenced(
     path: Path, max_pixels: int | None = None
 ) -> Iterator["GeoRaster | None"]:
-    if path.suffix.lower() not in (".tif", ".tiff"):
+    """A GeoTIFF, or a picture that the files beside it place on a map; else None."""
+    require_file(path)
+    is_tiff = path.suffix.lower() in (".tif", ".tiff")
+    placed = gdal_file(path) or (world_file(path) and projection_file(path))
+    if not (is_tiff or placed):
         yield None
     elif importlib.util.find_spec("rasterio"):
         from .geo import open_raster
 
-        require_file(path)
         with open_raster(path, max_pixels) as raster:
             yield raster
-    elif has_geo_keys(path):
-        raise FGOSError(f"{path} is a GeoTIFF: run `pip install rasterio`.")
+    elif placed or has_geo_keys(path):
+        raise FGOSError(f"{path} has map coordinates: run `pip install rasterio`.")
     else:
         yield None
 

@@ -7,9 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from .orientation import orientation_in_xmp
+
 _WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE = range(4)
 _ALPHA_KINDS = (1, 2)  # of extra samples
 _ORIENTATION, _GEO_KEYS, _GDAL_NODATA = 274, 34735, 42113
+_XMP, _ICC_PROFILE, _DNG_VERSION = 700, 34675, 50706
+_SENSOR_DATA = (32803, 34892)  # as photometric interpretations
+
+
+class CameraRaw(Exception):
+    """Most raw formats are TIFFs, whose first page is a small preview."""
 
 
 class Page:
@@ -18,7 +26,11 @@ class Page:
         self.index: int = page.index
         self.size = int(page.imagelength), int(page.imagewidth)
         self.bands: int = page.samplesperpixel
-        self.orientation = int(page.tags.valueof(_ORIENTATION, 1))
+        self.dtype = np.dtype(page.dtype)
+        self.profile = bytes(page.tags.valueof(_ICC_PROFILE, b""))
+        xmp = page.tags.valueof(_XMP, b"")
+        by_xmp = orientation_in_xmp(xmp.encode() if isinstance(xmp, str) else bytes(xmp))
+        self.orientation = int(page.tags.valueof(_ORIENTATION, by_xmp or 1))
         self.is_georeferenced = _GEO_KEYS in page.tags
         nodata = page.tags.valueof(_GDAL_NODATA)
         self.nodata = float(nodata) if nodata else None
@@ -63,6 +75,9 @@ def open_pages(path: str | Path) -> Iterator[list[Page]]:
         every: list[Any] = list(file.pages)
         if not every:
             raise ValueError("it has no pages")
+        handle.seek(8)
+        if handle.read(3) == b"CR\2" or any(map(_is_raw, every)):  # the first is Canon's mark
+            raise CameraRaw
         full = [page for page in every if not page.is_reduced] or every[:1]
         masks = {page.shape: page for page in full if page.is_mask}
         yield [
@@ -70,3 +85,11 @@ def open_pages(path: str | Path) -> Iterator[list[Page]]:
             for page in full
             if not page.is_mask
         ]
+
+
+def _is_raw(page: Any) -> bool:
+    if _DNG_VERSION in page.tags or page.photometric in _SENSOR_DATA:
+        return True
+    # The pages under a photograph are its overviews, and those under a preview are larger.
+    under = page.pages if page.subifds else ()
+    return any(each.imagewidth > page.imagewidth for each in under)

@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.progress import track
 
 from ..errors import FGOSError
-from ..io.images import image_size, resize_image
+from ..io.decoding import image_size
+from ..io.images import resize_image
 from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files, some
 from ..io.marks import CrackValue
 from ..io.mask_values import Census

@@ -14,9 +14,9 @@ import numpy as np
 from PIL import Image
 
 from ...errors import FGOSError
+from ...io.decoding import image_size
 from ...io.guard import check_outputs
-from ...io.images import IMAGE_SUFFIXES, image_size
-from ...io.listing import LeftOut, describe_left_out, fold, some
+from ...io.listing import IMAGE_SUFFIXES, LeftOut, describe_left_out, fold, some
 from ...io.masks import IGNORE
 from ..folder_names import split_named
 from .label_files import folder_of, naming, read_samples

@@ -16,7 +16,7 @@ from PIL import Image
 from fgos.data.catalog import read_contents
 from fgos.data.importing.convert import import_labels
 from fgos.errors import FGOSError
-from fgos.io.images import image_size
+from fgos.io.decoding import image_size
 from fgos.io.masks import read_mask
 
 CASES = int(os.environ.get("FGOS_FUZZ_CASES", 60))

@@ -30,6 +30,15 @@ def test_date_zone_and_position(tmp_path, suffix):
     assert capture == Capture("2024-03-01T14:05:09+11:00", -33.86, 151.2, -12.5)
 
 
+@pytest.mark.parametrize(
+    ("reference", "metres", "expected"),
+    [(0, 3.5, "3.5"), (2, 3.5, "3.5"), (3, 3.5, "-3.5"), (1, 0.0, "0.0"), (3, 0.001, "0.0")],
+)
+def test_the_sign_of_an_altitude(tmp_path, reference, metres, expected):
+    gps = {**SYDNEY, GPS.GPSAltitude: metres, GPS.GPSAltitudeRef: bytes([reference])}
+    assert str(saved(tmp_path / "a.jpg", gps=gps).altitude_m) == expected
+
+
 def test_west_and_decimal_minutes(tmp_path):
     gps = {**SYDNEY, GPS.GPSLongitudeRef: "W", GPS.GPSLongitude: (3.0, 10.5, NOTHING)}
     assert saved(tmp_path / "a.jpg", gps=gps) == Capture(None, -33.86, -3.175, None)

@@ -1,11 +1,17 @@
 import importlib.util
 import json
+import os
+import sqlite3
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from fgos.errors import FGOSError
 from fgos.io import sources
+from fgos.io.kinds import why_left_out
 from fgos.pipeline import measure, predict
 
 rasterio = pytest.importorskip("rasterio", reason="needs the geo extra")
@@ -84,6 +90,58 @@ def test_missing_data_is_no_crack(tmp_path, network, kind, scale):
     path = save(tmp_path / "a.tif", pixels, **options)
     (crack,) = predict(path, tmp_path / "out", scale=scale).results[0].cracks
     assert (crack.left_px, crack.top_px, crack.right_px, crack.bottom_px) == (100, 40, 107, 239)
+
+
+@pytest.mark.parametrize(
+    ("picture", "world"), [("a.tif", "a.tfw"), ("a.png", "a.wld"), ("a.JPG", "a.JGW")]
+)
+def test_a_world_file_with_its_projection_gives_the_scale(tmp_path, network, picture, world):
+    Image.fromarray(wall()[0]).save(tmp_path / picture)
+    (tmp_path / world).write_text("0.01\n0\n0\n-0.01\n1000000\n200000\n")
+    (result,) = predict(tmp_path / picture, tmp_path / "1").results
+    assert result.mm_per_px is None and "has no units" in str(result.notes)
+
+    feet = rasterio.CRS.from_epsg(2263)
+    if picture == "a.png":
+        (tmp_path / "a.png.aux.xml").write_text(f"<PAMDataset><SRS>{feet.wkt}</SRS></PAMDataset>")
+    else:
+        (tmp_path / "a.prj").write_text(feet.to_wkt(version="WKT1_ESRI"))
+    inspection = predict(tmp_path, tmp_path / "2")
+    (result,) = inspection.results
+    assert result.mm_per_px == pytest.approx(3.048, rel=1e-4) and not inspection.warnings
+    (feature,) = json.loads(result.path("geojson").read_text())["features"]
+    assert feature["geometry"]["coordinates"][0][0] == pytest.approx([-73.94, 40.72], abs=0.01)
+
+
+def test_another_programs_database_of_projections_is_not_used(tmp_path):
+    path = save(tmp_path / "a.tif", wall(), "EPSG:2263", Affine(0.01, 0, 1e6, 0, -0.01, 2e5))
+    sqlite3.connect(tmp_path / "proj.db").execute("CREATE TABLE metadata (key, value)")
+    script = """
+import pathlib, sys, fgos.io.geo
+with fgos.io.geo.open_raster(pathlib.Path(sys.argv[1])) as raster:
+    print(raster.mm_per_px())
+"""
+    env = {**os.environ, "PROJ_LIB": str(tmp_path), "PROJ_DATA": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script, path], env=env, capture_output=True)
+    assert float(done.stdout) == pytest.approx(3.048, rel=1e-4) and not done.stderr
+
+
+def test_an_elevation_model_is_named_and_a_grey_orthophoto_is_read(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 1, (1, 300, 200)).astype(np.float32)
+    slope = np.linspace(0, 1, 200, dtype=np.float32)
+    for name, values in (
+        ("a.tif", 312 + slope + noise / 50),
+        ("b.tif", 130 + 100 * slope + noise / 10),
+        ("c.tif", (800 + 90 * slope + noise).astype(np.int16)),
+        ("site_DSM.tif", (800 + 90 * slope + noise).astype(np.uint16)),
+    ):
+        path = save(tmp_path / name, values)
+        assert "elevation model" in why_left_out(path) and not why_left_out(path, masks=True)
+        with pytest.raises(FGOSError, match="elevation model"), sources.open_source(path):
+            pass
+    grey = wall()[:1] + 3 * noise
+    for values in (grey, grey / 255, grey.astype(np.int16) * 16, wall()[:1].astype(np.float32)):
+        assert why_left_out(save(tmp_path / "demolition.tif", values)) is None
 
 
 def test_faults_are_named(tmp_path, network, monkeypatch):

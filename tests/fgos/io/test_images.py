@@ -6,8 +6,8 @@ import tifffile
 from PIL import ExifTags, Image, ImageFile
 
 from fgos import FGOSError
-from fgos.io.decoding import count_pages
-from fgos.io.images import image_size, list_images, read_image, read_picture, resize_image
+from fgos.io.decoding import count_pages, image_size
+from fgos.io.images import list_images, read_image, read_picture, resize_image
 
 # What a camera stores, given the upright picture, for each EXIF orientation.
 STORED = {
@@ -176,6 +176,22 @@ def test_a_jpeg_that_ends_early_is_damaged_but_a_grey_one_is_not(tmp_path, sampl
             path.write_bytes(whole[: int(share * len(whole))] + ending)
             with pytest.raises(FGOSError, match="a.jpg is damaged"):
                 read_image(path)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 1}])
+def test_a_jpeg_needs_all_its_pixels_but_no_end_marker(tmp_path, sample, options):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(sample("a", 48, 48)[0]).save(path, **options)
+    whole, pixels = path.read_bytes()[:-2], read_image(path)
+    noise = np.random.default_rng(0).bytes(9000)
+    video = b"\0\0\0\x18ftypmp42" + b"table" * 900 + noise + b"\xff\xd9" + noise
+    for ending in (b"", video, b"\0\0\xe1\x08Motion_Panorama" + video, noise, bytes(900)):
+        path.write_bytes(whole + ending)
+        assert np.array_equal(read_image(path), pixels)
+    for cut in range(len(whole) - 200, len(whole) - 8):
+        path.write_bytes(whole[:cut] + (video if cut % 3 else b""))
+        with pytest.raises(FGOSError, match="a.jpg is damaged"):
+            read_image(path)
 
 
 def test_the_end_of_a_thumbnail_is_not_the_end_of_the_photograph(tmp_path):

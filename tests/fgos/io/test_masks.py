@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.io import savemat
 
 from fgos import FGOSError
-from fgos.io.masks import read_mask, read_probability, resize_mask
+from fgos.io.masks import read_mask, read_probability, refuse_inverted, resize_mask
 
 BLACK, WHITE = (0, 0, 0), (255, 255, 255)
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=25)
@@ -147,6 +147,19 @@ def test_what_is_ambiguous_is_named(read, colours, options, message):
     stripes = np.repeat([[0, 0, 1, 2]], 9, axis=1).repeat(16, axis=0)
     with pytest.raises(FGOSError, match=rf"mask\.\w+ .*{message}"):
         read(painted(stripes, *colours), **options)
+
+
+def test_an_inverted_mask_is_refused_and_a_close_up_is_not():
+    line, close_up = np.zeros((2, 40, 40), np.uint8)
+    line[18:21], close_up[8:32] = 1, 1
+    for labels in (line, close_up):
+        refuse_inverted("a.png", labels)
+    for labels in (1 - line, np.ones_like(line), np.pad(1 - line, 8, constant_values=255)):
+        with pytest.raises(FGOSError, match=r"a\.png looks inverted.*set invert"):
+            refuse_inverted("a.png", labels)
+    with pytest.raises(FGOSError, match="drop invert"):
+        refuse_inverted("a.png", 1 - line, invert=True)
+    refuse_inverted("a.png", 1 - line, crack_value=255)
 
 
 def test_a_photograph_is_no_mask(read, sample):
