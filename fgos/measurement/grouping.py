@@ -17,10 +17,12 @@ from .skeleton import trace
 
 # A short gap is this share of the picture's diagonal, within these bounds.
 SHORT_GAP_SHARE, SHORT_GAP_PX = 0.02, (24, 160)
-ROUNDS = (0.4, 1, 1, 2.5, 8)  # how far each reaches, in short gaps
+# How far each round reaches, in short gaps, and whether an end may then join another's side
+ROUNDS = ((0.4, False), (1.2, False), (1.2, True), (2.5, True), (8, False))
 SAMPLES = 12  # of the skeleton, to a round's reach
 # An end is where the skeleton around it lies to one side: 1 on a straight line, 0 at a spur.
 ONE_SIDED = 0.65
+TOUCHING_PX = 2.5  # of surface, up to which an end joins whatever it lies beside
 WIDTH_RATIO = 3.0  # beyond which two ends that are far apart belong to different things
 
 
@@ -39,6 +41,7 @@ class Groups:
 @dataclass(frozen=True)
 class _Skeleton:
     xy: np.ndarray  # (N, 2) in order along each branch
+    width: np.ndarray  # (N,) px of the mask
     piece: np.ndarray  # (N,)
     tips: np.ndarray  # indices of the free ends
     length: np.ndarray  # (P,) px
@@ -63,7 +66,8 @@ def _skeleton(region: Region) -> _Skeleton:
     tips = np.flatnonzero(np.append(lines.degree, np.ones(specks.size)) == 1)
     xy = np.column_stack([x, region.runs[run, 0]])
     length = np.maximum(length, np.sqrt(area))  # a blob thins to next to nothing
-    return _Skeleton(xy, region.labels[run], tips, length, area)
+    width = np.append(2 * lines.radius + 0.5, np.sqrt(area[region.labels[specks]]))
+    return _Skeleton(xy, width, region.labels[run], tips, length, area)
 
 
 def _within(a: np.ndarray, b: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
@@ -93,11 +97,8 @@ class _Round:
     ) -> None:
         self.reach, self.short = reach, short
         self.xy, self.group = skeleton.xy, group[skeleton.piece]
-        # These two are of each point's group.
-        self.length = length[self.group]
-        width = np.bincount(group, skeleton.area) / np.bincount(group, skeleton.length)
-        self.width = width[self.group]
-        taking_part = self.length >= (reach / 6 if reach > short else 0)
+        self.length = length[self.group]  # of each point's group
+        taking_part = self.length >= (reach / 6 if reach > 2 * short else 0)
         sampled = np.arange(len(self.xy)) % max(int(reach / SAMPLES), 2) == 0
         sampled[skeleton.tips] = True
         self.samples = np.flatnonzero(sampled & taking_part)
@@ -105,6 +106,10 @@ class _Round:
         end, sample = _within(self.xy[tips], self.xy[self.samples], reach)
         sample = self.samples[sample]
         own = self.group[tips[end]] == self.group[sample]
+        # An end tapers, so it has the width of what lies behind it.
+        self.width = skeleton.width.copy()
+        behind = np.bincount(end[own], skeleton.width[sample[own]], tips.size)
+        self.width[tips] = behind / np.bincount(end[own], minlength=tips.size)
         self.heading, is_end = self._headings(tips, end[own], sample[own])
         self.ends = tips[is_end]
         # Each end with the nearest point of each other group
@@ -187,12 +192,15 @@ class _Round:
                     width = np.minimum(self.width[a[ask]], self.width[b[ask]])
                     joined[ask] = evidence(brightness, spans, width)
         joined = close | (joined & possible)
-        if self.reach > self.short:
+        if self.reach > 2 * self.short:
             joined[joined] = self._is_clear(a[joined], b[joined])
         return np.column_stack([a, b])[joined], (gap * (2 - aim))[joined]
 
     def end_to_side(self) -> tuple[np.ndarray, np.ndarray]:
-        """The same for an end and the side of another group."""
+        """The same for an end and the side of another group.
+
+        Only for ends that nothing continues, or a crack would join its neighbour at a gap in it.
+        """
         a, b = self.end_pairs
         facing = (self.heading[a] * self.heading[b]).sum(axis=1) <= -0.7
         gap, aim, _ = self._gap(a, b)
@@ -203,9 +211,10 @@ class _Round:
         gap, aim, _ = self._gap(a, b)
         own, other = self.length[a], self.length[b]
         # A crack often steps aside, and its two ends then run past each other for a little way.
-        step = np.isin(self._key(a, b), passed) & self._alike(a, b)
-        step &= (gap <= 1.25 * self.short) & (gap <= np.minimum(own, other) / 6)
+        step = np.isin(self._key(a, b), passed) & (self._alike(a, b) | (gap <= 0.4 * self.short))
+        step &= (gap <= 1.5 * self.short) & (gap <= np.minimum(own, other) / 5)
         branch = (aim >= 0.6) & (gap <= 0.75 * self.short) & (gap <= own / 2)
+        branch |= gap <= TOUCHING_PX
         chip = (own <= self.short) & (own <= other / 5)
         chip &= gap <= np.maximum(self.width[b], self.short / 4)
         joined = step | branch | chip
@@ -236,11 +245,13 @@ def group_region(region: Region, shape: tuple[int, ...], photo: Photo | None = N
     brightness = None if photo is None else Brightness(photo)
     links = np.zeros((0, 2), int)
     group, length = np.arange(skeleton.length.size), skeleton.length
-    for reach in ROUNDS:
+    for reach, sideways in ROUNDS:
         if length.size == 1:
             break
         this = _Round(skeleton, group, length, reach * short, short)
-        found = this.end_to_end(brightness), this.end_to_side()
+        found = [this.end_to_end(brightness)]
+        if sideways:
+            found.append(this.end_to_side())
         pairs, cost = map(np.concatenate, zip(*found, strict=True))
         chosen = _forest(pairs[np.argsort(cost, kind="stable")], this.group)
         links = np.concatenate([links, np.array(chosen, int).reshape(-1, 2)])
