@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .job.job import Job
     from .job.results import Inspection, Result
     from .measurement import Crack, measure_mask
-    from .outputs.survey.report import write_report
+    from .outputs.survey.documents import write_report
     from .pipeline import measure, predict
 
 # ONNX Runtime reads this as it is imported, and every module of both packages passes here first.
@@ -44,7 +44,7 @@ _HOMES = {
     "measure": "pipeline",
     "measure_mask": "measurement",
     "predict": "pipeline",
-    "write_report": "outputs.survey.report",
+    "write_report": "outputs.survey.documents",
 }
 
 

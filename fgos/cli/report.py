@@ -8,12 +8,20 @@ from typing import Any
 from rich.console import Console
 from rich.progress import Progress
 
-from ..io.files import as_path, printable
+from ..io.files import as_path, printable, require_file
 from ..job.job import Job
-from ..outputs.survey.report import FORMATS, write_report
+from ..outputs.survey.documents import FORMATS, write_report
 from ..outputs.survey.revisions import revisions
 from ..site.classes import OWN, SCHEMES, Scheme, load_scheme
-from ..site.details import PAPERS, TEXTS, change_details, read_details
+from ..site.details import (
+    MAX_LOGO_BYTES,
+    PAPERS,
+    TEXTS,
+    as_logo,
+    change_details,
+    read_details,
+    save_logo,
+)
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +37,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out",
         type=as_path,
         metavar="PATH",
-        help="a folder, or one .pdf, .xlsx or .dxf file (default: RESULTS/survey)",
+        help="a folder, or one file of a format below (default: RESULTS/survey)",
     )
     parser.add_argument(
         "--format",
         type=lambda text: text.lower().replace(",", " ").split(),
         metavar="F[,F...]",
-        help=f"some of {','.join(FORMATS)} (default: all)",
+        help=f"some of {','.join(FORMATS)} (default: all; geojson with --gps)",
     )
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--issue", action="store_true", help="freeze the next numbered revision")
@@ -47,6 +55,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--classes",
         metavar="NAME|FILE",
         help="a name below, a CSV of class and up_to_mm, or none (at first: none)",
+    )
+    job.add_argument("--logo", metavar="FILE", help="a PNG or JPEG for the first page, or none")
+    use = job.add_mutually_exclusive_group()
+    use.add_argument(
+        "--non-commercial",
+        action="store_const",
+        const=True,
+        help="declare that this work is non-commercial, as --issue needs with the general weights",
+    )
+    use.add_argument(
+        "--commercial",
+        dest="non_commercial",
+        action="store_const",
+        const=False,
+        help="take that declaration back",
     )
     job.add_argument("--paper", type=str.lower, choices=PAPERS)
     job.add_argument(
@@ -80,6 +103,14 @@ def _classes(given: str) -> dict[str, Any]:
     return {"classes": scheme.name}
 
 
+def _logo(given: str) -> bytes | None:
+    if given.lower() in ("none", ""):
+        return None
+    require_file(as_path(given))
+    with as_path(given).open("rb") as file:
+        return as_logo(file.read(MAX_LOGO_BYTES + 1), given)
+
+
 def _print_classes(scheme: Scheme | None, in_full: bool) -> None:
     if scheme is None:
         print("The cracks have no width classes. Choose a scheme with --classes.")
@@ -95,17 +126,20 @@ def run(args: argparse.Namespace) -> int:
     results = job.out
     if args.revisions:
         return _list_revisions(results)
-    given = {key: getattr(args, key) for key in (*TEXTS, "paper", "gps")}
+    given = {key: getattr(args, key) for key in (*TEXTS, "paper", "gps", "non_commercial")}
     given = {key: value for key, value in given.items() if value is not None}
     if args.classes is not None:
         given |= _classes(args.classes)
     details = read_details(job).changed(**given)
-    warnings = []
+    if args.logo is not None:
+        save_logo(job, _logo(args.logo))
+    unsaved = None
     if given:
         try:
-            details = change_details(job, **given)
+            change_details(job, **given)
         except OSError as error:  # an archive may be read-only, and still be reported on
-            warnings.append(f"The details could not be saved with the results: {error.strerror}.")
+            log.warning("The details could not be saved with the results: %s", error)
+            unsaved = details
 
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -115,19 +149,23 @@ def run(args: argparse.Namespace) -> int:
             formats=args.format,
             issue=args.issue,
             out=args.out,
-            details=details,
+            details=unsaved,
             on_progress=lambda done, total: progress.update(task, completed=done, total=total),
         )
-    for warning in warnings + report.warnings:
+    for warning in report.warnings:
         log.warning(warning)
     print(report.summary)
     _print_classes(details.scheme, in_full=args.classes is not None)
-    if report.revision:
+    for line in report.terms:
+        print(line)
+    if not report.new:
+        print(f"Nothing has changed since revision {report.revision}, so no other was issued.")
+    elif report.revision:
         print(f"Issued revision {report.revision}.")
     elif report.draft:
         print("Marked DRAFT until every photograph has been through fgos review.")
     else:
         print("Every photograph is reviewed. Add --issue to freeze a revision.")
     for path in report.files.values():
-        print(f"Wrote {path}")
+        print(f"Wrote {path}" if report.new else path)
     return 0

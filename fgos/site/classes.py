@@ -49,8 +49,8 @@ def measured_width(row: dict[str, Any]) -> Width | None:
     mm = row.get("width_p95_mm")
     if mm is None:
         return None
-    if row.get("width_uncertainty_mm") is not None:
-        return Width(mm, row["width_uncertainty_mm"], "photograph")
+    if row.get("width_p95_uncertainty_mm") is not None:
+        return Width(mm, row["width_p95_uncertainty_mm"], "photograph")
     mm_per_px = mm / max(row["width_p95_px"], 0.01)
     if row.get("confidence") is None:
         return Width(mm, DRAWN_MASK_PX * mm_per_px, "mask")

@@ -8,7 +8,7 @@ from .surfaces import Surface
 _COLUMNS = [
     field.name
     for field in fields(SiteCrack)
-    if field.name.endswith(("_px", "_mm"))
+    if field.name.endswith(("_px", "_mm", "_percent"))
     or field.name in ("centrelines", "width_source", "width_flags", "confidence", "note")
 ]
 

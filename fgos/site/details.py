@@ -1,17 +1,20 @@
 """What a person says of a whole job: who it is for, its width classes and what it may show."""
 
+import io
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from filelock import FileLock
+from PIL import Image, ImageOps
 
 from ..errors import FGOSError
-from ..io.files import write_json
+from ..io.files import atomic_path, write_json
 from ..job.job import Job
 from .classes import OWN, SCHEMES, Scheme
 
 MAX_LINE, MAX_REMARKS = 200, 20_000
+MAX_LOGO_BYTES, LOGO_PX = 20_000_000, 1000
 PAPERS = {"a4": (210.0, 297.0), "letter": (215.9, 279.4), "a3": (297.0, 420.0)}  # mm
 TEXTS = {
     "title": "Title",
@@ -89,3 +92,32 @@ def change_details(job: Job, **changes: Any) -> Details:
 def read_scheme(job: Job) -> Scheme | None:
     """The width classes that this job uses. It has none until they are chosen."""
     return read_details(job).scheme
+
+
+def as_logo(content: bytes, name: str) -> bytes:
+    """A picture's file as a small upright PNG, without its metadata."""
+    if len(content) > MAX_LOGO_BYTES:
+        raise FGOSError(f"{name} is too large for a logo: over {MAX_LOGO_BYTES // 10**6} MB.")
+    try:
+        with Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "GIF", "BMP", "WEBP")) as file:
+            picture = ImageOps.exif_transpose(file).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise FGOSError(f"{name} cannot be read as a logo. Save it as PNG or JPEG.") from None
+    picture.thumbnail((LOGO_PX, LOGO_PX))
+    picture.info.clear()
+    picture.save(png := io.BytesIO(), "PNG")
+    return png.getvalue()
+
+
+def read_logo(job: Job) -> bytes | None:
+    path = Path(job.out, "survey", "logo.png")
+    return path.read_bytes() if path.exists() else None
+
+
+def save_logo(job: Job, logo: bytes | None) -> None:
+    """``logo`` is from ``as_logo``, or None to have none."""
+    path = Path(job.out, "survey", "logo.png")
+    if logo is None:
+        return path.unlink(missing_ok=True)
+    with atomic_path(path) as partial:
+        partial.write_bytes(logo)

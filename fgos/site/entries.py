@@ -44,11 +44,16 @@ class SiteCrack:
     width_p95_px: float
     width_max_px: float
     width_uncertainty_px: float | None  # a mask's width has none
+    width_p95_uncertainty_px: float | None
+    width_max_uncertainty_px: float | None
     length_mm: float | None
     width_median_mm: float | None
     width_p95_mm: float | None
     width_max_mm: float | None
     width_uncertainty_mm: float | None
+    width_p95_uncertainty_mm: float | None
+    width_max_uncertainty_mm: float | None
+    scale_error_percent: float | None  # which holds for its length too
     width_source: str  # "photograph" or "mask"
     width_flags: str
     confidence: float | None

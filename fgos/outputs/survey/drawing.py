@@ -1,21 +1,48 @@
-"""A survey as a DXF drawing, true to size in millimetres, with a layer for each class."""
+"""A survey as a DXF drawing: each surface true to size in millimetres, with a layer a class."""
 
+import itertools
 import math
 import re
+import unicodedata
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import ImageColor
 
-from ...measurement.plane import UNIT_SQUARE
-from . import statements
-from .findings import BLUE, Photograph, Survey
+from ...measurement.homography import UNIT_SQUARE
+from ...site.surfaces import Surface
+from . import wording
+from .findings import DEFECT_COLOUR, DOUBTFUL_COLOUR, Survey
+
+PLAIN_FONT = ("Arial", "arial.ttf")  # has Latin, Greek, Cyrillic, Arabic and Hebrew
+# Windows' fonts for other scripts, by how Unicode's names for their letters start.
+FONTS = {
+    ("HANGUL",): ("Malgun Gothic", "malgun.ttf"),
+    ("HIRAGANA", "KATAKANA"): ("MS Gothic", "msgothic.ttc"),
+    ("CJK",): ("Microsoft YaHei", "msyh.ttc"),
+    ("THAI", "LAO", "KHMER"): ("Leelawadee UI", "LeelawUI.ttf"),
+    (
+        "DEVANAGARI",
+        "BENGALI",
+        "GUJARATI",
+        "GURMUKHI",
+        "TAMIL",
+        "TELUGU",
+        "KANNADA",
+        "MALAYALAM",
+        "SINHALA",
+    ): (
+        "Nirmala UI",
+        "Nirmala.ttf",
+    ),
+}
+INK = 7  # the colour index that is black on paper, and white on a dark screen
 
 
-def drawable(photograph: Photograph) -> bool:
+def drawable(survey: Survey) -> list[Surface]:
     """Pixels have no place in a drawing in millimetres."""
-    return photograph.assessed and photograph.result.plane is not None
+    return [surface for surface in survey.schedule.surfaces if surface.plane]
 
 
 def _plain(text: str) -> str:
@@ -25,87 +52,147 @@ def _plain(text: str) -> str:
     return re.sub(r"[\0-\x1f]", "", text.replace("\\", "/"))
 
 
-def _layers(document: Any, survey: Survey) -> dict[str, str]:
-    """Layer names by label. CAD refuses some characters, and takes no heed of case."""
-    names = {}
-    for number, (label, colour) in enumerate(survey.colours.items(), start=1):
-        name = "CRACKS " + re.sub(r'[<>/\\":;?*|=`,^\0-\x1f]', "_", label)[:200]
-        names[label] = f"{name} ({number})" if name in document.layers else name
-        document.layers.add(names[label]).rgb = ImageColor.getrgb(colour)
-    for name, colour in (("DOUBTFUL", BLUE), ("FRAMES", "gray")):
-        document.layers.add(name).rgb = ImageColor.getrgb(colour)
-    for name in ("NUMBERS", "TITLES"):
-        document.layers.add(name)
-    return names
+def _font(text: str) -> tuple[str, str]:
+    names = [unicodedata.name(letter, "") for letter in text if not letter.isascii()]
+    for scripts, font in FONTS.items():
+        if any(name.startswith(scripts) for name in names):
+            return font
+    return PLAIN_FONT
 
 
-def _surface(photograph: Photograph) -> tuple[np.ndarray, list[tuple[Any, Any, Any]]]:
-    """The frame, and each piece's (row, label, polylines), in mm with y up from the lower left."""
-    result = photograph.result
-    plane = result.plane
+class Sheet:
+    """A DXF document that makes its layers and text styles as they are needed."""
+
+    def __init__(self) -> None:
+        import ezdxf
+
+        self.document = ezdxf.new("R2013", units=ezdxf.units.MM)
+        self.space = self.document.modelspace()
+        self._layers: dict[str, str] = {}
+        self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
+        self.document.styles.get("Standard").dxf.font = PLAIN_FONT[1]
+
+    def layer(self, title: str, colour: str | None = None) -> str:
+        """Its name. CAD refuses some characters, and takes no heed of case."""
+        from ezdxf.colors import aci2rgb
+
+        if title not in self._layers:
+            name = re.sub(r'[<>/\\":;?*|=`,^\0-\x1f]', "_", title)[:200]
+            if name in self.document.layers:
+                name = f"{name} ({len(self._layers)})"
+            layer = self.document.layers.add(name, color=INK)
+            if colour:  # some programs read the index alone
+                layer.rgb = rgb = ImageColor.getrgb(colour)
+                layer.color = min(range(1, 255), key=lambda index: math.dist(aci2rgb(index), rgb))
+            self._layers[title] = name
+        return self._layers[title]
+
+    def _include(self, points: np.ndarray) -> None:
+        self._low = np.minimum(self._low, points.min(axis=0))
+        self._high = np.maximum(self._high, points.max(axis=0))
+
+    def write(self, text: str, at: ArrayLike, height: float, layer: str = "TITLES") -> None:
+        text, corner = _plain(text), np.asarray(at, float)
+        family, file = _font(text)
+        if family not in self.document.styles:
+            self.document.styles.add(family, font=file).set_extended_font_data(family)
+        where = {"layer": self.layer(layer), "insert": corner.tolist(), "style": family}
+        self.space.add_text(text, height=height, dxfattribs=where)
+        self._include(corner + np.array([(0, 0), (len(text) * height, height)]))
+
+    def trace(self, points: np.ndarray, layer: str, close: bool = False) -> None:
+        line = self.space.add_lwpolyline([], close=close, dxfattribs={"layer": layer})
+        # With no widths or bulges. Adding them one by one takes quadratic time.
+        line.lwpoints.set(np.pad(points.round(3), ((0, 0), (0, 3))))
+        self._include(points)
+
+    def save(self, path: Path) -> None:
+        from ezdxf import zoom
+
+        low, high = self._low.tolist(), self._high.tolist()
+        self.space.reset_extents((*low, 0), (*high, 0))
+        self.space.reset_limits(low, high)
+        zoom.window(self.space, low, high)
+        self.document.saveas(path)
+
+
+def _frames(survey: Survey, surface: Surface) -> list[np.ndarray]:
+    """The photographs' outlines in mm. With the horizon in view, a box round what was measured."""
+    plane = surface.plane
     assert plane is not None
-    pieces = [(crack.row, crack.label) for crack in photograph.cracks]
-    pieces += [(row, "") for row in photograph.to_check]
-    drawn = [
-        (row, label, [plane.to_mm(line) * (1, -1) for line in row["centrelines"]])
-        for row, label in pieces
-        if row.get("length_mm") is not None
-    ]
-    corners = UNIT_SQUARE * (result.width_px, result.height_px) - 0.5
-    frame = plane.to_mm(corners) * (1, -1)
-    if not plane.covers(corners).all():  # the horizon is in view: frame what was measured
-        lines = [line for piece in drawn for line in piece[2]]
-        points = np.concatenate([plane.to_mm(plane.points) * (1, -1), *lines])
-        frame = points.min(axis=0) + np.ptp(points, axis=0) * (1.1 * UNIT_SQUARE - 0.05)
-    origin = frame.min(axis=0)
-    return frame - origin, [(*piece[:2], [line - origin for line in piece[2]]) for piece in drawn]
+    outlines = [view.outline for view in surface.views]
+    if plane.covers(np.concatenate(outlines)).all():
+        return [plane.to_mm(outline) for outline in outlines]
+    cracks, defects = survey.schedule.cracks_on(surface), survey.schedule.defects_on(surface)
+    lines = [line for crack in cracks if crack.length_mm is not None for line in crack.centrelines]
+    lines += [line for defect in defects if defect.area_mm2 is not None for line in defect.outlines]
+    corners = np.concatenate(outlines)
+    points = plane.to_mm(np.concatenate([corners[plane.covers(corners)], *lines]))
+    if len(points) < 2:
+        return [100 * UNIT_SQUARE]
+    return [points.min(axis=0) + np.ptp(points, axis=0) * (1.1 * UNIT_SQUARE - 0.05)]
+
+
+def _draw_surface(sheet: Sheet, survey: Survey, surface: Surface, corner: np.ndarray) -> np.ndarray:
+    """With its lower left at ``corner``. Returns the room that it takes, wide and high."""
+    plane, frames = surface.plane, [frame * (1, -1) for frame in _frames(survey, surface)]
+    assert plane is not None
+    size = np.ptp(np.concatenate(frames), axis=0)
+    shift, letter = corner - np.concatenate(frames).min(axis=0), float(size.max()) / 70
+
+    def place(points: ArrayLike) -> np.ndarray:
+        return plane.to_mm(points) * (1, -1) + shift
+
+    for frame in frames:
+        sheet.trace(frame + shift, sheet.layer("FRAMES", "gray"), close=True)
+    first, *others = (view.result.image for view in surface.views)
+    title = f"{surface.label}: {first}" + (f" and {len(others):,} more" if others else "")
+    sheet.write(title, corner + (0, size[1] + 2.8 * letter), letter)
+    sheet.write(wording.scale(plane), corner + (0, size[1] + letter), 0.8 * letter)
+    for crack in survey.schedule.cracks_on(surface):
+        if crack.length_mm is None:
+            continue
+        name = f"CRACKS {crack.width_class}" if survey.schedule.scheme else "CRACKS"
+        for line in crack.centrelines:
+            sheet.trace(place(line), sheet.layer(name, survey.colours[crack.width_class]))
+        sheet.write(crack.label, place((crack.x_px, crack.y_px)) + letter / 2, letter, "NUMBERS")
+        for reading in crack.gauges:
+            at, layer = place(reading.in_frame), sheet.layer("GAUGES", "magenta")
+            sheet.space.add_circle(at.tolist(), letter / 3, dxfattribs={"layer": layer})
+            sheet.write(wording.gauge(reading.width_mm), at + (letter, -letter), letter, "GAUGES")
+    for defect in survey.schedule.defects_on(surface):
+        if defect.area_mm2 is None:
+            continue
+        for outline in defect.outlines:
+            layer = sheet.layer(f"DEFECTS {defect.kind}", DEFECT_COLOUR)
+            sheet.trace(place(outline), layer, close=True)
+        sheet.write(defect.label, place((defect.x_px, defect.y_px)), letter, "NUMBERS")
+    for view in surface.views:
+        for row in survey.unjudged.get(view.result.name, []):
+            for line in row["centrelines"]:
+                points = view.warp.forward(np.array(line, float))
+                if plane.covers(points).all():
+                    sheet.trace(place(points), sheet.layer("DOUBTFUL", DOUBTFUL_COLOUR))
+    return np.maximum(size, (50 * letter, 0)) + (10 * letter, 12 * letter)
 
 
 def write_drawing(path: Path, survey: Survey) -> None:
-    """The photographs lie side by side in rows, since nothing says where each is on the site."""
-    import ezdxf
-    from ezdxf import zoom
-    from ezdxf.units import MM
-
-    document = ezdxf.new("R2013", units=MM)
-    layers, space = _layers(document, survey), document.modelspace()
-
-    def write(text: str, at: Any, height: float, layer: str = "TITLES") -> None:
-        space.add_text(
-            _plain(text), height=height, dxfattribs={"layer": layer, "insert": tuple(at)}
-        )
-
-    def trace(points: np.ndarray, layer: str, close: bool = False) -> None:
-        space.add_lwpolyline(
-            points.round(3).tolist(), "xy", close=close, dxfattribs={"layer": layer}
-        )
-
-    surfaces = [(n, p, *_surface(p)) for n, p in enumerate(survey.photographs, 1) if drawable(p)]
-    per_row = math.ceil(math.sqrt(len(surfaces)))
-    corner, extent = np.zeros(2), np.zeros(2)
-    for start in range(0, len(surfaces), per_row):
-        row_top = 0.0
-        for number, photograph, frame, pieces in surfaces[start : start + per_row]:
-            size = frame.max(axis=0)
-            letter = float(size.max()) / 70
-            trace(frame + corner, "FRAMES", close=True)
-            titles = f"{number}. {photograph.result.image} ({photograph.state})"
-            write(titles, corner + (0, size[1] + 2.8 * letter), letter)
-            write(statements.scale(photograph), corner + (0, size[1] + letter), 0.8 * letter)
-            for row, label, lines in pieces:
-                for line in lines:
-                    trace(line + corner, layers.get(label, "DOUBTFUL"))
-                longest = max(lines, key=len)
-                beside = longest[len(longest) // 2] + corner + letter / 2
-                write(str(row["crack"]), beside, letter, "NUMBERS")
-            corner[0] += size[0] + 10 * letter
-            row_top = max(row_top, size[1] + 12 * letter)
-        extent = np.maximum(extent, corner + (0, row_top))
-        corner = np.array([0, extent[1]])
+    """The surfaces lie side by side, and each element starts a new row."""
+    sheet, surfaces = Sheet(), drawable(survey)
+    per_row = max(4, math.ceil(math.sqrt(len(surfaces))))
+    extent = np.zeros(2)
+    for _, group in itertools.groupby(surfaces, key=lambda surface: surface.element):
+        on_element = list(group)
+        for start in range(0, len(on_element), per_row):
+            corner = np.array([0, extent[1]])
+            for surface in on_element[start : start + per_row]:
+                room = _draw_surface(sheet, survey, surface, corner)
+                extent = np.maximum(extent, corner + room)
+                corner = corner + (room[0], 0)
     letter = float(extent.max()) / 60
-    write(f"{survey.details.title}. {survey.standing}. Millimetres.", (0, -3 * letter), letter)
-    if left_out := len(survey.photographs) - len(surfaces):
-        note = f"Photographs not drawn, having no scale or not being assessed: {left_out}."
-        write(note, (0, -5 * letter), 0.8 * letter)
-    zoom.window(space, (0, -6 * letter), tuple(extent))
-    document.saveas(path)
+    title = f"{survey.details.title}. {survey.standing}. Millimetres."
+    sheet.write(title, (0, -3 * letter), letter)
+    if left_out := len(survey.schedule.surfaces) - len(surfaces):
+        note = f"Not drawn, having no scale: {wording.count(left_out, 'surface')}."
+        sheet.write(note, (0, -5 * letter), 0.8 * letter)
+    sheet.save(path)

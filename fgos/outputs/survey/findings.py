@@ -1,7 +1,5 @@
-"""What a survey says, worked out once so that its PDF, spreadsheet and drawing agree."""
+"""All that a survey says, gathered once so that its documents agree."""
 
-import re
-from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -11,109 +9,44 @@ from typing import Any
 from ...errors import FGOSError
 from ...io.files import file_digest
 from ...job.job import Job
-from ...job.results import RETAKE, UNREVIEWED, Result
-from ...site.classes import CHECK_ON_SITE, NO_SCALE, Scheme, Verdict, Width, governing_width
-from ...site.details import Details
+from ...job.results import UNREVIEWED, Result
+from ...site.classes import CHECK_ON_SITE, measured_width
+from ...site.details import Details, read_logo
+from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
+from ...site.plans import Plan, read_plans
+from ...site.schedule import Schedule, read_schedule
+from ...site.surfaces import counts, natural
+from .wording import count
 
-UNCLASSED = "not classed"
-RED, BLUE, PINK, VIOLET = "#d92020", "#00a6e0", "#f5329b", "#7c2ae0"
-# From narrow to wide. Each is dark enough to carry a white number.
-RAMP = ("#1b8a4b", "#7d9a00", "#c99700", "#ea6c00", "#d92020", "#7a0c2e")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One crack."""
-
-    row: dict[str, Any]  # of cracks.csv, with its centrelines
-    width: Width | None
-    verdict: Verdict | None
-
-    @property
-    def number(self) -> int:
-        return self.row["crack"]
-
-    @property
-    def length_mm(self) -> float | None:
-        return self.row.get("length_mm")
-
-    @property
-    def label(self) -> str:
-        if self.verdict:
-            return self.verdict.label
-        return UNCLASSED if self.width else NO_SCALE
-
-
-@dataclass(frozen=True)
-class Photograph:
-    result: Result
-    cracks: list[Finding]
-    doubtful: list[dict[str, Any]]  # rows that nobody has restored or dismissed
-    file_problem: str  # if the photograph's file is no longer the one that was measured
-
-    @property
-    def assessed(self) -> bool:
-        """Whether it counts. One that failed, or is to be retaken, says nothing of the surface."""
-        return not self.result.error and self.result.review != RETAKE
-
-    @property
-    def unreviewed(self) -> bool:
-        return self.assessed and self.result.review == UNREVIEWED
-
-    @property
-    def state(self) -> str:
-        if self.result.error:
-            return "could not be inspected"
-        words = {UNREVIEWED: "not reviewed", RETAKE: "to be retaken"}
-        return words.get(self.result.review, self.result.review)
-
-    @property
-    def to_check(self) -> list[dict[str, Any]]:
-        """The doubtful pieces that are long or wide enough to matter."""
-        return [row for row in self.doubtful if row.get("check")]
-
-    @property
-    def length_mm(self) -> float | None:
-        if self.result.plane is None or not self.assessed:
-            return None
-        return sum(crack.length_mm or 0 for crack in self.cracks)
-
-    @property
-    def widest(self) -> Finding | None:
-        gauged = (crack for crack in self.cracks if crack.width)
-        return max(gauged, key=lambda crack: crack.width.mm if crack.width else 0, default=None)
-
-
-@dataclass(frozen=True)
-class Total:
-    """A line of the table of length by class."""
-
-    label: str
-    widths: str
-    colour: str
-    cracks: int
-    length_mm: float | None  # None if none of its cracks has a scale
+# From narrow to wide. None is a colour of concrete, brick or moss.
+RAMP = ("#005bea", "#00b862", "#ffd400", "#ff7a00", "#e60000", "#85003c")
+OTHER_COLOURS = {CHECK_ON_SITE: "#9b1fe8", UNCLASSED: "#e60000", UNSCALED: "#ff2da6"}
+DOUBTFUL_COLOUR, DEFECT_COLOUR = "#00c8f0", "#00837f"
+FAR_RATIO = 1.5  # between a gauge reading and the photograph's width
 
 
 @dataclass(frozen=True)
 class Survey:
     details: Details
-    scheme: Scheme | None
-    photographs: list[Photograph]
+    schedule: Schedule
+    results: list[Result]  # of every photograph, in the order of their numbers
+    plans: list[Plan]
+    logo: bytes | None  # a PNG
     made: datetime
     revision: int | None = None
 
     @cached_property
-    def cracks(self) -> list[Finding]:
-        return [crack for photograph in self.photographs for crack in photograph.cracks]
+    def numbers(self) -> dict[str, str]:
+        """What the documents call each photograph, by its name."""
+        return {result.name: f"P{n}" for n, result in enumerate(self.results, start=1)}
 
-    @property
-    def unreviewed(self) -> list[Photograph]:
-        return [photograph for photograph in self.photographs if photograph.unreviewed]
+    @cached_property
+    def assessed(self) -> list[Result]:
+        return [result for result in self.results if counts(result)]
+
+    @cached_property
+    def unreviewed(self) -> list[Result]:
+        return [result for result in self.assessed if result.review == UNREVIEWED]
 
     @property
     def draft(self) -> bool:
@@ -127,37 +60,59 @@ class Survey:
 
     @cached_property
     def colours(self) -> dict[str, str]:
-        """By label, in the order of the table of length by class."""
-        if self.scheme is None:
-            return {UNCLASSED: RED, NO_SCALE: PINK}
-        last = len(self.scheme.limits_mm)
-        top = len(RAMP) - (1 if last > 4 else 2)
+        """By class, the scheme's own first."""
+        labels = self.schedule.scheme.labels if self.schedule.scheme else ()
+        top = len(RAMP) - (1 if len(labels) >= len(RAMP) else 2)
+        steps = len(labels) - 1
         ramp = {
-            label: RAMP[round(n * top / last) if last else top]
-            for n, label in enumerate(self.scheme.labels)
+            label: RAMP[round(n * top / steps) if steps else top] for n, label in enumerate(labels)
         }
-        return ramp | {CHECK_ON_SITE: VIOLET, NO_SCALE: PINK}
+        return ramp | OTHER_COLOURS
 
     @cached_property
-    def totals(self) -> list[Total]:
-        """Each crack counts whole, under the class of its width."""
-        widths = {
-            CHECK_ON_SITE: "uncertainty spans a limit",
-            NO_SCALE: "measured in pixels only",
-            UNCLASSED: "any",
+    def actions(self) -> list[SiteCrack | Defect]:
+        """What has a priority or a recommendation, the most urgent first."""
+        entries: list[SiteCrack | Defect] = [*self.schedule.defects, *self.schedule.cracks]
+        chosen = [entry for entry in entries if entry.priority or entry.recommendation]
+        return sorted(chosen, key=lambda entry: (*PRIORITIES, "").index(entry.priority))
+
+    @cached_property
+    def unjudged(self) -> dict[str, list[dict[str, Any]]]:
+        """Doubtful lines that are long or wide, by photograph. Accepting one settles them."""
+        return {
+            result.name: [row for row in result.rows("doubtful") if row["check"]]
+            for result in self.unreviewed
+            if result.totals["doubtful_to_check"]
         }
-        if self.scheme:
-            widths |= zip(self.scheme.labels, self.scheme.ranges, strict=True)
-        cracks = Counter(crack.label for crack in self.cracks)
-        lengths: dict[str, float] = {label: 0 for label in self.colours if not cracks[label]}
-        for crack in self.cracks:
-            if crack.length_mm is not None:
-                lengths[crack.label] = lengths.get(crack.label, 0) + crack.length_mm
-        return [
-            Total(label, widths[label], colour, cracks[label], lengths.get(label))
-            for label, colour in self.colours.items()
-            if cracks[label] or label != NO_SCALE
-        ]
+
+    @cached_property
+    def file_problems(self) -> dict[str, str]:
+        """By name, for each photograph whose file is no longer the one that was measured."""
+        problems = {result.name: _file_problem(result) for result in self.assessed}
+        return {name: problem for name, problem in problems.items() if problem}
+
+    def cracks_in(self, result: Result) -> list[SiteCrack]:
+        return self._cracks_by_photograph.get(result.name, [])
+
+    def defects_in(self, result: Result) -> list[Defect]:
+        return [d for d in self.schedule.defects if any(e.name == result.name for e in d.drawings)]
+
+    @cached_property
+    def _cracks_by_photograph(self) -> dict[str, list[SiteCrack]]:
+        found: dict[str, list[SiteCrack]] = {}
+        for crack in self.schedule.cracks:
+            for name in {sighting.name for sighting in crack.sightings}:
+                found.setdefault(name, []).append(crack)
+        return found
+
+
+def gauge_disagrees(crack: SiteCrack) -> bool:
+    """Whether the reading by which it is classed is far from what the photograph shows."""
+    reading, seen = crack.gauge_width_mm, measured_width(crack.row())
+    if reading is None or seen is None:
+        return False
+    low, high = sorted((reading, seen.mm))
+    return high > FAR_RATIO * low and high - low > seen.uncertainty_mm
 
 
 def inputs(result: Result) -> list[tuple[Path, str | None]]:
@@ -169,29 +124,17 @@ def inputs(result: Result) -> list[tuple[Path, str | None]]:
 
 def _file_problem(result: Result) -> str:
     try:
-        if result.error or all(file_digest(path) == digest for path, digest in inputs(result)):
+        if all(file_digest(path) == digest for path, digest in inputs(result)):
             return ""
     except FGOSError:
         return "Its file was not found, so its hash could not be checked."
     return "Its file has changed since it was measured."
 
 
-def _by_name(result: Result) -> list[str | int]:
-    """As the review app lists them: whatever the case, and IMG_9 before IMG_10."""
-    parts = re.split(r"(\d+)", result.image.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def read_photographs(job: Job, scheme: Scheme | None) -> list[Photograph]:
-    photographs = []
-    for result in sorted(job.results(), key=_by_name):
-        photograph = Photograph(result, [], [], _file_problem(result))
-        if photograph.assessed:
-            for row in sorted(result.rows(), key=lambda row: row["crack"]):
-                verdict = scheme.classify_row(row) if scheme else None
-                photograph.cracks.append(Finding(row, governing_width(row), verdict))
-            photograph.doubtful.extend(result.rows("doubtful"))
-        photographs.append(photograph)
-    if not photographs:
+def read_survey(job: Job, details: Details) -> Survey:
+    results = sorted(job.results(), key=lambda result: natural(result.image))
+    if not results:
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
-    return photographs
+    schedule = read_schedule(job, details.scheme)
+    now = datetime.now().astimezone()
+    return Survey(details, schedule, results, read_plans(job), read_logo(job), now)

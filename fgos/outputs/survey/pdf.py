@@ -1,148 +1,68 @@
-"""The client's PDF: a survey's findings as the words and figures that its template lays out."""
+"""The client's PDF: its sections in order, and those that close it."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+import itertools
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
+from ...io.files import printable
 from ...job.job import Job
-from ...site.classes import CHECK_ON_SITE, governing_width, measured_width
-from ...site.details import PAPERS, TEXTS
-from . import statements
-from .figures import figure
-from .findings import BLUE, Finding, Photograph, Survey, count
-from .statements import length, mm
-from .typesetting import typeset, workbench
-
-LISTED_CRACKS = 100  # for each photograph; the spreadsheet has all
-LISTED_PIECES = 20
-BASIS_MARKS = {"gauge": "G", "mask": "M", "photograph": ""}
-FACTS = ("client", "site", "reference", "date", "inspector", "organisation")
+from ...site.details import PAPERS
+from . import blocks, pdf_summary, pdf_surfaces, statements, wording
+from .blocks import Block, Cell
+from .findings import Survey, inputs
+from .maps import Maps
+from .typesetting import typeset_blocks, workbench
+from .wording import count
 
 
-def _size(row: dict[str, Any]) -> dict[str, str]:
-    width = governing_width(row)
-    if width is None:
-        width_text = f"{row['width_p95_px']:.1f} px"
-    elif width.basis == "gauge":
-        width_text = f"{width.mm:g} mm"
-    else:
-        width_text = f"{mm(width.mm)} ± {mm(max(width.uncertainty_mm, 0.01))} mm"
-    scaled = row.get("length_mm") is not None
-    return {
-        "number": str(row["crack"]),
-        "length": f"{row['length_mm']:,.0f} mm" if scaled else f"{row['length_px']:,.0f} px",
-        "width": width_text,
-        "mark": BASIS_MARKS[width.basis] if width else "",
-    }
-
-
-def _crack(crack: Finding, colours: dict[str, str]) -> dict[str, str]:
-    remarks = []
-    if crack.verdict and not crack.verdict.certain:
-        first, *between, last = crack.verdict.candidates
-        remarks.append(f"{first} {'to' if between else 'or'} {last}")
-    if crack.width and crack.width.basis == "gauge" and (seen := measured_width(crack.row)):
-        remarks.append(f"measured as {mm(seen.mm)} mm")
-    if flags := crack.row.get("width_flags"):
-        remarks.append(f"width flagged: {', '.join(flags.split())}")
-    remarks += [crack.row.get("edited") or "", crack.row.get("note") or ""]
-    text = "; ".join(filter(None, remarks))
-    return {**_size(crack.row), "class": crack.label, "colour": colours[crack.label], "text": text}
-
-
-def _listed(cracks: list[Finding]) -> list[Finding]:
-    """Where there are too many: those that a person touched, then the widest and the longest."""
-    touched = [c for c in cracks if any(c.row.get(k) for k in ("gauge_width_mm", "note", "edited"))]
-    widest = sorted(cracks, key=lambda c: -(c.width.mm if c.width else c.row["width_p95_px"]))
-    longest = sorted(cracks, key=lambda c: -c.row["length_px"])
-    ranked = [*touched, *(crack for pair in zip(widest, longest, strict=True) for crack in pair)]
-    chosen = set(list(dict.fromkeys(crack.number for crack in ranked))[:LISTED_CRACKS])
-    return [crack for crack in cracks if crack.number in chosen]
-
-
-def _photograph(job: Job, survey: Survey, photograph: Photograph, path: Path) -> dict[str, Any]:
-    result, cracks = photograph.result, _listed(photograph.cracks)
-    pieces = photograph.to_check[:LISTED_PIECES]
-    numbered = {crack.number for crack in cracks} | {row["crack"] for row in pieces}
-    picture = None if result.error else figure(job, photograph, survey.colours, numbered, path)
-    notes = [result.error, photograph.file_problem, *result.notes]
-    if picture and picture["missing"]:
-        notes.append("Neither the photograph nor its preview could be read.")
-    if picture and picture["veiled"]:
-        notes.append("The pale area was left out by the reviewer.")
-    if picture and picture["unlabelled"]:
-        notes.append(f"The picture has no room for {count(picture['unlabelled'], 'number')}.")
-    if (more := len(photograph.cracks) - len(cracks)) > 0:
-        notes.append(
-            f"The spreadsheet lists {count(more, 'further crack')}, drawn and counted here."
+def _method(survey: Survey) -> Iterator[Block]:
+    for lead, text in statements.method(survey):
+        yield blocks.paragraph(text, lead)
+    yield blocks.heading("Limits", 2)
+    yield {"kind": "list", "entries": statements.limits(survey)}
+    if models := statements.models(survey):
+        yield blocks.heading("The detector", 2)
+    for model, photographs in models.items():
+        yield blocks.facts(
+            [
+                ("Weights", f"{model.name}, for {count(photographs, 'photograph')}"),
+                ("Terms", model.terms),
+                ("SHA-256", blocks.digest(model.sha256)),
+                ("Settings", model.settings),
+            ]
         )
-    if (unlisted := len(photograph.doubtful) - len(pieces)) > 0:
-        notes.append(f"Set aside as doubtful, and not listed: {count(unlisted, 'piece')}.")
-    found = count(len(photograph.cracks), "crack") if photograph.cracks else "No crack recorded"
-    if photograph.length_mm:
-        found += f", {length(photograph.length_mm)} in all"
-    facts = {
-        "Found": found if photograph.assessed else "Not assessed",
-        "Scale": statements.scale(photograph) if photograph.assessed else "",
-        "Taken": "   ".join(
-            filter(
-                None, (statements.when(result.captured), statements.position(survey, photograph))
-            )
-        ),
-        "Changed": result.changes or ("Nothing" if photograph.state == "accepted" else ""),
-        "Note": result.note,
-        "Cautions": " ".join(filter(None, notes)),
-    }
-    widest = photograph.widest
-    doubtful = {"class": "doubtful", "colour": BLUE, "text": "not counted; may be no crack"}
-    return {
-        "name": result.image,
-        "state": photograph.state,
-        "settled": photograph.assessed and not photograph.unreviewed,
-        "figure": picture,
-        "facts": [(label, text) for label, text in facts.items() if text],
-        "rows": [_crack(c, survey.colours) for c in cracks] + [_size(r) | doubtful for r in pieces],
-        "cracks": f"{len(photograph.cracks):,}" if photograph.assessed else "",
-        "length": length(photograph.length_mm) if photograph.length_mm else "",
-        "widest": f"{mm(widest.width.mm)} mm" if widest and widest.width else "",
-        "attention": statements.attention(photograph),
-        "hashes": statements.hashes(photograph),
-    }
 
 
-def _front(survey: Survey) -> dict[str, Any]:
-    details = {key: getattr(survey.details, key) for key in TEXTS}
-    facts = [(TEXTS[key], details[key]) for key in FACTS if details[key]]
-    if days := sorted(p.result.captured[:10] for p in survey.photographs if p.result.captured):
-        facts.append(("Photographed", " to ".join(dict.fromkeys((days[0], days[-1])))))
-    facts.append(("Issued" if survey.revision else "Prepared", f"{survey.made:%Y-%m-%d}"))
-    total_mm = sum(total.length_mm or 0 for total in survey.totals)
-    widths = [crack.width.mm for crack in survey.cracks if crack.width]
-    headlines = [
-        (f"{len(survey.photographs):,}", "photographs"),
-        (f"{len(survey.cracks):,}", "cracks"),
-        (length(total_mm) if total_mm else "–", "total length"),
-        (f"{mm(max(widths))} mm" if widths else "–", "widest"),
-    ]
-    if survey.scheme:
-        unsure = sum(crack.label == CHECK_ON_SITE for crack in survey.cracks)
-        headlines.append((f"{unsure:,}", "to check on site"))
-    return {
-        "details": details,
-        "facts": facts,
-        "headlines": headlines,
-        "total": [f"{len(survey.cracks):,}", f"{total_mm / 1000:,.3f}" if total_mm else "–"],
-        "totals": [
-            {
-                **asdict(total),
-                "cracks": f"{total.cracks:,}",
-                "length": f"{total.length_mm / 1000:,.3f}" if total.length_mm else "–",
-                "share": (total.length_mm or 0) / (total_mm or 1),
-            }
-            for total in survey.totals
-        ],
-    }
+def _register(survey: Survey, companions: dict[str, str]) -> Iterator[Block]:
+    rows: list[list[Cell]] = []
+    hashes: list[list[Cell]] = []
+    for result in survey.results:
+        number, place = survey.numbers[result.name], survey.schedule.place_of(result.name)
+        taken = [wording.taken(result), wording.position(result) if survey.details.gps else ""]
+        review = wording.sentence_case(wording.state(result))
+        review += f": {result.changes}" if place and result.changes else ""
+        surface = place[0].label if place else ""
+        rows.append([number, result.image, surface, "\n".join(filter(None, taken)), review])
+        (_, first), *others = inputs(result)
+        named = [(f"{result.image} (mask)" if others else result.image, first)]
+        named += [(printable(path.name), digest) for path, digest in others]
+        hashes += [[number, name, blocks.digest(digest)] for name, digest in named if digest]
+    columns = {"No.": "13", "Photograph": "1fr", "Surface": "16", "Taken": "43", "Review": "1fr"}
+    yield from blocks.table(columns, rows)
+    yield blocks.heading("File hashes", 2)
+    yield blocks.caption("These identify the files that it was made from, and that go with it.")
+    hashes += [["", name, blocks.digest(digest)] for name, digest in companions.items()]
+    yield from blocks.table({"No.": "13", "File": "1fr", "SHA-256": "90"}, hashes)
+
+
+def _numbered(sections: dict[str, Iterator[Block]]) -> Iterator[Block]:
+    """Each under its heading. One with nothing to say is left out."""
+    numbers = itertools.count(1)
+    for title, content in sections.items():
+        if first := next(content, None):
+            yield blocks.heading(f"{next(numbers)}  {title}")
+            yield first
+            yield from content
 
 
 def write_pdf(
@@ -153,27 +73,42 @@ def write_pdf(
     on_progress: Callable[[int, int], object],
 ) -> list[str]:
     """``companions`` are the hashes of the files that go with it, by name. Returns warnings."""
+    done = 0
+
+    def on_done(photographs: int) -> None:
+        nonlocal done
+        done += photographs
+        on_progress(done, len(survey.assessed))
+
+    details = survey.details
+    everywhere = {
+        "title": details.title.strip() or "Crack survey",
+        "organisation": details.organisation,
+        "reference": details.reference,
+        "author": details.inspector,
+        "page": PAPERS[details.paper],
+        "draft": survey.draft,
+        "issued": survey.revision is not None,
+        "standing": survey.standing,
+    }
     with workbench() as bench:
-        photographs = []
-        for number, photograph in enumerate(survey.photographs, start=1):
-            photographs.append(_photograph(job, survey, photograph, bench / f"{number}.jpg"))
-            on_progress(number, len(survey.photographs))
-        data = {
-            **_front(survey),
-            "page": PAPERS[survey.details.paper],
-            "draft": survey.draft,
-            "issued": survey.revision is not None,
-            "standing": survey.standing,
-            "summary": statements.summary(survey),
-            "scheme": statements.scheme_line(survey),
-            "photographs": photographs,
-            "method": statements.method(survey),
-            "limits": statements.limits(survey),
-            "weights": statements.weights(survey),
-            "companions": list(companions.items()),
+        if survey.logo:
+            (bench / "logo.png").write_bytes(survey.logo)
+        maps = Maps(job, survey, bench)
+        sections = {
+            "Summary": pdf_summary.summary(survey),
+            "Quantities by element": pdf_summary.by_element(survey),
+            "Recommendations": pdf_summary.recommendations(survey),
+            "To be checked": pdf_summary.to_check(survey),
+            "Plans": pdf_surfaces.plans(survey, maps),
+            "Crack maps": pdf_surfaces.crack_maps(survey, maps, on_done),
+            "Surfaces with nothing recorded": pdf_surfaces.clear_surfaces(survey, maps, on_done),
+            "Method and limits": _method(survey),
+            "Register of photographs": _register(survey, companions),
         }
-        return typeset("survey.typ", data, bench, path) + [
-            f"{each['name']} has no picture in the PDF: its file and its preview are unreadable."
-            for each in photographs
-            if each["figure"] and each["figure"]["missing"]
-        ]
+        content = itertools.chain([pdf_summary.cover(survey)], _numbered(sections))
+        warnings = typeset_blocks("survey.typ", everywhere, content, bench, path)
+    return warnings + [
+        f"{name} has no picture in the PDF: neither its file nor its preview can be read."
+        for name in maps.missing
+    ]

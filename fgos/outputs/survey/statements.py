@@ -1,182 +1,235 @@
 """A survey's sentences. They describe what was done in this job, and not all that could be."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 from ... import __version__
-from ...io.files import printable
-from ...io.listing import some
+from ...job.results import Result
 from ...measurement.crack import WIDTH_FLAGS
 from ...site.classes import CHECK_ON_SITE, DRAWN_MASK_PX, MODEL_MASK_PX, OWN
-from .findings import Photograph, Survey, count, inputs
+from ...site.entries import SiteCrack
+from . import wording
+from .findings import Survey, gauge_disagrees
+from .wording import count
 
-NAMED_CRACKS = 12
+NON_COMMERCIAL = "non-commercial"
 TERMS = {
-    None: "None came with these weights. Ask whoever supplied them.",
-    "non-commercial": "For non-commercial use only: research and education. No warranty.",
+    None: "No terms came with these weights. Ask whoever supplied them.",
+    NON_COMMERCIAL: "For non-commercial use only: research and education. No warranty.",
     "Apache-2.0": "Under the Apache License 2.0, which allows commercial use. No warranty.",
 }
 
 
-def mm(value: float) -> str:
-    """A width, without more digits than a gauge gives."""
-    return f"{value:.{2 if value < 10 else 1}f}"
+@dataclass(frozen=True)
+class Model:
+    """Weights that marked some of the photographs, with the settings that they ran under."""
+
+    name: str
+    sha256: str
+    licence: str | None
+    settings: str
+
+    @property
+    def terms(self) -> str:
+        return TERMS.get(self.licence) or str(self.licence)
 
 
-def length(value_mm: float) -> str:
-    return f"{value_mm / 1000:,.2f} m" if value_mm >= 1000 else f"{value_mm:,.0f} mm"
+def _modelled(survey: Survey) -> list[Result]:
+    return [result for result in survey.assessed if result.settings.get("weights")]
 
 
-def when(stamp: str | None) -> str:
-    return (stamp or "").replace("T", " ")
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        given = ((key, each) for key, each in value.items() if each is not None)
+        return "; ".join(f"{key.replace('_', ' ')}: {_in_words(each)}" for key, each in given)
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def position(survey: Survey, photograph: Photograph) -> str:
-    north, east = photograph.result.latitude, photograph.result.longitude
-    if not survey.details.gps or north is None or east is None:
-        return ""
-    return f"{abs(north):.6f}° {'NS'[north < 0]}, {abs(east):.6f}° {'EW'[east < 0]}"
+def models(survey: Survey) -> Counter[Model]:
+    """How many photographs each marked."""
+    used: Counter[Model] = Counter()
+    for result in _modelled(survey):
+        rest = dict(result.settings)
+        named = rest.pop("weights"), rest.pop("weights_sha256", ""), rest.pop("licence", None)
+        used[Model(*named, _in_words(rest))] += 1
+    return used
 
 
-def scale(photograph: Photograph) -> str:
-    plane = photograph.result.plane
-    if plane is None:
-        return "None: measured in pixels"
-    if plane.source in ("given", "table", "geotiff"):
-        return plane.description
-    return f"{plane.description}: {plane.mm_per_px:.3g} mm/px{'' if plane.uniform else ' there'}"
+def restricted(survey: Survey) -> bool:
+    """Whether any of its findings came from weights that are not for commercial work."""
+    return any(model.licence == NON_COMMERCIAL for model in models(survey))
 
 
-def hashes(photograph: Photograph) -> list[tuple[str, str]]:
-    """The name and SHA-256 of each file that it was made from."""
-    (_, digest), *others = inputs(photograph.result)
-    name = photograph.result.image + " (mask)" * bool(others)
-    return [(name, digest or ""), *((printable(path.name), other or "") for path, other in others)]
+def terms(survey: Survey) -> list[str]:
+    lines = [f"Terms of the detector ({model.name}): {model.terms}" for model in models(survey)]
+    if restricted(survey) and survey.details.non_commercial:
+        lines.append("The inspector declares that this work is non-commercial.")
+    return list(dict.fromkeys(lines))
 
 
-def attention(photograph: Photograph) -> list[str]:
-    """What somebody still has to do or decide about a photograph."""
-    result, items = photograph.result, []
-    if result.error:
-        return [f"Could not be inspected: {result.error}"]
-    if not photograph.assessed:
-        return ["To be retaken. It is left out of all totals."]
-    if unsure := [crack.number for crack in photograph.cracks if crack.label == CHECK_ON_SITE]:
-        items.append(
-            f"Check the width on site: crack{'s' * (len(unsure) > 1)} {some(unsure, NAMED_CRACKS)}."
+def widest(survey: Survey) -> tuple[str, SiteCrack] | None:
+    """The largest width in millimetres, and what it may be called.
+
+    A crack with no scale may be wider than any that has one.
+    """
+    cracks = survey.schedule.cracks
+    known = [crack for crack in cracks if crack.width]
+    if not known:
+        return None
+    crack = max(known, key=lambda crack: crack.width.mm if crack.width else 0)
+    if len(known) == len(cracks):
+        return "widest crack", crack
+    if all(each.length_mm is None for each in known):
+        return "largest gauge reading", crack
+    return "largest known width", crack
+
+
+def _cracks_found(survey: Survey) -> list[str]:
+    total = survey.schedule.total()
+    if not total.count:
+        return ["No crack was recorded."]
+    long = f", {wording.length(total.amount)} long in all" if total.amount else ""
+    sentences = [f"It records {count(total.count, 'crack')}{long}."]
+    if found := widest(survey):
+        title, crack = found
+        place = f" ({crack.element})" if crack.element else ""
+        sentences.append(f"The {title} is {wording.crack_width(crack)}, at {crack.label}{place}.")
+    if total.unscaled == total.count:
+        sentences.append("There is no scale, so the photographs give sizes in pixels only.")
+    elif total.unscaled:
+        sentences.append(
+            f"The length leaves out {count(total.unscaled, 'crack')} with no scale, "
+            "which may be longer or wider."
         )
-    if pieces := [row["crack"] for row in photograph.to_check]:
-        items.append(
-            f"Doubtful and not counted, but long or wide enough to matter: "
-            f"piece{'s' * (len(pieces) > 1)} {some(pieces, NAMED_CRACKS)}."
-        )
-    if unscaled := [crack.number for crack in photograph.cracks if crack.length_mm is None]:
-        items.append(
-            f"No scale, so {count(len(unscaled), 'crack')} could not be measured in millimetres."
-        )
-    return items + [photograph.file_problem] * bool(photograph.file_problem)
+    return sentences
+
+
+def _defects_found(survey: Survey) -> list[str]:
+    kinds = []
+    for total in survey.schedule.by_kind():
+        sizes = [wording.area(total.amount)] if total.amount else []
+        if total.unscaled:
+            sizes.append(f"{total.unscaled:,} with no scale")
+        kinds.append(f"{total.label} in {count(total.count, 'place')} ({', '.join(sizes)})")
+    return [f"Other defects: {'; '.join(kinds)}."] if kinds else []
 
 
 def summary(survey: Survey) -> str:
-    assessed = [photograph for photograph in survey.photographs if photograph.assessed]
-    cracked = [photograph for photograph in assessed if photograph.cracks]
-    if cracked:
-        text = (
-            f"{count(len(survey.cracks), 'crack')} recorded, in {len(cracked):,} of "
-            f"{count(len(assessed), 'photograph')} assessed."
-        )
-    else:
-        text = f"No crack was recorded in {count(len(assessed), 'photograph')} assessed."
-    widest = [(p.widest.width.mm, p) for p in cracked if p.widest and p.widest.width]
-    if widest:
-        width, photograph = max(widest, key=lambda pair: pair[0])
-        assert photograph.widest
-        text += (
-            f" The widest, at {mm(width)} mm, is crack {photograph.widest.number} of "
-            f"photograph {survey.photographs.index(photograph) + 1}."
-        )
-    if unscaled := sum(crack.length_mm is None for crack in survey.cracks):
-        text += f" The total length leaves out {count(unscaled, 'crack')} with no scale."
-    if left_out := len(survey.photographs) - len(assessed):
-        text += f" Not assessed: {count(left_out, 'photograph')}."
-    if pieces := sum(len(photograph.to_check) for photograph in assessed):
-        text += f" Still to be judged, and not counted: {count(pieces, 'doubtful piece')}."
-    return text
+    schedule = survey.schedule
+    extent = count(len(survey.assessed), "photograph")
+    if named := [element for element in schedule.elements if element]:
+        extent = f"{named[0] if len(named) == 1 else count(len(named), 'element')}, in {extent}"
+    sentences = [f"This survey covers {extent}.", *_cracks_found(survey), *_defects_found(survey)]
+    if priorities := Counter(entry.priority for entry in survey.actions if entry.priority):
+        listed = ", ".join(f"{number:,} {name}" for name, number in priorities.items())
+        sentences.append(f"Priorities: {listed}.")
+    if schedule.left_out:
+        sentences.append(f"Not assessed: {count(len(schedule.left_out), 'further photograph')}.")
+    if lines := sum(map(len, survey.unjudged.values())):
+        sentences.append(f"Not counted until they are reviewed: {count(lines, 'doubtful line')}.")
+    return " ".join(sentences)
 
 
 def scheme_line(survey: Survey) -> str:
-    if survey.scheme is None:
-        return "No width classes were applied."
-    if survey.scheme.name == OWN:
-        return f"Classes: the inspector's own, from {survey.scheme.title}."
-    return f"Classes after {survey.scheme.title}, for {survey.scheme.use}."
+    scheme = survey.schedule.scheme
+    return f"Width classes: {scheme.description}." if scheme else "No width classes were applied."
 
 
-def _modelled(survey: Survey) -> list[Photograph]:
-    return [p for p in survey.photographs if p.assessed and p.result.settings.get("weights")]
+def class_widths(survey: Survey) -> dict[str, str]:
+    """The widths of each class, in words."""
+    scheme = survey.schedule.scheme
+    own = dict(zip(scheme.labels, scheme.ranges, strict=True)) if scheme else {}
+    return own | {CHECK_ON_SITE: "the ± spans a limit"}
 
 
-def method(survey: Survey) -> list[tuple[str, str]]:
-    """Headings and paragraphs."""
-    assessed = [photograph for photograph in survey.photographs if photograph.assessed]
-    modelled = _modelled(survey)
-    bases = Counter(crack.width.basis for crack in survey.cracks if crack.width)
-    finding = []
+def gauge_remark(crack: SiteCrack) -> str:
+    if not crack.gauges:
+        return ""
+    readings = ", ".join(wording.gauge(reading.width_mm) for reading in crack.gauges)
+    seen = wording.photographed_width(crack)
+    if gauge_disagrees(crack):
+        return f"Gauge: {readings}, far from the {seen} in the photograph."
+    return f"Gauge: {readings}; photograph: {seen}."
+
+
+def flags(crack: SiteCrack) -> list[str]:
+    return [word for word in crack.width_flags.split() if word in WIDTH_FLAGS]
+
+
+def _finding(survey: Survey) -> str:
+    modelled, sentences = _modelled(survey), []
     if modelled:
-        finding.append(
+        sentences.append(
             f"A neural network marked the cracks in {count(len(modelled), 'photograph')}."
         )
-    if judged := sum(photograph.result.second_opinion == "used" for photograph in modelled):
-        finding.append(
-            f"In {judged:,}, a second model judged each piece, and set aside as doubtful those "
-            "that look like joints, stains or other lines. They count only once restored."
+    if doubtful := sum(result.totals["doubtful"] for result in modelled):
+        sentences.append(
+            "Lines that look more like joints, stains or cables were set aside as doubtful, and "
+            f"count only if the reviewer restored them. The spreadsheet lists the {doubtful:,} "
+            "that stay aside."
         )
-    if given := len(assessed) - len(modelled):
-        finding.append(f"For {count(given, 'photograph')}, the cracks were supplied as masks.")
-    widths = [
+    if given := len(survey.assessed) - len(modelled):
+        sentences.append(f"For {count(given, 'photograph')}, the cracks were supplied as masks.")
+    if survey.schedule.defects:
+        sentences.append("Other defects were outlined by hand.")
+    reviewed = len(survey.assessed) - len(survey.unreviewed)
+    extent = f"{reviewed:,} of {count(len(survey.assessed), 'photograph')}"
+    sentences.append(f"A person reviewed {extent if survey.draft else 'every photograph'}.")
+    return " ".join([*sentences, f"The software was mmseg-fgos {__version__}."])
+
+
+def _sizes(survey: Survey) -> str:
+    bases = {crack.width.basis for crack in survey.schedule.cracks if crack.width}
+    sentences = [
         "Length runs along the middle of a crack, with all its branches. A crack's width is that "
         "which 95% of its length does not exceed."
     ]
-    if bases["photograph"]:
-        widths.append(
+    if "photograph" in bases:
+        sentences.append(
             "It is read from the darkness of the photograph across the crack. Its uncertainty (±) "
             "is meant to hold nine times in ten, and includes that of a measured scale."
         )
-    if bases["mask"]:
-        widths.append(
+    if "mask" in bases:
+        sentences.append(
             "A width marked M is that of the marked area, and has no measured uncertainty. It is "
             f"allowed ±{DRAWN_MASK_PX:g} px in a supplied mask, and in the network's the larger of "
             f"±{MODEL_MASK_PX:g} px and half the width."
         )
-    if bases["gauge"]:
-        widths.append(
+    if "gauge" in bases:
+        sentences.append(
             "A width marked G is the largest gauge reading on that crack. It is taken as read, "
-            "and overrides the measured one."
+            "and overrides the measured one. The map shows where each was read."
         )
+    return " ".join(sentences)
+
+
+def method(survey: Survey) -> list[tuple[str, str]]:
+    """Headings and paragraphs."""
     paragraphs = [
-        ("Finding cracks", " ".join([*finding, f"The software was mmseg-fgos {__version__}."])),
+        ("Finding cracks", _finding(survey)),
         (
-            "Review",
-            f"A person reviewed {len(assessed) - len(survey.unreviewed):,} of "
-            f"{count(len(assessed), 'photograph')} assessed. Changes are listed with each.",
+            "Surfaces",
+            "Photographs that overlap are laid together as one surface, on which a crack has one "
+            "number and counts once: S2-3 is crack 3 of surface 2.",
         ),
         (
             "Scale",
-            "Each photograph says where its scale came from. A marker or a rectangle also corrects "
+            "Each surface says where its scale came from. A marker or a rectangle also corrects "
             "for perspective. Any other scale holds only for a surface seen face on.",
         ),
-        ("Length and width", " ".join(widths)),
+        ("Length and width", _sizes(survey)),
     ]
-    flags = {word for crack in survey.cracks for word in crack.row["width_flags"].split()}
-    if meanings := [f"“{word}”: {text}" for word, text in WIDTH_FLAGS.items() if word in flags]:
-        paragraphs.append(("Flags on widths", " ".join(meanings)))
-    if survey.scheme:
+    used = {word for crack in survey.schedule.cracks for word in flags(crack)}
+    if meanings := [f"“{word}”: {text}" for word, text in WIDTH_FLAGS.items() if word in used]:
+        paragraphs.append(("Remarks on widths", " ".join(meanings)))
+    if (scheme := survey.schedule.scheme) and scheme.limits_mm:
         paragraphs.append(
             (
                 "Classes",
-                f"{scheme_line(survey)} A crack counts whole under the class of its width. Where "
-                f"the uncertainty spans a limit, it is marked “{CHECK_ON_SITE}”. A crack with "
-                "neither a scale nor a gauge reading has no class.",
+                "A crack counts whole under the class of its width. Where the uncertainty spans a "
+                f"limit, it is marked “{CHECK_ON_SITE}”. A crack with neither a scale nor a gauge "
+                "reading has no class.",
             )
         )
     return paragraphs
@@ -193,36 +246,17 @@ def limits(survey: Survey) -> list[str]:
         "a crack look wider. Check on site any width that decides something.",
         "Millimetres assume one flat surface, with the scale lying on it. Lens distortion is not "
         "corrected.",
-        "A crack that shows in two photographs is counted in both.",
     ]
-    if survey.scheme:
+    if len(survey.schedule.surfaces) > 1:
+        items.append("A crack that shows on two separate surfaces is counted on both.")
+    if (scheme := survey.schedule.scheme) and scheme.limits_mm:
         items.append(
             "A class is a suggestion from width alone. Schemes also weigh things that a "
             "photograph does not show."
-            + " The limits were taken from secondary sources: check them against the edition "
-            "that governs the job." * (survey.scheme.name != OWN)
         )
+        if scheme.name != OWN:
+            items.append(
+                "The classes' limits were taken from secondary sources: check them against the "
+                "edition that governs the job."
+            )
     return items
-
-
-def _in_words(value: Any) -> str:
-    if isinstance(value, dict):
-        given = ((key, each) for key, each in value.items() if each is not None)
-        return "; ".join(f"{key.replace('_', ' ')}: {_in_words(each)}" for key, each in given)
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-
-
-def weights(survey: Survey) -> list[dict[str, Any]]:
-    """Each model that was used, with its hash and the terms that came with it."""
-    used: dict[str, dict[str, Any]] = {}
-    for photograph in _modelled(survey):
-        settings = dict(photograph.result.settings)
-        terms = settings.pop("licence", None)
-        each = {
-            "name": settings.pop("weights"),
-            "sha256": settings.pop("weights_sha256", ""),
-            "terms": TERMS.get(terms, terms),
-            "settings": _in_words(settings),
-        }
-        used.setdefault(str(each), {**each, "photographs": 0})["photographs"] += 1
-    return list(used.values())

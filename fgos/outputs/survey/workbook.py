@@ -1,88 +1,96 @@
 """A survey as a spreadsheet. Numbers are numbers, and text is never a formula."""
 
-from collections.abc import Iterable, Sequence
+import io
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from ...errors import FGOSError
-from ...site.classes import measured_width
 from ...site.details import TEXTS
-from . import statements
-from .findings import Finding, Photograph, Survey
+from ...site.schedule import Total
+from . import statements, wording
+from .findings import Survey
+from .rows import CRACK_COLUMNS, Row, crack_rows, defect_row, photograph_row
 
 MAX_ROWS = 1_048_575  # Excel's, less the heading
 NAVY = "#17324d"
-WIDE = {
-    "Photograph",
-    "Width",
-    "Could be",
-    "Scale",
-    "Note",
-    "Changes",
-    "Needing attention",
-    "Messages",
-    "SHA-256",
+UNITS = {"mm": "mm", "px": "px", "m2": "m²"}
+TITLES = {
+    "width_plus_minus_mm": "Uncertainty (± mm)",
+    "gauge_width_mm": "Gauge (mm)",
+    "mm_per_px": "mm per px",
+    "area_px": "Area (px²)",
+    "sha256": "SHA-256",
+    **{
+        f"{column}_{unit}": f"{title} ({sign}{unit})"
+        for column, title, sign in (
+            ("width_median", "Median width", ""),
+            ("width_uncertainty", "Median width", "± "),
+            ("width_p95", "Measured width, 95%", ""),
+            ("width_p95_uncertainty", "Measured width, 95%", "± "),
+            ("width_max", "Largest width", ""),
+            ("width_max_uncertainty", "Largest width", "± "),
+        )
+        for unit in ("mm", "px")
+    },
 }
+WIDE = {"photograph", "photographs", "element", "could_be", "recommendation", "note", "scale"}
+WIDE |= {"changes", "width", "sha256"}
 
 
-def _piece(photograph: Photograph, row: dict[str, Any]) -> dict[str, Any]:
-    """What cracks and doubtful pieces both have."""
-    measured = measured_width(row)
-    return {
-        "Length (mm)": row.get("length_mm"),
-        "Measured width, 95% (mm)": measured and measured.mm,
-        "Median width (mm)": row.get("width_median_mm"),
-        "Largest width (mm)": row.get("width_max_mm"),
-        "Length (px)": row["length_px"],
-        "Measured width, 95% (px)": row["width_p95_px"],
-        "Width flags": row.get("width_flags"),
-        "Orientation (°)": row["orientation_deg"],
-        "x (px)": row["x_px"],
-        "y (px)": row["y_px"],
-        "Scale": statements.scale(photograph),
-        "Review": photograph.state,
-    }
+def _title(column: str) -> str:
+    name, _, unit = column.rpartition("_")
+    words = f"{name} ({UNITS[unit]})" if unit in UNITS else column
+    return TITLES.get(column) or wording.sentence_case(words.replace("_", " "))
 
 
-def _crack(photograph: Photograph, crack: Finding) -> dict[str, Any]:
-    open_question = crack.verdict and not crack.verdict.certain
-    return {
-        "Photograph": photograph.result.image,
-        "Crack": crack.number,
-        "Class": crack.label,
-        "Could be": " or ".join(crack.verdict.candidates)
-        if crack.verdict and open_question
-        else "",
-        "Width (mm)": crack.width and crack.width.mm,
-        "Uncertainty (± mm)": crack.width and round(crack.width.uncertainty_mm, 4),
-        "Width from": crack.width and crack.width.basis,
-        "Gauge (mm)": crack.row.get("gauge_width_mm"),
-        **_piece(photograph, crack.row),
-        "Changes": crack.row.get("edited"),
-        "Note": crack.row.get("note"),
-    }
+def _cracks_total(total: Total) -> Row:
+    return {"cracks": total.count, "length_mm": total.amount, "without_a_scale": total.unscaled}
 
 
-def _photograph(number: int, photograph: Photograph, gps: bool) -> dict[str, Any]:
-    result, widest = photograph.result, photograph.widest
-    return {
-        "Photograph": result.image,
-        "No.": number,
-        "Review": photograph.state,
-        "Cracks": len(photograph.cracks) if photograph.assessed else None,
-        "Length (mm)": photograph.length_mm,
-        "Widest (mm)": widest and widest.width and widest.width.mm,
-        "Doubtful pieces": len(photograph.doubtful) if photograph.assessed else None,
-        "mm per px": result.mm_per_px,
-        "Scale": statements.scale(photograph),
-        "Taken": statements.when(result.captured),
-        **({"Latitude": result.latitude, "Longitude": result.longitude} if gps else {}),
-        "Changes": result.changes,
-        "Note": result.note,
-        "Needing attention": " ".join(statements.attention(photograph)),
-        "Messages": " ".join(result.notes),
-        "SHA-256": result.photograph_sha256 or result.sha256,
-    }
+def _tables(survey: Survey) -> Iterator[tuple[str, list[Row]]]:
+    schedule, widths = survey.schedule, statements.class_widths(survey)
+    by_class = [
+        {"class": total.label, "width": widths.get(total.label), **_cracks_total(total)}
+        for total in schedule.by_class()
+    ]
+    yield "Length by class", by_class
+    by_element = [
+        {"element": wording.element(element), "class": total.label, **_cracks_total(total)}
+        for element in schedule.elements
+        for total in schedule.by_class(element) or [schedule.total(element)]
+    ]
+    yield "Length by element", by_element
+    yield "Cracks", [{name: row[name] for name in CRACK_COLUMNS} for row in crack_rows(survey)]
+    areas = [
+        {
+            "element": wording.element(element),
+            "kind": total.label,
+            "defects": total.count,
+            "area_m2": None if total.amount is None else total.amount / 1e6,
+            "without_a_scale": total.unscaled,
+        }
+        for element in schedule.elements
+        for total in schedule.by_kind(element)
+    ]
+    if areas:
+        yield "Area by element", areas
+        yield "Defects", [defect_row(defect) for defect in schedule.defects]
+    yield "Photographs", [photograph_row(survey, result) for result in survey.results]
+    doubtful = [
+        {
+            "photograph": result.image,
+            "line": row["crack"],
+            "long_or_wide": "yes" if row["check"] else "no",
+            **{name: row[name] for name in ("length_px", "width_p95_px", "x_px", "y_px")},
+            "review": wording.state(result),
+        }
+        for result in survey.assessed
+        if result.totals["doubtful"]
+        for row in result.rows("doubtful")
+    ]
+    yield "Doubtful", doubtful
 
 
 def _write_row(sheet: Any, row: int, values: Iterable[Any], style: Any = None) -> None:
@@ -93,7 +101,7 @@ def _write_row(sheet: Any, row: int, values: Iterable[Any], style: Any = None) -
             sheet.write_number(row, column, value, style)
 
 
-def _table(book: Any, name: str, rows: Sequence[dict[str, Any]], head: Any) -> None:
+def _table(book: Any, name: str, rows: Sequence[Row], head: Any) -> None:
     if len(rows) > MAX_ROWS:
         raise FGOSError(f"{len(rows):,} rows are too many for a spreadsheet. Split the job.")
     sheet = book.add_worksheet(name)
@@ -101,11 +109,12 @@ def _table(book: Any, name: str, rows: Sequence[dict[str, Any]], head: Any) -> N
     if not rows:
         sheet.write_string(0, 0, "None recorded.")
         return
-    for column, title in enumerate(rows[0]):
-        digits = book.add_format({"num_format": "0.00"}) if title.endswith("mm)") else None
-        sheet.set_column(column, column, 36 if title in WIDE else 15, digits)
+    for index, column in enumerate(rows[0]):
+        digits = {"mm": "0.00", "m2": "0.000"}.get(column.rpartition("_")[2])
+        style = book.add_format({"num_format": digits}) if digits else None
+        sheet.set_column(index, index, 32 if column in WIDE else 15, style)
     sheet.set_row(0, 32)
-    _write_row(sheet, 0, rows[0], head)
+    _write_row(sheet, 0, map(_title, rows[0]), head)
     for number, row in enumerate(rows, start=1):
         _write_row(sheet, number, row.values())
     sheet.freeze_panes(1, 1)
@@ -124,44 +133,27 @@ def _text(book: Any, name: str, pairs: Iterable[Sequence[str]]) -> None:
 def write_workbook(path: Path, survey: Survey) -> None:
     import xlsxwriter
 
-    details = [(label, getattr(survey.details, key)) for key, label in TEXTS.items()]
-    standing = [("Status", survey.standing), ("Prepared", f"{survey.made:%Y-%m-%d %H:%M}")]
-    said = [("Summary", statements.summary(survey)), ("Classes", statements.scheme_line(survey))]
-    photographs = survey.photographs
-    tables = {
-        "Length by class": [
-            {"Class": t.label, "Width": t.widths, "Cracks": t.cracks, "Length (mm)": t.length_mm}
-            for t in survey.totals
-        ],
-        "Photographs": [
-            _photograph(number, p, survey.details.gps)
-            for number, p in enumerate(photographs, start=1)
-        ],
-        "Cracks": [_crack(p, crack) for p in photographs for crack in p.cracks],
-        "Doubtful": [
-            {
-                "Photograph": p.result.image,
-                "Piece": row["crack"],
-                "Long or wide": "yes" if row.get("check") else "no",
-                **_piece(p, row),
-            }
-            for p in photographs
-            for row in p.doubtful
-        ],
-    }
+    front = [
+        ("Status", survey.standing),
+        ("Prepared", f"{survey.made:%Y-%m-%d %H:%M}"),
+        *((label, getattr(survey.details, key)) for key, label in TEXTS.items()),
+        ("Summary", statements.summary(survey)),
+        ("Classes", statements.scheme_line(survey)),
+        *(("Terms", line) for line in statements.terms(survey)),
+    ]
     notes = [*statements.method(survey), *(("Limit", text) for text in statements.limits(survey))]
-    for each in statements.weights(survey):
-        notes += [
-            ("Weights", each["name"]),
-            ("SHA-256", each["sha256"]),
-            ("Terms", each["terms"]),
-            ("Settings", each["settings"]),
-        ]
-    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+    for model in statements.models(survey):
+        notes += [("Weights", model.name), ("SHA-256", model.sha256), ("Settings", model.settings)]
+    content = io.BytesIO()  # on a full disk, its own ZipFile would complain again as it is freed
+    with (
+        tempfile.TemporaryDirectory(prefix="fgos-", ignore_cleanup_errors=True) as rows_folder,
+        xlsxwriter.Workbook(content, {"constant_memory": True, "tmpdir": rows_folder}) as book,
+    ):
         head = book.add_format(
             {"bold": True, "font_color": "white", "bg_color": NAVY, "text_wrap": True}
         )
-        _text(book, "Summary", [*standing, *details, *said])
-        for name, rows in tables.items():
+        _text(book, "Summary", front)
+        for name, rows in _tables(survey):
             _table(book, name, rows, head)
         _text(book, "Method", notes)
+    path.write_bytes(content.getvalue())

@@ -56,7 +56,7 @@ def test_which_width_a_crack_is_classed_by():
     assert BRE.classify_row(pixels) is None
     assert BRE.classify_row(mask).label == "Category 2"
     assert BRE.classify_row({**mask, "confidence": 0.9}).label == "check on site"
-    assert BRE.classify_row({**mask, "width_uncertainty_mm": 0.6}).label == "check on site"
+    assert BRE.classify_row({**mask, "width_p95_uncertainty_mm": 0.6}).label == "check on site"
     for row in (pixels, mask):
         assert BRE.classify_row({**row, "gauge_width_mm": 0.4}).label == "Category 1"
 

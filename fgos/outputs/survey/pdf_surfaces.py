@@ -1,0 +1,212 @@
+"""The body of the PDF: the plans, and each surface's crack map with its schedule."""
+
+from collections.abc import Callable, Iterator
+
+from ...io.listing import some
+from ...job.results import UNREVIEWED
+from ...site.classes import CHECK_ON_SITE
+from ...site.details import PAPERS
+from ...site.entries import SiteCrack
+from ...site.surfaces import Surface, View
+from . import blocks, statements, wording
+from .blocks import Block, Cell
+from .findings import DEFECT_COLOUR, Survey
+from .maps import Box, Maps
+from .pdf_summary import class_cell, priority_cell
+from .wording import count, sentence_case
+
+MARGINS_MM = 36
+LISTED_CRACKS = 100  # for each photograph of a surface; the schedule has all
+FEW_CRACKS, MANY_CRACKS = 12, 40  # between a small, a middling and a large map of one photograph
+NARROW_MAP, BRIEF_REMARK = 0.38, 30  # such a share of the width leaves room for a short table
+CROWDED = 60  # with more, a mosaic's photographs are shown large, with the numbers
+BASIS_MARKS = {"gauge": " G", "mask": " M", "photograph": ""}
+KEY = (
+    "A crack has the colour of its class, and its number on that surface. D marks another defect, "
+    "and a ring where a gauge was read. A dashed black line shows what the scale was taken from, "
+    "and pale areas were left out by the reviewer."
+)
+
+
+def _box(survey: Survey, wide: float, high: float) -> Box:
+    """From shares of the text's width."""
+    width = PAPERS[survey.details.paper][0] - MARGINS_MM
+    return wide * width, high * width
+
+
+def plans(survey: Survey, maps: Maps) -> Iterator[Block]:
+    results = {result.name: result for result in survey.results}
+    for plan in survey.plans:
+        yield blocks.heading(plan.title, 2)
+        yield {"kind": "map", "figure": maps.plan(plan, _box(survey, 1, 0.9)), "pairs": []}
+        pinned, rows = {pin.name for pin in plan.pins}, []
+        for result in (result for name, result in results.items() if name in pinned):
+            place = survey.schedule.place_of(result.name)
+            found = [e.label for e in (*survey.defects_in(result), *survey.cracks_in(result))]
+            shows = (some(found, 6) or "Nothing recorded") if place else wording.state(result)
+            surface = place[0].label if place else ""
+            rows.append([survey.numbers[result.name], result.image, surface, shows])
+        columns = {"Pin": "14", "Photograph": "1fr", "Surface": "17", "Shows": "1.2fr"}
+        yield from blocks.table(columns, rows)
+
+
+def _listed(cracks: list[SiteCrack], most: int) -> list[SiteCrack]:
+    """Where there are too many: those that a person touched, then the widest and the longest."""
+    touched = [c for c in cracks if c.gauges or c.note or c.priority or c.recommendation]
+    widest = sorted(cracks, key=lambda c: -(c.width.mm if c.width else c.width_p95_px))
+    longest = sorted(cracks, key=lambda c: -c.length_px)
+    ranked = [*touched, *(crack for pair in zip(widest, longest, strict=True) for crack in pair)]
+    chosen = set(list(dict.fromkeys(crack.number for crack in ranked))[: max(most, len(touched))])
+    return [crack for crack in cracks if crack.number in chosen]
+
+
+def _seen_in(survey: Survey, names: list[str]) -> str:
+    numbers = sorted({survey.numbers[name] for name in names}, key=lambda number: int(number[1:]))
+    return some(numbers, 4)
+
+
+def _schedule(survey: Survey, surface: Surface, cracks: list[SiteCrack]) -> Iterator[Block]:
+    several, scheme = len(surface.views) > 1, survey.schedule.scheme
+    graded = scheme is not None and len(scheme.labels) > 2  # of two, it could be either
+    rows: list[list[Cell]] = []
+    for crack in cracks:
+        remarks = [statements.gauge_remark(crack), crack.note, crack.recommendation]
+        if crack.width_class == CHECK_ON_SITE and graded:
+            remarks.insert(0, f"{wording.could_be(crack)}.")
+        if flags := statements.flags(crack):
+            remarks.insert(0, f"{sentence_case(', '.join(flags))}.")
+        names = [sighting.name for sighting in crack.sightings]
+        rows.append(
+            [
+                crack.label,
+                wording.crack_length(crack),
+                wording.crack_width(crack)
+                + (BASIS_MARKS[crack.width.basis] if crack.width else ""),
+                class_cell(survey, crack.width_class) if crack.verdict else "",
+                _seen_in(survey, names) if several else "",
+                priority_cell(crack),
+                " ".join(filter(None, remarks)),
+            ]
+        )
+    last = {"Seen in": "24", "Priority": "16", "Remarks": "1fr"}
+    first = {"Crack": "15", "Length": ">16", "Width": ">26", "Class": "27"}
+    yield from blocks.table(first | last, rows)
+    rows = [
+        [
+            defect.label,
+            blocks.swatch(sentence_case(defect.kind), DEFECT_COLOUR),
+            wording.defect_area(defect),
+            _seen_in(survey, [each.name for each in defect.drawings]) if several else "",
+            priority_cell(defect),
+            " ".join(filter(None, (defect.note, defect.recommendation))),
+        ]
+        for defect in survey.schedule.defects_on(surface)
+    ]
+    yield from blocks.table({"Defect": "15", "Kind": "42", "Area": ">27", **last}, rows)
+
+
+def _named(survey: Survey, view: View) -> str:
+    return f"{survey.numbers[view.result.name]} {view.result.image.rpartition('/')[2]}"
+
+
+def _facts(survey: Survey, surface: Surface) -> list[tuple[str, Cell]]:
+    cracks, views = survey.schedule.cracks_on(surface), surface.views
+    found = count(len(cracks), "crack") if cracks else "No crack"
+    if length := sum(crack.length_mm or 0 for crack in cracks):
+        found += f", {wording.length(length)} in all"
+    if defects := survey.schedule.defects_on(surface):
+        found += f"; {count(len(defects), 'other defect')}"
+    own = [view.plane for view in views if view.plane and view.plane.source != "overlap"]
+    scale = wording.scale(own[0] if own else surface.plane)
+    if error := max((crack.scale_error_percent or 0 for crack in cracks), default=0):
+        scale += f", within {max(error, 1):.0f}%"
+    pairs: list[tuple[str, Cell]] = [("Found", found), ("Scale", scale)]
+    if len(views) == 1:
+        pairs += [
+            ("Photograph", _named(survey, views[0])),
+            ("Taken", wording.taken(views[0].result)),
+        ]
+    else:
+        pairs.append(("Photographs", f"{len(views):,}, laid together"))
+    if waiting := sum(view.result.review == UNREVIEWED for view in views):
+        text = f"{waiting:,} not reviewed" if len(views) > 1 else "Not reviewed"
+        pairs.append(("Review", blocks.alarming(text)))
+    if lines := sum(len(survey.unjudged.get(view.result.name, [])) for view in views):
+        pairs.append(("Doubtful", f"{count(lines, 'line')}, dashed in blue and not counted"))
+    return [(label, value) for label, value in pairs if value]
+
+
+def _photographs(survey: Survey, maps: Maps, views: list[View], large: bool) -> Iterator[Block]:
+    across = 2 if large else 4
+    box = _box(survey, 0.98 / across - 0.01, 0.8 / across)
+    pictures = [(maps.view(view, box, numbered=large), _named(survey, view)) for view in views]
+    yield from blocks.gallery(pictures, across)
+    for view in views:
+        if view.result.note:
+            yield blocks.paragraph(view.result.note, lead=f"Note on {_named(survey, view)}")
+
+
+def _short(tables: list[Block]) -> bool:
+    """Whether there is one table, with few rows and columns and no long remark."""
+    if len(tables) != 1:
+        return False
+    heads, cells = tables[0]["heads"], tables[0]["cells"]
+    brief = all(len(cell) <= BRIEF_REMARK for cell in cells if isinstance(cell, str))
+    return brief and len(heads) <= 5 and len(cells) <= FEW_CRACKS * len(heads)
+
+
+def _surface(survey: Survey, maps: Maps, surface: Surface) -> Iterator[Block]:
+    cracks, views = survey.schedule.cracks_on(surface), list(surface.views)
+    listed = _listed(cracks, LISTED_CRACKS * len(views))
+    if len(views) > 1 or len(cracks) > MANY_CRACKS:
+        box = _box(survey, 1, 0.75)
+    elif len(cracks) > FEW_CRACKS:
+        box = _box(survey, 0.76, 0.64)
+    else:
+        box = _box(survey, 0.62, 0.48)
+    figure = maps.surface(surface, box, _listed(listed, LISTED_CRACKS))
+    title = f"{surface.label}  {surface.element}".strip()
+    card = {"kind": "map", "title": title, "figure": figure, "pairs": _facts(survey, surface)}
+    tables = list(_schedule(survey, surface, listed))
+    if figure["size"][0] <= _box(survey, NARROW_MAP, 0)[0] and _short(tables):
+        card["beside"] = tables.pop()
+    yield card
+    yield from tables
+    if len(views) == 1 and views[0].result.note:
+        yield blocks.paragraph(views[0].result.note, lead="Note")
+    if more := len(cracks) - len(listed):
+        yield blocks.paragraph(f"The spreadsheet lists {count(more, 'further crack')}, drawn here.")
+    if len(views) > 1:
+        crowded = len(cracks) > CROWDED or figure["unlabelled"] > 0
+        yield from _photographs(survey, maps, views, large=crowded)
+    elif figure["unlabelled"]:
+        yield blocks.paragraph(f"The map has no room for {count(figure['unlabelled'], 'number')}.")
+
+
+def _marked(survey: Survey, surface: Surface) -> bool:
+    doubtful = any(view.result.name in survey.unjudged for view in surface.views)
+    schedule = survey.schedule
+    return bool(schedule.cracks_on(surface) or schedule.defects_on(surface) or doubtful)
+
+
+def crack_maps(survey: Survey, maps: Maps, on_done: Callable[[int], object]) -> Iterator[Block]:
+    """``on_done`` hears how many more photographs have been drawn."""
+    marked = [surface for surface in survey.schedule.surfaces if _marked(survey, surface)]
+    if marked:
+        yield blocks.caption(KEY)
+    for surface in marked:
+        yield from _surface(survey, maps, surface)
+        on_done(len(surface.views))
+
+
+def clear_surfaces(survey: Survey, maps: Maps, on_done: Callable[[int], object]) -> Iterator[Block]:
+    """The photographs of surfaces on which nothing was recorded, by element."""
+    by_element: dict[str, list[View]] = {}
+    for surface in survey.schedule.surfaces:
+        if not _marked(survey, surface):
+            by_element.setdefault(surface.element, []).extend(surface.views)
+    for element, views in by_element.items():
+        if element:
+            yield blocks.caption(element)
+        yield from _photographs(survey, maps, views, large=False)
+        on_done(len(views))
