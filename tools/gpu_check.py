@@ -166,7 +166,7 @@ def check_benchmark(folder: Path) -> dict[str, Any]:
 # Each part with its time limit in seconds, on a GPU.
 PARTS: dict[str, tuple[Callable[[Path], dict[str, Any]], int]] = {
     "backends": (check_backends, 80),
-    "deployed": (partial(check_path, "graph" if GPU else "numba"), 40),
+    "deployed": (partial(check_path, "graph" if GPU else "onnx"), 40),
     "training": (partial(check_training, "fgos_folder"), 120),
     "muon": (partial(check_training, "fgos_u_folder"), 120),
     "workflow": (check_workflow, 120),

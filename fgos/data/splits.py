@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from ..errors import FGOSError
-from ..io.files import write_text
 from ..io.listing import IMAGE_SUFFIXES, fold
 from .folder_names import SPLIT_NAMES, UNSPLIT
 from .layouts import Pair, name_of
@@ -142,12 +141,6 @@ def apply_lists(root: Path, splits: Splits, lists: dict[str, Path]) -> Splits:
             elif unlisted not in lists:
                 result.setdefault(unlisted, []).append(pair)
     return result
-
-
-def write_lists(root: Path, splits: Splits, folder: Path) -> None:
-    """Write ``<split>.txt``: a photograph a line, as its path under ``root``."""
-    for split, pairs in splits.items():
-        write_text(folder / f"{split}.txt", list_text(root, pairs))
 
 
 def list_text(root: Path, pairs: list[Pair]) -> str:

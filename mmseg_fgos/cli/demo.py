@@ -9,7 +9,7 @@ from fgos.pipeline import predict
 from ..datasets.synthetic import write_dataset
 from ..engine.config import load_config, set_epochs
 from ..engine.run import result_path, test, train
-from ..engine.runner import make_folder
+from ..engine.work_folder import make_folder
 
 PAIRS = {"train": 240, "val": 12, "test": 24}
 SIZE = (256, 256)
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
 
     print(f"1/4 Generating {sum(PAIRS.values())} pictures of cracked surfaces", flush=True)
     write_dataset(data, PAIRS["train"], PAIRS["val"], PAIRS["test"], SIZE)
-    print("2/4 Training FGOS-Net from scratch", flush=True)
+    print("2/4 Training FGOS-U from scratch", flush=True)
     best = train(cfg, out / "train")
     print("3/4 Testing on generated pictures that it has not seen", flush=True)
     result = test(cfg, best, out / "test", show_dir=out / "pictures")

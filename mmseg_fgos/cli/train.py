@@ -11,13 +11,12 @@ from fgos.errors import FGOSError
 from fgos.io.text import command_line
 from fgos.job.results import is_results
 
-from ..engine.builder import build_config, released_recipe, set_usual_length
-from ..engine.checkpoint import read_checkpoint, read_description, stored_description
+from ..engine.builder import build_config, set_usual_length
+from ..engine.checkpoint import read_description
 from ..engine.device import is_first_process
 from ..engine.finetune import FineTuning, fine_tune
 from ..engine.hooks.checkpoint import KEEP
 from ..engine.run import train
-from ..engine.work_folder import LAST
 from .arguments import add_run_options, run_options, work_dir
 
 _SHOWN = ("Precision", "Recall", "F1", "clDice", "clIoU")
@@ -55,28 +54,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _begun_by_earlier_release(last: Path) -> dict | None:
-    """Its description, if so. Such a run goes on with the network, recipe and split it had."""
-    checkpoint = read_checkpoint(last) if last.is_file() else None
-    if checkpoint is None or "inherited" in checkpoint["meta"]:
-        return None
-    return stored_description(checkpoint, last)
-
-
 def _configure_run(args: argparse.Namespace, weights: Path | None) -> tuple[Config, bool]:
     """Return the config, and whether it is for ``fine_tune``."""
     settings = {name: vars(args)[name] for name in ("epochs", "steps", "lr", "seed", "keep")}
     settings |= run_options(args)
     named = args.config is not None or args.dataset is not None
-    cfg = build_config(weights=weights, **settings) if named else None
-    last = work_dir(args, cfg) / LAST
-    if args.resume and (earlier := _begun_by_earlier_release(last)):
-        if not named:
-            settings["dataset"] = released_recipe(earlier)
-        if weights is not None or not named:
-            cfg = build_config(weights=last, **settings)
-        return cfg, False
-    cfg = cfg or build_config(weights=weights, **settings)
+    cfg = build_config(weights=weights, **settings)
     timed = any(key.startswith("train_cfg") for key in args.cfg_options or ())
     if not (named or weights or timed or args.epochs or args.steps):
         set_usual_length(cfg)

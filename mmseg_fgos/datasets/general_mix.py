@@ -250,3 +250,10 @@ class Mixer:
 
     def _make_clutter(self, rng: Generator) -> Layer:
         return clutter_layer(rng, self.canvas)
+
+
+def as_sample(picture: np.ndarray, mask: np.ndarray) -> dict:
+    """An RGB picture and its mask as a pipeline's loading steps would give them."""
+    image = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR)
+    shapes = dict(img_shape=mask.shape, ori_shape=mask.shape)
+    return dict(img=image, gt_seg_map=mask, seg_fields=["gt_seg_map"], **shapes)

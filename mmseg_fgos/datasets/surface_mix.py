@@ -18,8 +18,7 @@ from fgos.io.masks import read_mask
 
 from ..models.mixed_labels import Mark
 from .folders import CrackFolderDataset
-from .general import as_sample
-from .general_mix import Mixer, Pool, Source, crack_into, crop, draw_scale
+from .general_mix import Mixer, Pool, Source, as_sample, crack_into, crop, draw_scale
 from .surfaces import SETS, Photo, Style, photos
 from .synthetic import fields as f
 from .synthetic import gaps

@@ -14,7 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 from fgos.errors import FGOSError
 
 from .folders import CrackMapDataset, DeepCrackDataset
-from .general import CRACK500_WHOLE, training_pairs
+from .unscored import CRACK500_WHOLE, training_pairs
 
 REPEATS = Path(__file__).with_name("repeats.json")  # written by tools/find_repeats.py
 

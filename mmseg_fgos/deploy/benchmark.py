@@ -20,7 +20,7 @@ from ..engine.description import build_configured
 from ..ops.scan import backends
 from .cost import Work, gflops, hardware, median_ms, peak_mb
 from .device import resolve_device
-from .runtime import accelerate, suits
+from .runtime import accelerate
 
 Row = dict[str, Any]
 CPU = torch.device("cpu")
@@ -94,7 +94,7 @@ def compare_models(
             batch8_ms=_inference(model, 8, size, device),
             train_step_ms=_training_step(model, TRAIN_BATCH, size, device),
         )
-        for path in [path for path in paths if suits(path, model)]:
+        for path in paths:
             forward = accelerate(model, path, (size, size))
             own[f"{path}_latency_ms"] = partial(forward, _images(1, size, device))
             own[f"{path}_batch8_ms"] = partial(forward, _images(8, size, device))

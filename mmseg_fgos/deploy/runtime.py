@@ -1,4 +1,4 @@
-"""The ways to run a model: eager, in Numba, compiled, as a CUDA graph, or in ONNX Runtime."""
+"""The ways to run a model: eager, compiled, as a CUDA graph, or in ONNX Runtime."""
 
 import sys
 from collections.abc import Callable, Hashable
@@ -11,13 +11,9 @@ from torch import Tensor, nn
 from fgos.errors import FGOSError
 
 from ..models.mamba import MambaMixer
-from . import native
-from .device import resolve_device
 from .network import ProbabilityNetwork
 
-__all__ = ["PATHS", "accelerate", "make_runner"]
-
-PATHS = ("eager", "numba", "compiled", "graph", "compiled_graph", "onnx")
+PATHS = ("eager", "compiled", "graph", "compiled_graph", "onnx")
 Forward = Callable[[Tensor], Tensor]
 
 
@@ -76,18 +72,7 @@ def _onnx(network: ProbabilityNetwork, size: tuple[int, int]) -> Forward:
     return lambda image: torch.from_numpy(session.run(None, {"image": image.float().numpy()})[0])
 
 
-def default_device() -> torch.device:
-    return resolve_device()
-
-
-def suits(path: str, model: nn.Module) -> bool:
-    """Whether a path can hold this architecture, whatever the device."""
-    return path != "numba" or native.supports(model)
-
-
 def _best_path(model: Any, device: torch.device) -> str:
-    if device.type == "cpu":
-        return "numba" if suits("numba", model) else "eager"
     # Other networks may read values back or draw on the host, which a graph cannot hold. Without
     # FGOS blocks there are few launches to save, and tiles of too many sizes.
     ours = type(model.backbone).__name__ in ("FGOSNet", "FGOSUNet")
@@ -101,8 +86,7 @@ def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (25
     Args:
         model: an ``EncoderDecoder``, on the device that is to run it. It is copied.
         path: one of ``PATHS``. "auto" gives "graph" to networks with FGOS blocks on a GPU,
-            "numba" to FGOS-Net on a CPU, and otherwise "eager". The compiled paths take minutes
-            for each input shape.
+            and otherwise "eager". The compiled paths take minutes for each input shape.
         size: (H, W) of the input, which only "onnx" must know beforehand.
     """
     device = next(model.parameters()).device
@@ -111,11 +95,9 @@ def accelerate(model: nn.Module, path: str = "auto", size: tuple[int, int] = (25
         raise FGOSError(f"There is no path {path!r}: choose auto, {', '.join(PATHS)}.")
     if "graph" in path and device.type != "cuda":
         raise FGOSError(f"The {path} path needs the model on a GPU with CUDA.")
-    if path in ("onnx", "numba") and device.type != "cpu":
+    if path == "onnx" and device.type != "cpu":
         raise FGOSError(f"The {path} path needs the model on the CPU.")
     network = ProbabilityNetwork(model)
-    if path == "numba":
-        return native.translate(network)
     if path == "onnx":
         return _onnx(network, size)
     forward = _compiled(network) if "compiled" in path else network

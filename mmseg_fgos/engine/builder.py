@@ -62,7 +62,8 @@ def build_config(
     description = {} if weights is None else read_description(weights, cfg)
     fine_tuning = cfg is None and dataset is None and weights is not None and not testing
     if cfg is None and dataset is None and weights is not None and testing:
-        dataset = released_recipe(description)  # of which only the protocol is used
+        # Of this recipe, only the protocol is used.
+        dataset = configs.folder_recipe(crops=not description.get("input_size"))
     if cfg is None:
         cfg = configs.load_recipe(
             dataset or ("finetune" if fine_tuning else configs.folder_recipe())
@@ -86,11 +87,6 @@ def build_config(
     if keep is not None:
         cfg.merge_from_dict({"default_hooks.checkpoint.keep": keep})
     return cfg
-
-
-def released_recipe(description: Mapping[str, Any]) -> str:
-    """The recipe that ``--data`` gave such a model before FGOS-U."""
-    return "plus_folder" if description.get("input_size") else "plus_folder_crops"
 
 
 def _show_as_trained(cfg: Config, description: Mapping[str, Any]) -> None:

@@ -19,17 +19,13 @@ class Lineage:
 
     inherited: dict[str, Any] = field(default_factory=dict)
     seen: Seen = field(default_factory=lambda: stored_marks({}))
-    from_earlier_release: bool = False  # its checkpoints tell this by having no "inherited"
 
     @classmethod
     def of(cls, checkpoint: dict, source: object, cfg: Config, *, resumed: bool) -> "Lineage":
         """Of a run of ``cfg`` that starts from ``checkpoint``, or resumes it."""
         meta, base = checkpoint.get("meta", {}), stored_description(checkpoint, source) or {}
-        if resumed and "inherited" in meta:
-            return cls(json.loads(meta["inherited"]), stored_marks(meta))
-        if resumed:  # such a run inherited the licence alone
-            licence = {key: base[key] for key in ("licence",) if key in base}
-            return cls(licence, stored_marks(meta), from_earlier_release=True)
+        if resumed:
+            return cls(json.loads(meta.get("inherited", "{}")), stored_marks(meta))
         inherited = inherited_keys(base, describe(cfg))
         inherited["threshold"] = inherited.get("threshold") or 0.5
         crops = [s for s in steps_of(cfg.get("train_dataloader"), "CrackAugment") if s.get("crop")]
@@ -52,7 +48,8 @@ class Lineage:
                 description["threshold"] = curve.instead_of(self.inherited["threshold"])
             elif chooses:
                 description["threshold"] = curve.threshold
-        meta = dict(description=json.dumps(description), photographs=self.seen)
-        if not self.from_earlier_release:
-            meta["inherited"] = json.dumps(self.inherited)
-        return meta
+        return dict(
+            description=json.dumps(description),
+            inherited=json.dumps(self.inherited),
+            photographs=self.seen,
+        )

@@ -20,7 +20,7 @@ from torch import nn
 
 from fgos.errors import FGOSError
 
-from .checkpoint import changed_settings, stored_description
+from .checkpoint import changed_settings
 from .config import config_mistakes
 from .device import under_torchrun
 from .hooks import AtomicCheckpointHook
@@ -88,15 +88,6 @@ def load_from(cfg: Config, path: str | Path, checkpoint: dict, *, resume: bool =
     """
     if resume and not {"optimizer", "message_hub"} <= checkpoint.keys():
         raise FGOSError(f"{path} has no optimiser state to resume. Leave out --resume.")
-    backbone = cfg.model.get("backbone") or {}
-    if resume and backbone.get("residual_stages"):
-        # The optimiser's state is for the network that the run began with.
-        began = (stored_description(checkpoint, path) or {}).get("model", {}).get("backbone", {})
-        backbone["residual_stages"] = began.get("residual_stages", 0)
-    if resume and len(checkpoint["optimizer"].get("param_groups", ())) == 1:
-        # The run began without parameter groups, and its moments are listed in that order.
-        for key in ("constructor", "paramwise_cfg"):
-            cfg.optim_wrapper.pop(key, None)
     # An absolute path cannot be taken for a URL, which MMEngine would load unchecked.
     path = Path(path).expanduser().absolute()
     cfg.load_from, cfg.resume = str(path), resume

@@ -33,6 +33,11 @@ def _group_sizes(optimizer: dict) -> list[int]:
 def prepare_resume(runner: Runner, checkpoint: dict, source: object) -> None:
     """Refuse a run that cannot be continued, and change ``checkpoint`` to suit a new schedule."""
     meta = checkpoint["meta"]
+    if "description" in meta and "inherited" not in meta:
+        raise FGOSError(
+            f"{source} is from a release whose runs cannot be resumed. Start a new run from its "
+            "weights with --from-weights."
+        )
     # The best score would be another split's, and training photographs could be in val.
     if meta.get("splits") not in (None, _splits(runner)):
         raise FGOSError(

@@ -6,7 +6,7 @@ from PIL import Image
 
 from fgos import FGOSError
 from fgos.data.catalog import CRACK500, DEEPCRACK, locate, read_contents
-from fgos.data.splits import write_lists
+from fgos.data.splits import list_text
 from fgos.io.masks import read_mask
 from fgos.job import Job
 from fgos.pipeline import measure
@@ -187,5 +187,5 @@ def test_a_results_folder_is_a_dataset_with_its_corrections(write_pairs, tmp_pat
     found = [(pair.image, read_mask(pair.mask).any()) for pair in contents.splits["train"]]
     assert found == [(root / "images/a.png", False), (root / "images/b.png", True)]
     assert "not reviewed): c.png" in contents.warnings[0].message
-    write_lists(contents.root, contents.splits, contents.root / "splits")
+    (contents.root / "train.txt").write_text(list_text(contents.root, contents.splits["train"]))
     assert read_contents(tmp_path / "r", hold_out="auto").splits == contents.splits

@@ -2,7 +2,7 @@ import pytest
 
 from fgos import FGOSError
 from fgos.data.catalog import read_contents
-from fgos.data.splits import write_lists
+from fgos.data.splits import list_text
 from mmseg_fgos.datasets import CrackFolderDataset
 
 TINY = dict(height=12, width=12)
@@ -89,7 +89,8 @@ def test_written_lists_fix_the_split_even_where_names_repeat(write_pairs):
     write_pairs("abcdefgh", "train_img/{}.png", "train_lab/{}.png", **TINY)
     root = write_pairs("abcdefgh", "test_img/{}.png", "test_lab/{}.png", **TINY)
     before = read_contents(root).splits
-    write_lists(root, before, root / "splits")
+    for split, pairs in before.items():
+        (root / f"{split}.txt").write_text(list_text(root, pairs))
     write_pairs("ijklmnop", "train_img/{}.png", "train_lab/{}.png", **TINY)
     after = read_contents(root)
     assert after.splits == before and after.unlisted == 8

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,6 +9,7 @@ from mmseg_fgos.engine.checkpoint import write_checkpoint
 from mmseg_fgos.engine.config import load_config
 from mmseg_fgos.engine.description import describe
 
+FULL_RESOLUTION = str(Path(__file__).parents[1] / "full_resolution.py")
 SMALL = {"model.backbone.depths": (1, 0, 0, 1)}
 
 
@@ -15,10 +17,10 @@ SMALL = {"model.backbone.depths": (1, 0, 0, 1)}
 def small():
     """Return a function that builds a shallow model whose output varies over an image."""
 
-    def make(name="fgos_plus_deepcrack", **backbone):
+    def make(name=FULL_RESOLUTION, **backbone):
         torch.manual_seed(0)
         options = {f"model.backbone.{key}": value for key, value in backbone.items()}
-        is_fgos_net = name.startswith("fgos") and not name.startswith("fgos_u")
+        is_fgos_net = name in (FULL_RESOLUTION, "fgos_deepcrack")
         cfg = load_config(name, options=SMALL | options if is_fgos_net else options)
         model = build(cfg)
         model.description = describe(cfg)

@@ -18,6 +18,8 @@ from mmseg_fgos.engine.config import (
     set_steps,
 )
 
+FULL_RESOLUTION = str(Path(__file__).parents[1] / "full_resolution.py")
+
 
 @pytest.mark.parametrize(
     "name, dataset",
@@ -121,7 +123,7 @@ def test_a_warm_up_and_cosine_stretch_to_the_epochs_and_rate(cfg, epochs, warm_u
     assert 0.01 <= found[-1] == min(found[10 * warm_up :]) < 0.04
 
 
-@pytest.mark.parametrize("name", ["fgos_plus_folder", "fgos_u_folder", "fgos_finetune"])
+@pytest.mark.parametrize("name", [FULL_RESOLUTION, "fgos_u_folder", "fgos_finetune"])
 @pytest.mark.parametrize("steps", [1, 2, 30, 2000])
 def test_a_schedule_in_steps_reaches_its_rate_and_ends_low(name, steps):
     cfg = load_config(name)

@@ -9,7 +9,7 @@ from mmseg_fgos.engine.config import CONFIGS, dicts_in, load_config
 
 # The ablations and baselines take their step in tests of their own, and the general models'
 # datasets draw their own crops.
-MIXES = {"fgos_general", "fgos_u_general", "fgos_u_open"}
+MIXES = {"fgos_u_general", "fgos_u_open"}
 NAMES = sorted({path.stem for path in (CONFIGS / "fgos").glob("*.py")} - MIXES)
 
 

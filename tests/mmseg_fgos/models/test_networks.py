@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import torch
 from mmengine.structures import PixelData
@@ -8,6 +10,7 @@ from mmseg_fgos.deploy.benchmark import build, model_size
 from mmseg_fgos.engine.config import CONFIGS, load_config
 from mmseg_fgos.models import FGOSNet, FGOSUNet
 
+FULL_RESOLUTION = str(Path(__file__).parents[1] / "full_resolution.py")
 ABLATIONS = sorted(
     path.stem for path in (CONFIGS / "fgos" / "ablations").glob("*.py") if "fgos_u" not in path.stem
 )
@@ -27,10 +30,10 @@ def loss_of(model, size=(64, 64), channels=3, classes=2):
 
 @pytest.mark.parametrize(
     "name",
-    ["fgos_deepcrack", "fgos_plus_deepcrack", *ABLATIONS, "fgos_u_deepcrack", "fgos_u_no_blocks"],
+    ["fgos_deepcrack", FULL_RESOLUTION, *ABLATIONS, "fgos_u_deepcrack", "fgos_u_no_blocks"],
 )
 def test_every_parameter_gets_a_gradient(name):
-    model = build(load_config(name, options=None if "fgos_u" in name else SHALLOW))
+    model = build(load_config(name, options=None if name.startswith("fgos_u") else SHALLOW))
     optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
     # The offsets start at zero, so the layer before them learns from the second step on.
     for _ in range(2):
@@ -55,7 +58,7 @@ def test_every_ablation_changes_the_output():
 
 
 def test_an_image_s_result_is_independent_of_its_batch():
-    model, x = build(load_config("fgos_plus_deepcrack")), torch.randn(3, 3, 64, 96)
+    model, x = build(load_config(FULL_RESOLUTION)), torch.randn(3, 3, 64, 96)
     with torch.inference_mode():
         torch.testing.assert_close(model(x)[1:2], model(x[1:2]), atol=1e-4, rtol=0)
 
@@ -77,7 +80,7 @@ def test_any_size_works(size):
 
 
 def test_bf16_is_finite_and_close():
-    model = build(load_config("fgos_plus_deepcrack", options=SHALLOW))
+    model = build(load_config(FULL_RESOLUTION, options=SHALLOW))
     x = torch.randn(1, 3, 64, 64)
     exact = model(x)
     with torch.autocast("cpu", torch.bfloat16):

@@ -2,17 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
-from mmengine.registry import init_default_scope
 
 from fgos import FGOSError
 from mmseg_fgos.datasets import CrackMapDataset, DeepCrackDataset
-from mmseg_fgos.datasets.general import GeneralCrackDataset, block_collate, training_pairs
 from mmseg_fgos.datasets.general_mix import Mixer, Pool, Source, crop
 from mmseg_fgos.datasets.synthetic import write_dataset
 from mmseg_fgos.datasets.synthetic.layers import as_scene
-from mmseg_fgos.engine.config import load_config, set_epochs
-from mmseg_fgos.engine.run import train
+from mmseg_fgos.datasets.unscored import training_pairs
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +60,7 @@ def test_only_training_photographs_unseen_in_tests_are_used(root, tmp_path):
     root = shutil.copytree(root, tmp_path / "data")
     for path in root.glob("DeepCrack/test_*/*"):
         path.rename(path.with_stem("train0002-1"))
-    pairs = GeneralCrackDataset(root, size=64).pairs
+    pairs = [pair for folder in root.iterdir() for pair in training_pairs(folder.name, root)]
     assert {pair.image.parent.name for pair in pairs} == {"train_img"}
     assert len(pairs) == 5 + 4 + 7
     assert root / "DeepCrack/train_img/train0002.jpg" not in [pair.image for pair in pairs]
@@ -78,34 +74,7 @@ def test_no_real_photograph_is_both_trained_and_scored_on(real_data):
         assert len(trained) > 30 and not trained & (scored | {"11158"})
 
 
-def test_a_missing_set_is_named_and_can_be_left_out(root, tmp_path):
+def test_a_missing_set_is_named(root, tmp_path):
     root = shutil.copytree(root, tmp_path / "data", ignore=shutil.ignore_patterns("Crack500*"))
     with pytest.raises(FGOSError, match="shares.Crack500-whole-256=0"):
-        GeneralCrackDataset(root)
-    assert len(GeneralCrackDataset(root, shares={"Crack500-whole-256": 0}).pairs) == 10
-
-
-@pytest.mark.parametrize("shares", [{"CrackForest": 0.1}, {"DeepCrack": 0.9}, {"CrackMap": -1}])
-def test_impossible_shares_are_refused(root, shares):
-    with pytest.raises(FGOSError, match="sum to at most 1"):
-        GeneralCrackDataset(root, shares=shares)
-
-
-def test_a_batch_travels_in_two_blocks_with_its_content_unchanged(root):
-    init_default_scope("mmseg")
-    samples = list(GeneralCrackDataset(root, 4, 64, pipeline=[dict(type="PackSegInputs")]))
-    before = [s["inputs"] for s in samples] + [s["data_samples"].gt_sem_seg.data for s in samples]
-    batch = block_collate(samples)
-    after = batch["inputs"] + [sample.gt_sem_seg.data for sample in batch["data_samples"]]
-    assert all(torch.equal(*pair) for pair in zip(before, after, strict=True))
-    assert len({tensor.untyped_storage().data_ptr() for tensor in after}) == 2
-
-
-def test_the_general_config_trains_through_a_worker(root, tmp_path):
-    options = {
-        "train_dataloader": dict(batch_size=2, num_workers=1, dataset=dict(length=4, size=64)),
-        "model.backbone.depths": (1, 1, 1, 1),
-    }
-    cfg = load_config("fgos_general", data_root=root, options=options)
-    set_epochs(cfg, 1)
-    assert train(cfg, tmp_path).is_file()
+        training_pairs("Crack500-whole-256", root)

@@ -1,6 +1,0 @@
-# FGOS-Net+ on Crack500.
-_base_ = "./fgos_plus_folder.py"
-
-train_dataloader = dict(dataset=dict(type="Crack500Dataset"))
-val_dataloader = dict(dataset=dict(type="Crack500Dataset"))
-test_dataloader = dict(dataset=dict(type="Crack500Dataset"))

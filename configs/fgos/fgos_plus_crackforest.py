@@ -1,6 +1,0 @@
-# FGOS-Net+ on CrackForest.
-_base_ = "./fgos_plus_folder.py"
-
-train_dataloader = dict(dataset=dict(type="CrackForestDataset"))
-val_dataloader = dict(dataset=dict(type="CrackForestDataset"))
-test_dataloader = dict(dataset=dict(type="CrackForestDataset"))

@@ -1,6 +1,0 @@
-# FGOS-Net+ on CrackMap.
-_base_ = "./fgos_plus_folder.py"
-
-train_dataloader = dict(dataset=dict(type="CrackMapDataset"))
-val_dataloader = dict(dataset=dict(type="CrackMapDataset"))
-test_dataloader = dict(dataset=dict(type="CrackMapDataset"))

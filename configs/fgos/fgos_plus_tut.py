@@ -1,6 +1,0 @@
-# FGOS-Net+ on TUT.
-_base_ = "./fgos_plus_folder.py"
-
-train_dataloader = dict(dataset=dict(type="TUTDataset"))
-val_dataloader = dict(dataset=dict(type="TUTDataset"))
-test_dataloader = dict(dataset=dict(type="TUTDataset"))
