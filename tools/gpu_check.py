@@ -28,14 +28,17 @@ from fgos.io.masks import read_probability
 from mmseg_fgos.datasets.synthetic import write_dataset
 from mmseg_fgos.deploy import benchmark
 from mmseg_fgos.deploy.cost import hardware, median_ms
-from mmseg_fgos.deploy.device import resolve_device
 from mmseg_fgos.deploy.runtime import accelerate
-from mmseg_fgos.engine import config, run
+from mmseg_fgos.device import resolve_device
 from mmseg_fgos.engine.builder import build_config
-from mmseg_fgos.engine.checkpoint import read_checkpoint
-from mmseg_fgos.engine.finetune import fine_tune
-from mmseg_fgos.engine.nests import steps_of
-from mmseg_fgos.engine.work_folder import LAST
+from mmseg_fgos.engine.checkpoint.files import read_checkpoint
+from mmseg_fgos.engine.config.edits import resize_steps
+from mmseg_fgos.engine.config.loading import load_config
+from mmseg_fgos.engine.config.nests import steps_of
+from mmseg_fgos.engine.running.work_folder import LAST
+from mmseg_fgos.engine.testing.scoring import test
+from mmseg_fgos.engine.training.finetune import fine_tune
+from mmseg_fgos.engine.training.run import train
 from mmseg_fgos.ops.scan import backends
 
 DEVICE = resolve_device()
@@ -65,7 +68,7 @@ def check_backends(folder: Path) -> dict[str, Any]:
 def check_path(path: str, folder: Path) -> dict[str, Any]:
     """A deployed path against eager on fresh inputs, and its speed at batch 1."""
     torch.manual_seed(0)
-    model = benchmark.build(config.load_config("fgos_deepcrack"), DEVICE)
+    model = benchmark.build(load_config("fgos_deepcrack"), DEVICE)
     # An untrained head says "background" everywhere, which would hide any difference.
     torch.nn.init.zeros_(model.decode_head.conv_seg.bias)
     torch.nn.init.normal_(model.decode_head.conv_seg.weight, std=0.5)
@@ -89,7 +92,7 @@ def _small_run(name: str, folder: Path, steps: int) -> Config:
     cfg = build_config(name, data=data, options=options, steps=steps, lr=2e-3)
     for step in steps_of(cfg.train_dataloader, "CrackAugment"):
         step["size"] = (64, 64)
-    for step in config.resize_steps([cfg.val_dataloader, cfg.test_dataloader, cfg.tta_pipeline]):
+    for step in resize_steps([cfg.val_dataloader, cfg.test_dataloader, cfg.tta_pipeline]):
         step.update(input_size=None, score_size=None)
     # Without the warm-up and the average, which so short a run would never get past.
     cfg.param_scheduler, cfg.custom_hooks = None, []
@@ -97,7 +100,7 @@ def _small_run(name: str, folder: Path, steps: int) -> Config:
 
 
 def _learns(cfg: Config, folder: Path, **options: Any) -> dict[str, Any]:
-    run.train(cfg, folder, device=DEVICE.type, **options)
+    train(cfg, folder, device=DEVICE.type, **options)
     log = next(folder.rglob("scalars.json")).read_text(encoding="utf-8")
     losses = [row["loss"] for row in map(json.loads, log.splitlines()) if "loss" in row]
     return dict(passed=losses[-1] < losses[0], losses=losses)
@@ -131,7 +134,7 @@ def check_workflow(folder: Path) -> dict[str, Any]:
     for steps in (STEPS // 2, STEPS):
         cfg = _small_run("fgos_u_folder", folder, steps)
         cfg.custom_hooks = [dict(type="EMAHook", momentum=0.5, update_buffers=True)]
-        best = run.train(cfg, work, resume=True, device=DEVICE.type)
+        best = train(cfg, work, resume=True, device=DEVICE.type)
     # AdamW counts its steps, and would have counted half as many had its state been lost.
     moments = read_checkpoint(work / LAST)["optimizer"]["state"].values()
     resume = _agree(max(float(state["step"]) for state in moments), STEPS, 0)
@@ -140,7 +143,7 @@ def check_workflow(folder: Path) -> dict[str, Any]:
     photograph = read_image(min((folder / "data" / "test_img").iterdir()))
     for number, device in enumerate(devices):
         out = folder / f"maps{number}"
-        run.test(cfg, best, work, out=out, tta=True, device=device)
+        test(cfg, best, work, out=out, tta=True, device=device)
         maps.append([read_probability(path) for path in sorted(out.glob("*.png"))])
         # Large enough for several tiles, and a last batch that is not full.
         detections.append(Detector(best, 1, device=device)(np.tile(photograph, (7, 11, 1))))
@@ -158,7 +161,7 @@ def check_workflow(folder: Path) -> dict[str, Any]:
 
 
 def check_benchmark(folder: Path) -> dict[str, Any]:
-    configs = {name: config.load_config(name) for name in ("fgos_deepcrack", "segformer_b0")}
+    configs = {name: load_config(name) for name in ("fgos_deepcrack", "segformer_b0")}
     models = benchmark.compare_models(configs, DEVICE, 256, 15, ["graph"] if GPU else [])
     return dict(passed=True, models=models, scans=benchmark.compare_scans(DEVICE, 15))
 

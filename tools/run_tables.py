@@ -10,8 +10,8 @@ from typing import Any
 
 from fgos.data import catalog
 from fgos.errors import FGOSError
-from mmseg_fgos.engine.checkpoint import save_weights
-from mmseg_fgos.engine.work_folder import BEST, make_folder
+from mmseg_fgos.engine.checkpoint.files import save_weights
+from mmseg_fgos.engine.running.work_folder import BEST, make_folder
 from mmseg_fgos.experiments.campaign import Campaign
 from mmseg_fgos.experiments.outside import Outside, add_row
 from mmseg_fgos.experiments.plan import Plan, RunSpec

@@ -10,7 +10,7 @@ from fgos.detection.dinov2 import Dinov2
 from fgos.detection.dinov2_file import find_dinov2
 from fgos.detection.probe import Probe
 from mmseg_fgos.datasets.surface_mix import SurfaceMixer, read_scenes
-from mmseg_fgos.engine.config import load_config
+from mmseg_fgos.engine.config.loading import load_config
 from mmseg_fgos.probe.examples import SIDE_PX, Examples, encode
 from mmseg_fgos.probe.fitting import fit
 

@@ -1,6 +1,6 @@
 # UPerNet on an ImageNet-pretrained ResNet-18, whose weights are fetched when training starts.
 _base_ = ["../fgos/fgos_deepcrack.py"]
-custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.experiments.pretrained"])
+custom_imports = dict(imports=["mmseg_fgos", "mmseg_fgos.models.pretrained"])
 
 model = dict(
     # The statistics that the weights were trained with.

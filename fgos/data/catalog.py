@@ -24,7 +24,7 @@ _WRAPPERS = re.compile(r"datasets?|data|vocdevkit|voc20\d\d")  # folders around 
 
 
 @dataclass(frozen=True)
-class Source:
+class Rules:
     """The rules of one dataset. Patterns are regular expressions on a photograph's stem."""
 
     folder: str
@@ -43,12 +43,12 @@ class Source:
     same_photograph: tuple[tuple[str, str], ...] = ()  # groups that are one under two names
 
 
-OWN = Source(
+OWN = Rules(
     "",
     "images/ and masks/ with matching names, alone or under train/, val/ and test/",
     crop_ending=None,
 )
-DEEPCRACK = Source(
+DEEPCRACK = Rules(
     "DeepCrack",
     "train_img/, train_lab/, test_img/ and test_lab/",
     "https://github.com/yhlleo/DeepCrack",
@@ -58,7 +58,7 @@ DEEPCRACK = Source(
     never_val=("11142", "11158", "11289", "IMG_6536"),
     same_photograph=(("11158", "11216"), ("11187", "11236")),
 )
-CRACK500 = Source(
+CRACK500 = Rules(
     "Crack500",
     "traincrop/, valcrop/ and testcrop/, each with photographs and their .png masks",
     "https://github.com/fyangneil/pavement-crack-detection",
@@ -66,20 +66,20 @@ CRACK500 = Source(
     crop_ending=r"_\d{1,5}_\d{1,5}$",
     unlabelled=crack500.UNLABELLED,
 )
-CRACKMAP = Source(
+CRACKMAP = Rules(
     "CrackMap",
     "images/ and masks/",
     "https://github.com/ikatsamenis/CrackMap",
     pairs=120,
     crop_ending=r" ?\(\d+\)$",
 )
-TUT = Source(
+TUT = Rules(
     "TUT",
     "{train,val,test}_img/ and {train,val,test}_lab/",
     "https://github.com/Karl1109/TUT",
     pairs=1408,
 )
-CRACKFOREST = Source(
+CRACKFOREST = Rules(
     "CrackForest",
     "image/ and groundTruth/",
     "https://github.com/cuilimeng/CrackForest-dataset",
@@ -88,7 +88,7 @@ CRACKFOREST = Source(
     left_out=("042",),  # its label belongs to another image
     partly_labelled=True,
 )
-CHASE_DB1 = Source(
+CHASE_DB1 = Rules(
     "CHASE_DB1",
     "Image_01L.jpg, Image_01L_1stHO.png and so on, in one folder",
     "https://blogs.kingston.ac.uk/retinal/chasedb1/",
@@ -98,7 +98,7 @@ CHASE_DB1 = Source(
     test_names="Image_1[1-4][LR]",
     val_share=0.2,
 )
-MASS_ROADS = Source(
+MASS_ROADS = Rules(
     "MassachusettsRoads",
     "{train,valid,test}/sat/ and {train,valid,test}/map/",
     "https://www.cs.toronto.edu/~vmnih/data/",
@@ -114,7 +114,7 @@ class Contents:
     """A dataset folder, paired and split."""
 
     root: Path
-    source: Source
+    source: Rules
     layout: str
     splits: Splits
     origins: dict[str, str]  # for each split: "folder", "list" or "derived"
@@ -153,7 +153,7 @@ class Contents:
         return sum(test) / max(1, len(test))
 
 
-def locate(source: Source, data_root: str | Path | None) -> Path:
+def locate(source: Rules, data_root: str | Path | None) -> Path:
     """The folder of a dataset, given that folder, the one above it, or nothing."""
     if source is OWN:
         if data_root is None:
@@ -171,7 +171,7 @@ def locate(source: Source, data_root: str | Path | None) -> Path:
 
 def read_contents(
     root: Path,
-    source: Source = OWN,
+    source: Rules = OWN,
     mask_suffix: str | None = None,
     *,
     deal: int | None = None,
@@ -240,7 +240,7 @@ def read_contents(
     return contents
 
 
-def _published_lists(source: Source) -> dict[str, Path]:
+def _published_lists(source: Rules) -> dict[str, Path]:
     if lists := find_lists(_PUBLISHED / source.folder):
         return lists
     known = " and ".join(sorted(path.parent.name for path in _PUBLISHED.glob("*/test.txt")))
@@ -248,7 +248,7 @@ def _published_lists(source: Source) -> dict[str, Path]:
 
 
 def _open(
-    root: Path, source: Source, mask_suffix: str | None, depth: int = 3
+    root: Path, source: Rules, mask_suffix: str | None, depth: int = 3
 ) -> tuple[Path, Layout] | None:
     """The dataset's own folder, which may lie within ``root``, and its pairs."""
     mirrors = crack500.find_mirrors(root) if source is CRACK500 else []
@@ -283,7 +283,7 @@ def _read_results(root: Path) -> Layout | None:
     return Layout("results of an inspection", {UNSPLIT: pairs}, notes=notes)
 
 
-def _complete(given: Splits, source: Source, sparing: bool) -> Splits:
+def _complete(given: Splits, source: Rules, sparing: bool) -> Splits:
     """Derive what is missing: 7:1:2 from one pool, or else validation from the training pairs."""
     train = given.get("train", []) + given.get(UNSPLIT, [])
     val, test = given.get("val", []), given.get("test", [])
@@ -308,7 +308,7 @@ def _complete(given: Splits, source: Source, sparing: bool) -> Splits:
     return {split: pairs for split, pairs in splits if pairs}
 
 
-def _source_named(name: str) -> Source:
+def _source_named(name: str) -> Rules:
     def letters(text: str) -> str:
         return re.sub(r"[\W_]", "", text.lower())
 
@@ -316,7 +316,7 @@ def _source_named(name: str) -> Source:
     return named.get(letters(name), OWN)
 
 
-def _not_found(root: Path, source: Source) -> str:
+def _not_found(root: Path, source: Rules) -> str:
     cause = "holds no photographs with masks" if root.is_dir() else "is not a folder"
     archives = [path for pattern in ("*.zip", "data*/*.zip") for path in sorted(root.glob(pattern))]
     if source is not OWN:

@@ -19,8 +19,6 @@ from .folder_names import (
     subfolders,
 )
 
-__all__ = ["Pair"]
-
 _SECOND_OBSERVER = "_2ndho"  # CHASE_DB1 keeps these beside the usual labels
 
 

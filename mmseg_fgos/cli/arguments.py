@@ -9,8 +9,8 @@ from mmengine.config import Config, DictAction
 from fgos.cli._device import add_device
 from fgos.cli._masks import add_mask_arguments, mask_options
 
-from ..engine.checkpoint import load_model
-from ..engine.config import load_config
+from ..engine.checkpoint.files import load_model
+from ..engine.config.loading import load_config
 
 
 class ConfigOptions(DictAction):

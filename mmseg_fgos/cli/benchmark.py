@@ -14,9 +14,9 @@ from fgos.io.guard import check_outputs, guard_outputs
 
 from ..deploy import benchmark
 from ..deploy.cost import hardware
-from ..deploy.device import resolve_device
 from ..deploy.runtime import PATHS
-from ..engine.config import load_config
+from ..device import resolve_device
+from ..engine.config.loading import load_config
 from .arguments import positive
 
 NOTES = {

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from fgos.errors import FGOSError
 
-from ..deploy.device import resolve_device
-from ..engine.work_folder import make_folder
+from ..device import resolve_device
+from ..engine.running.work_folder import make_folder
 from ..experiments.campaign import Campaign
 from ..experiments.outside import Outside, add_row
 from ..experiments.plan import RunSpec
 from ..experiments.profiles import measure_missing, stored_networks
-from ..experiments.report import Report, guard_tables
+from ..experiments.tables.writing import Tables, guard_tables
 from .arguments import ConfigOptions, add_mask_options, dataset_options
 
 say = partial(print, flush=True)
@@ -125,11 +125,11 @@ def run(args: argparse.Namespace) -> int:
     for failure in campaign.failures:
         print(f"Missing from the tables: {failure}", file=sys.stderr)
     names = [Path(x).stem if x.endswith(".py") else x for x in args.against or args.models]
-    report = Report(args.results, names)
-    report.write(out, args.work_dir, args.page)
+    tables = Tables(args.results, names)
+    tables.write(out, args.work_dir, args.page)
     say(f"Wrote tables.md, tables.tex, tables.csv and plots/ in {out}")
     if args.against:
-        report.check_against()
+        tables.check_against()
     return 1 if campaign.failures else 0
 
 

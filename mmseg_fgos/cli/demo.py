@@ -7,9 +7,12 @@ from fgos.io.guard import claim_folder
 from fgos.pipeline import predict
 
 from ..datasets.synthetic import write_dataset
-from ..engine.config import load_config, set_epochs
-from ..engine.run import result_path, test, train
-from ..engine.work_folder import make_folder
+from ..engine.config.loading import load_config
+from ..engine.config.schedule import set_epochs
+from ..engine.running.work_folder import make_folder
+from ..engine.testing.results import result_path
+from ..engine.testing.scoring import test
+from ..engine.training.run import train
 
 PAIRS = {"train": 240, "val": 12, "test": 24}
 SIZE = (256, 256)

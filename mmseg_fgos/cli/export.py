@@ -12,8 +12,8 @@ from fgos.errors import FGOSError
 from fgos.io.guard import guard_outputs
 from fgos.io.images import list_images
 
-from ..engine.checkpoint import save_weights
-from ..engine.config import load_config
+from ..engine.checkpoint.files import save_weights
+from ..engine.config.loading import load_config
 from .arguments import add_model, load_chosen_model, positive
 
 

@@ -9,10 +9,10 @@ from fgos.detection.detector import Detector
 from fgos.detection.shipped import find_weights
 from fgos.errors import FGOSError
 
-from ..engine.as_predict import test_as_predict
 from ..engine.builder import build_config
-from ..engine.results import Result, result_path
-from ..engine.testing import RESOLUTIONS, SCORED_SPLITS, test
+from ..engine.testing.as_predict import test_as_predict
+from ..engine.testing.results import Result, result_path
+from ..engine.testing.scoring import RESOLUTIONS, SCORED_SPLITS, test
 from ..evaluation.outputs import OUT_FORMATS
 from .arguments import add_run_options, run_options, work_dir
 

@@ -12,11 +12,11 @@ from fgos.io.text import command_line
 from fgos.job.results import is_results
 
 from ..engine.builder import build_config, set_usual_length
-from ..engine.checkpoint import read_description
-from ..engine.device import is_first_process
-from ..engine.finetune import FineTuning, fine_tune
-from ..engine.hooks.checkpoint import KEEP
-from ..engine.run import train
+from ..engine.checkpoint.files import read_description
+from ..engine.running.device import is_first_process
+from ..engine.running.hooks.checkpoint import KEEP
+from ..engine.training.finetune import FineTuning, fine_tune
+from ..engine.training.run import train
 from .arguments import add_run_options, run_options, work_dir
 
 _SHOWN = ("Precision", "Recall", "F1", "clDice", "clIoU")

@@ -15,8 +15,6 @@ from fgos.io.masks import IGNORE, from_coverage, to_coverage
 
 from .transforms import as_size
 
-__all__ = ["CrackAugment"]
-
 Range = tuple[float, float]
 
 

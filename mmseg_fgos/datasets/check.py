@@ -22,8 +22,6 @@ from fgos.io.masks import load_mask
 from .augment import CrackAugment
 from .folders import CrackFolderDataset, raise_problems
 
-__all__ = ["quick_check"]
-
 _QUICK_PIXELS = 2e8  # of masks, a few seconds' decoding
 _QUICK_MASKS = 32  # decoded whatever their size
 _SHOWN = 5  # warnings of one kind

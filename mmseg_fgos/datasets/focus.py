@@ -12,8 +12,6 @@ from fgos.io.masks import IGNORE, resize_mask
 
 from .transforms import as_size
 
-__all__ = ["FocusCrop", "HoldBackBand"]
-
 BANDS = 6
 _MARGIN = 1.5  # of the window over the crop: room to zoom and turn, and to lie off centre
 _REDUCTION = (1.5, 4.0)  # as in the reduced copy that prediction makes of a large photograph

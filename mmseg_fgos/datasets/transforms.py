@@ -9,8 +9,6 @@ from fgos.io.decoding import Size
 from fgos.io.images import read_image, resize_image
 from fgos.io.masks import read_mask, resize_mask, size_mismatch
 
-__all__ = ["LoadMask", "LoadPhoto", "ResizeForTest"]
-
 
 @TRANSFORMS.register_module()
 class LoadPhoto(BaseTransform):

@@ -16,10 +16,10 @@ from mmengine.runner import Runner
 from mmengine.structures import PixelData
 from mmseg.structures import SegDataSample
 
-from ..engine.description import build_configured
+from ..device import resolve_device
+from ..engine.checkpoint.description import build_configured
 from ..ops.scan import backends
 from .cost import Work, gflops, hardware, median_ms, peak_mb
-from .device import resolve_device
 from .runtime import accelerate
 
 Row = dict[str, Any]

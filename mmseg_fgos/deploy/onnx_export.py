@@ -23,8 +23,6 @@ from . import onnx_graph
 from .network import ProbabilityNetwork
 from .onnx_forms import FastForms, use_plain_layers
 
-__all__ = ["export_onnx"]
-
 TOLERANCE = 1e-3
 # A graph with free sides is traced at the first size and checked at the others.
 FREE_SIZES = ((75, 110), (192, 64), (41, 203))

@@ -66,7 +66,9 @@ def _compiled(network: ProbabilityNetwork) -> Forward:
 
 
 def _onnx(network: ProbabilityNetwork, size: tuple[int, int]) -> Forward:
-    from .onnx_export import open_session, to_onnx
+    from fgos.detection.onnx_network import open_session
+
+    from .onnx_export import to_onnx
 
     session = open_session(to_onnx(network, size).SerializeToString(), torch.get_num_threads())
     return lambda image: torch.from_numpy(session.run(None, {"image": image.float().numpy()})[0])

@@ -8,9 +8,9 @@ import numpy as np
 
 from fgos.detection.tiling import Runner
 
-from ..engine.checkpoint import load_model
-from ..engine.config import load_config
-from .device import resolve_device
+from ..device import resolve_device
+from ..engine.checkpoint.files import load_model
+from ..engine.config.loading import load_config
 from .runtime import make_runner
 
 

@@ -1,3 +1,3 @@
-"""Configs, checkpoints, training and testing. Importing this registers the training parts."""
+"""Configs, checkpoints, training and testing. Importing this registers their parts."""
 
-from . import amp, checkpoint, hooks, log, muon, recipe, steps, tta  # noqa: F401
+from . import checkpoint, running, testing, training  # noqa: F401

@@ -12,10 +12,12 @@ from mmseg.registry import DATASETS
 
 from fgos.errors import FGOSError
 
-from . import config as configs
-from .checkpoint import read_description
-from .description import network_config
-from .nests import steps_of
+from .checkpoint.description import network_config
+from .checkpoint.files import read_description
+from .config.edits import config_mistakes, set_data, set_input, set_network, set_options, set_seed
+from .config.loading import folder_recipe, load_config, load_recipe
+from .config.nests import steps_of
+from .config.schedule import set_epochs, set_lr, set_steps
 
 _USUAL_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 100, 1000, 20000
 
@@ -58,29 +60,27 @@ def build_config(
     if config is None and dataset is None and data is None:
         raise FGOSError("Name the data: give a config such as fgos_u_deepcrack, or --data DIR.")
 
-    cfg = None if config is None else configs.load_config(config, dataset=dataset)
+    cfg = None if config is None else load_config(config, dataset=dataset)
     description = {} if weights is None else read_description(weights, cfg)
     fine_tuning = cfg is None and dataset is None and weights is not None and not testing
     if cfg is None and dataset is None and weights is not None and testing:
         # Of this recipe, only the protocol is used.
-        dataset = configs.folder_recipe(crops=not description.get("input_size"))
+        dataset = folder_recipe(crops=not description.get("input_size"))
     if cfg is None:
-        cfg = configs.load_recipe(
-            dataset or ("finetune" if fine_tuning else configs.folder_recipe())
-        )
+        cfg = load_recipe(dataset or ("finetune" if fine_tuning else folder_recipe()))
     if weights is not None:
         network = network_config(description, weights)
-        configs.set_network(cfg, network)
+        set_network(cfg, network)
         if testing or fine_tuning:
-            configs.set_input(cfg, description.get("input_size"), network.get("test_cfg"))
+            set_input(cfg, description.get("input_size"), network.get("test_cfg"))
     if fine_tuning:
         _show_as_trained(cfg, description)
 
-    configs.set_data(cfg, data_root, **(dataset_options or {}))
+    set_data(cfg, data_root, **(dataset_options or {}))
     if data is not None:
-        configs.set_data(cfg, data, type="CrackFolderDataset")
-    configs.set_options(cfg, options)
-    setters = (configs.set_epochs, configs.set_steps, configs.set_lr, configs.set_seed)
+        set_data(cfg, data, type="CrackFolderDataset")
+    set_options(cfg, options)
+    setters = (set_epochs, set_steps, set_lr, set_seed)
     for setter, value in zip(setters, (epochs, steps, lr, seed), strict=True):
         if value is not None:
             setter(cfg, value)  # type: ignore[arg-type]
@@ -117,11 +117,11 @@ def build_dataset(cfg: Config, split: str) -> Any:
         raise FGOSError(f"The config has no {split} split.")
     if "split" in dataset:
         dataset["serialize_data"] = False  # it costs a garbage collection, and only helps loaders
-    with DefaultScope.overwrite_default_scope("mmseg"), configs.config_mistakes():
+    with DefaultScope.overwrite_default_scope("mmseg"), config_mistakes():
         return DATASETS.build(dataset)
 
 
 def set_usual_length(cfg: Config) -> None:
     """Train from scratch for 100 epochs, within bounds: 100 of a tiny folder teach nothing."""
     batches = math.ceil(len(build_dataset(cfg, "train")) / cfg.train_dataloader.batch_size)
-    configs.set_steps(cfg, min(max(_USUAL_EPOCHS * batches, _FEWEST_STEPS), _MOST_STEPS))
+    set_steps(cfg, min(max(_USUAL_EPOCHS * batches, _FEWEST_STEPS), _MOST_STEPS))

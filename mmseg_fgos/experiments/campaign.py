@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from fgos.errors import FGOSError
 
-from .comparison import validation_score
 from .plan import Plan, RunSpec, Split
 from .processes import run_all
+from .records import validation_score
 
 
 class Campaign:

@@ -11,7 +11,8 @@ from mmengine.config import Config
 from fgos.data.layouts import Pair, name_of
 from fgos.io.files import file_digest
 
-from ..engine.config import dicts_in, set_lr
+from ..engine.config.nests import dicts_in
+from ..engine.config.schedule import set_lr
 
 # Raise this when a change of code alters what an unchanged config learns or scores. Stored runs
 # then no longer count as done, and keep tables of their own.

@@ -8,7 +8,7 @@ from pathlib import Path
 from fgos.detection.shipped import find_weights
 from fgos.io.files import as_path, file_digest
 
-from ..engine.work_folder import BEST, LAST
+from ..engine.running.work_folder import BEST, LAST
 from . import identity
 from .plan import Plan, RunSpec, find_recipe, load_run_config
 from .predictions import find_predictions, score_predictions

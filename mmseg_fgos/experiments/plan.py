@@ -13,8 +13,8 @@ from fgos.data.layouts import Pair
 from fgos.data.splits import split_hash
 from fgos.errors import FGOSError
 
-from ..engine import config as configs
 from ..engine.builder import build_config, build_dataset
+from ..engine.config.loading import find_config, folder_recipe
 from . import identity
 from .records import FORMAT_VERSION, Record, read_record, slug
 
@@ -86,11 +86,11 @@ class RunSpec:
 def find_recipe(dataset: str) -> tuple[Path, str | None]:
     """The config that gives a dataset's recipe, and its folder if it is a user's own."""
     try:
-        return configs.find_config(dataset, prefix="fgos_"), None
+        return find_config(dataset, prefix="fgos_"), None
     except FGOSError:
         if not Path(dataset).expanduser().is_dir():
             raise
-        return configs.folder_recipe(), dataset
+        return folder_recipe(), dataset
 
 
 def load_run_config(spec: RunSpec, weights: Path | None = None) -> tuple[Config, str | None]:
@@ -158,7 +158,7 @@ class Plan:
 
     def __init__(self, spec: RunSpec, known_splits: dict[str, Split] | None = None) -> None:
         self.spec = spec
-        self.name = configs.find_config(spec.model).stem
+        self.name = find_config(spec.model).stem
         self.cfg, self.recipe = load_run_config(spec)
         self.lr: float = self.cfg.optim_wrapper.optimizer.lr
         loop = self.cfg.train_cfg

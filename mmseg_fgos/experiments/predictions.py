@@ -13,8 +13,8 @@ from fgos.scoring.counts import ImageCounts, count_image
 from fgos.scoring.predictions import Predictions
 from fgos.scoring.scores import SWEPT, summarise
 
-from ..engine.nests import dicts_in
-from ..engine.testing import RESOLUTIONS
+from ..engine.config.nests import dicts_in
+from ..engine.testing.scoring import RESOLUTIONS
 from ..evaluation.threshold import source_curve
 from .plan import Plan
 from .records import Record

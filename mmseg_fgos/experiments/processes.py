@@ -13,8 +13,8 @@ import torch
 
 from fgos.io.files import write_json
 
-from ..deploy.device import resolve_device
-from ..engine.work_folder import make_folder
+from ..device import resolve_device
+from ..engine.running.work_folder import make_folder
 from .plan import Plan
 
 LOG = "output.log"

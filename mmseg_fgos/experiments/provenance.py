@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from ..deploy import cost
-from ..deploy.device import resolve_device
+from ..device import resolve_device
 
 _CHECKOUT = Path(__file__).resolve().parents[2]
 

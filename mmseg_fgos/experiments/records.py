@@ -1,6 +1,7 @@
 """The JSON files of a results folder: one for each run, and one for each speed measurement."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from fgos.errors import FGOSError
 from fgos.io.files import write_text
 
 FORMAT_VERSION = 1
+VALIDATED = "_validated"  # ends the name of a score at the threshold chosen on validation
 Record = dict[str, Any]
 _REQUIRED = {
     "run": (
@@ -67,3 +69,13 @@ def read_records(folder: Path, kind: str) -> list[Record]:
     """Every record of that ``kind`` under ``folder``. Other JSON files may lie there too."""
     paths = sorted(path for path in folder.rglob("*.json") if not path.name.startswith("."))
     return [record for path in paths if (record := read_record(path, kind))]
+
+
+def validation_score(run: Record) -> float:
+    """The score by which the run chose its checkpoint, signed so that more is better."""
+    if is_outside(run):
+        return -math.inf
+    name, metrics = run["selected_by"], run["scores"]["val"]["metrics"]
+    # Only training's own validation knows the source photographs, which SourceIoU needs.
+    score = metrics.get(name, run.get("selected_score"))
+    return metrics["mIoU"] if score is None else score * (-1 if name == "Betti0Error" else 1)

@@ -16,13 +16,12 @@ from fgos.errors import FGOSError
 from fgos.io.images import read_image, resize_image
 from fgos.io.masks import read_mask, resize_mask
 
-from ..engine import run as engine
-from ..engine.checkpoint import read_description
-from ..engine.description import build_configured
+from ..engine.checkpoint.description import build_configured
+from ..engine.checkpoint.files import read_description
+from ..engine.testing.scoring import test
 from . import identity, provenance
-from .comparison import VALIDATED
 from .plan import Plan, Split
-from .records import Record
+from .records import VALIDATED, Record
 
 _EXAMPLES = 6
 _EXAMPLE_SIZE = (256, 256)
@@ -104,15 +103,15 @@ def score_checkpoint(
             if wanted and not plan.splits[split].has_twin_names
             else None
         )
-        results[scoring] = engine.test(
+        results[scoring] = test(
             cfg, checkpoint, work_dir / scoring, split=split, resolution=resolution, out=maps, **how
         )
         if maps:
             _save_examples(plan.splits[split], maps.with_suffix(".npz"))
     others = {}
-    for data, (other, test) in plan.others.items():
-        result = engine.test(other, checkpoint, work_dir / "others" / data, resolution="256", **how)
-        others[data] = {"split": test.summary, **_scores(result)}
+    for data, (other, its_test) in plan.others.items():
+        result = test(other, checkpoint, work_dir / "others" / data, resolution="256", **how)
+        others[data] = {"split": its_test.summary, **_scores(result)}
     return {"others": others, **gather(results, plan.splits)}
 
 

@@ -11,9 +11,9 @@ from filelock import FileLock
 
 from fgos.errors import FGOSError
 
-from ..engine import run as engine
-from ..engine.checkpoint import read_checkpoint
-from ..engine.work_folder import BEST, LAST, make_folder
+from ..engine.checkpoint.files import read_checkpoint
+from ..engine.running.work_folder import BEST, LAST, make_folder
+from ..engine.training.run import train
 from . import identity, provenance
 from .plan import Plan, RunSpec
 from .records import Record, read_json, read_record, write_record
@@ -41,7 +41,7 @@ def _train(plan: Plan) -> Record:
     origin = {"commit": provenance.commit(), "hardware": provenance.hardware(plan.spec.device)}
     start = time.monotonic()
     spec = plan.spec
-    best = engine.train(
+    best = train(
         plan.cfg,
         plan.work_dir,
         resume=resume,

@@ -7,8 +7,8 @@ import torch
 from safetensors.torch import load_file
 
 from fgos import cli
-from mmseg_fgos.engine.checkpoint import read_description
-from mmseg_fgos.engine.description import build_configured
+from mmseg_fgos.engine.checkpoint.description import build_configured
+from mmseg_fgos.engine.checkpoint.files import read_description
 from mmseg_fgos.experiments import campaign, worker
 from mmseg_fgos.experiments.plan import load_run_config
 from mmseg_fgos.experiments.records import read_records

@@ -4,8 +4,6 @@ from torch import Tensor
 
 from . import backends
 
-__all__ = ["selective_scan"]
-
 
 def selective_scan(
     u: Tensor, delta: Tensor, A: Tensor, B: Tensor, C: Tensor, D: Tensor, backend: str = "auto"

@@ -6,8 +6,9 @@ from fgos import FGOSError
 from mmseg_fgos.datasets.surface_mix import SurfaceMixDataset, mark
 from mmseg_fgos.datasets.surfaces import SETS, photos
 from mmseg_fgos.datasets.synthetic import gaps
-from mmseg_fgos.engine.config import load_config, set_epochs
-from mmseg_fgos.engine.run import train
+from mmseg_fgos.engine.config.loading import load_config
+from mmseg_fgos.engine.config.schedule import set_epochs
+from mmseg_fgos.engine.training.run import train
 from mmseg_fgos.models.mixed_labels import Mark
 
 

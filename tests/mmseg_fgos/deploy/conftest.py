@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from mmseg_fgos.deploy.benchmark import build
-from mmseg_fgos.engine.checkpoint import write_checkpoint
-from mmseg_fgos.engine.config import load_config
-from mmseg_fgos.engine.description import describe
+from mmseg_fgos.engine.checkpoint.description import describe
+from mmseg_fgos.engine.checkpoint.files import write_checkpoint
+from mmseg_fgos.engine.config.loading import load_config
 
 FULL_RESOLUTION = str(Path(__file__).parents[1] / "full_resolution.py")
 SMALL = {"model.backbone.depths": (1, 0, 0, 1)}

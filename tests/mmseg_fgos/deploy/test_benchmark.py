@@ -10,7 +10,7 @@ import torch
 from fgos import cli
 from mmseg_fgos.deploy import cost
 from mmseg_fgos.deploy.benchmark import build, model_size
-from mmseg_fgos.engine.config import find_config, load_config
+from mmseg_fgos.engine.config.loading import find_config, load_config
 from mmseg_fgos.ops import selective_scan
 from mmseg_fgos.ops.scan.backends import example_inputs
 

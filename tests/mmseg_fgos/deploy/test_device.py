@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from fgos import FGOSError
-from mmseg_fgos.deploy.device import resolve_device
+from mmseg_fgos.device import resolve_device
 
 
 @pytest.fixture

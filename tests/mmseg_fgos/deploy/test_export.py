@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from fgos import Detector, FGOSError, cli
 from mmseg_fgos.deploy import onnx_export, onnx_forms, onnx_graph
 from mmseg_fgos.deploy.runtime import accelerate
-from mmseg_fgos.engine.checkpoint import load_model
+from mmseg_fgos.engine.checkpoint.files import load_model
 
 
 def test_the_file_is_standard_small_and_right(checkpoint, tmp_path):

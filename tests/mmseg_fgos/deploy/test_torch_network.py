@@ -9,9 +9,9 @@ from fgos import Detector, FGOSError
 from fgos.io.files import file_digest
 from mmseg_fgos.deploy.benchmark import build
 from mmseg_fgos.deploy.runtime import make_runner
-from mmseg_fgos.engine.checkpoint import load_model
-from mmseg_fgos.engine.config import load_config
-from mmseg_fgos.engine.description import describe
+from mmseg_fgos.engine.checkpoint.description import describe
+from mmseg_fgos.engine.checkpoint.files import load_model
+from mmseg_fgos.engine.config.loading import load_config
 
 RELEASED = Path(__file__).parents[1] / "engine" / "released"
 RGB = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)

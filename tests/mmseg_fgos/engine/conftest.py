@@ -2,9 +2,9 @@ import pytest
 import torch
 
 from mmseg_fgos.datasets.synthetic import write_dataset
-from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import read_description, save_weights
-from mmseg_fgos.engine.config import CONFIGS, load_config
+from mmseg_fgos.engine.checkpoint.files import read_description, save_weights
+from mmseg_fgos.engine.config.loading import CONFIGS, load_config
+from mmseg_fgos.engine.training import run
 
 TINY = """
 _base_ = {base!r}

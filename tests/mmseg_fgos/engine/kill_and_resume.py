@@ -14,7 +14,7 @@ from pathlib import Path
 from mmengine.runner import EpochBasedTrainLoop, ValLoop
 
 from fgos.cli import main
-from mmseg_fgos.engine.checkpoint import read_checkpoint
+from mmseg_fgos.engine.checkpoint.files import read_checkpoint
 
 
 def die_in_call(owner, name, number):

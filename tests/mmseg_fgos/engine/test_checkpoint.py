@@ -10,8 +10,8 @@ from mmengine.runner import CheckpointLoader
 from safetensors.torch import save_file
 
 from fgos import FGOSError
-from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import load_model, read_checkpoint, save_weights
+from mmseg_fgos.engine.checkpoint.files import load_model, read_checkpoint, save_weights
+from mmseg_fgos.engine.training import run
 
 
 class Touch:

@@ -8,15 +8,9 @@ from mmseg.registry import PARAM_SCHEDULERS
 
 from fgos import FGOSError
 from mmseg_fgos.engine.builder import build_config, set_usual_length
-from mmseg_fgos.engine.config import (
-    SPLITS,
-    load_config,
-    set_epochs,
-    set_lr,
-    set_network,
-    set_seed,
-    set_steps,
-)
+from mmseg_fgos.engine.config.edits import SPLITS, set_network, set_seed
+from mmseg_fgos.engine.config.loading import load_config
+from mmseg_fgos.engine.config.schedule import set_epochs, set_lr, set_steps
 
 FULL_RESOLUTION = str(Path(__file__).parents[1] / "full_resolution.py")
 

@@ -5,7 +5,8 @@ from mmengine.optim import build_optim_wrapper
 from PIL import Image
 
 from mmseg_fgos.deploy.benchmark import build
-from mmseg_fgos.engine.config import CONFIGS, dicts_in, load_config
+from mmseg_fgos.engine.config.loading import CONFIGS, load_config
+from mmseg_fgos.engine.config.nests import dicts_in
 
 # The ablations and baselines take their step in tests of their own, and the general models'
 # datasets draw their own crops.

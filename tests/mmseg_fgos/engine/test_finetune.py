@@ -6,8 +6,8 @@ import torch
 
 from fgos import Detector
 from fgos.cli import main
-from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
-from mmseg_fgos.engine.finetune import find_mistakes
+from mmseg_fgos.engine.checkpoint.files import read_checkpoint, read_description
+from mmseg_fgos.engine.training.finetune import find_mistakes
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import torch
 from mmseg.models import UNet
 from torch import nn
 
-from mmseg_fgos.engine.layout import prefer_channels_last
+from mmseg_fgos.engine.training.layout import prefer_channels_last
 
 
 def test_a_unet_learns_the_same_with_its_channels_last():

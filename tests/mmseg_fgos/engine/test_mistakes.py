@@ -7,10 +7,10 @@ from PIL import Image, ImageOps
 
 from fgos import cli
 from fgos.errors import FGOSError
-from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import load_model
-from mmseg_fgos.engine.config import set_data
-from mmseg_fgos.engine.results import write_result
+from mmseg_fgos.engine.checkpoint.files import load_model
+from mmseg_fgos.engine.config.edits import set_data
+from mmseg_fgos.engine.testing import scoring
+from mmseg_fgos.engine.testing.results import result_path, write_result
 
 
 def fgos(*arguments):
@@ -46,8 +46,8 @@ def test_each_checkpoint_has_its_own_result(cfg, trained, tmp_path):
     other.parent.mkdir()
     shutil.copy(trained / "last.pth", other)
     files = [trained / "best.pth", trained / "last.pth", other]
-    results = [run.test(cfg, file, tmp_path) for file in files]
-    paths = [run.result_path(tmp_path, result) for result in results]
+    results = [scoring.test(cfg, file, tmp_path) for file in files]
+    paths = [result_path(tmp_path, result) for result in results]
     assert [path.name for path in paths[:2]] == ["test_256.json", "test_256_last.json"]
     assert [json.loads(path.read_text()) for path in paths] == results
 
@@ -78,7 +78,7 @@ def test_no_output_replaces_a_label_or_photograph(cfg, data, trained, tmp_path, 
     before = {path: path.read_bytes() for path in tmp_path.rglob("*.png")}
     folders = {name: tmp_path / folder for name, folder in outputs.items()}
     with pytest.raises(FGOSError, match="another --"):
-        run.test(cfg, trained / "best.pth", tmp_path / "work", **folders)
+        scoring.test(cfg, trained / "best.pth", tmp_path / "work", **folders)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.png")} == before
 
 
@@ -89,7 +89,7 @@ def test_renamed_training_photographs_in_a_test_are_named(
         source = min((data / f"train_{kind}").iterdir())
         source.rename(data / f"test_{kind}" / f"renamed{source.suffix}")
     set_data(cfg, data)
-    (name,) = run.test(cfg, weights_file, tmp_path)["seen_in_training"]
+    (name,) = scoring.test(cfg, weights_file, tmp_path)["seen_in_training"]
     assert name.startswith("renamed")
     assert "1 of the 4 scored photographs" in capsys.readouterr().out
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch import nn
 
-from mmseg_fgos.engine.muon import MuonAdamW, orthogonalise
+from mmseg_fgos.engine.training.muon import MuonAdamW, orthogonalise
 
 
 @pytest.fixture(autouse=True)

@@ -17,9 +17,9 @@ from mmseg.apis import MMSegInferencer, inference_model, init_model
 from fgos.errors import FGOSError
 from fgos.io.images import read_image
 from fgos.io.masks import read_probability
-from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description, save_weights
-from mmseg_fgos.engine.config import load_config
+from mmseg_fgos.engine.checkpoint.files import read_checkpoint, read_description, save_weights
+from mmseg_fgos.engine.config.loading import load_config
+from mmseg_fgos.engine.testing import scoring
 
 TOOLS = Path(__file__).parents[3] / "tools"
 STOCK = Path(mmseg.__file__).parent / ".mim" / "tools"
@@ -63,12 +63,12 @@ def test_two_processes_train_and_score_three_images_as_one_does(cfg, tiny_config
     best = tmp_path / "two/best.pth"
     # Each process validates one of the two images, with statistics that must be the saved ones.
     validated = read_checkpoint(best)["meta"]["metrics"]
-    alone = run.test(cfg, best, tmp_path, split="val")["metrics"]
+    alone = scoring.test(cfg, best, tmp_path, split="val")["metrics"]
     assert {name: alone[name] for name in validated} == pytest.approx(validated, abs=0.01)
     torchrun("dist_test.sh", [tiny_config, best, 2, "--work-dir", "two"], tmp_path)
     two, one = (
         json.loads((tmp_path / "two/test_256.json").read_text()),
-        run.test(cfg, best, tmp_path),
+        scoring.test(cfg, best, tmp_path),
     )
     assert two["images"] == 3
     assert two["metrics"] == pytest.approx(one["metrics"], abs=0.01)
@@ -99,7 +99,7 @@ def test_mmsegmentations_test_script(cfg, tiny_config, trained, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     options = ["--out", "maps", "--show-dir", "pictures", "--tta"]
     run_stock("test.py", [tiny_config, trained / "best.pth", *options], monkeypatch)
-    run.test(cfg, trained / "best.pth", "ours", out="our_maps", tta=True)
+    scoring.test(cfg, trained / "best.pth", "ours", out="our_maps", tta=True)
     names = [path.name for path in Path("our_maps").glob("*.png")]
     assert len(names) == 3
     for name in names:
@@ -126,7 +126,7 @@ def test_mmsegmentations_dataset_browser(tiny_config, tmp_path, monkeypatch):
 def test_mmsegmentations_confusion_matrix(cfg, tiny_config, trained, tmp_path, monkeypatch):
     cfg.test_evaluator.threshold = read_description(trained / "best.pth")["validated_threshold"]
     for _ in range(2):  # the second replaces the maps of the first
-        result = run.test(
+        result = scoring.test(
             cfg, trained / "best.pth", tmp_path, out=tmp_path / "maps", out_format="classes"
         )
     script = runpy.run_path(str(STOCK / "analysis_tools/confusion_matrix.py"))["main"]
@@ -138,7 +138,7 @@ def test_mmsegmentations_confusion_matrix(cfg, tiny_config, trained, tmp_path, m
 
 
 def test_init_model_and_inference_model(cfg, tiny_config, tiny_data, trained, tmp_path):
-    run.test(cfg, trained / "best.pth", tmp_path, resolution="native", out=tmp_path / "maps")
+    scoring.test(cfg, trained / "best.pth", tmp_path, resolution="native", out=tmp_path / "maps")
     save_weights(trained / "best.pth", tmp_path / "model.safetensors", half=False)
     photo = next((tiny_data / "test_img").iterdir())
     expected = read_probability(tmp_path / "maps" / f"{photo.stem}.png")

@@ -5,8 +5,8 @@ import torch
 from mmengine.optim import build_optim_wrapper
 
 from mmseg_fgos.deploy.benchmark import build
-from mmseg_fgos.engine.config import load_config
-from mmseg_fgos.engine.recipe import CrackPriorHook, TrapezoidLR
+from mmseg_fgos.engine.config.loading import load_config
+from mmseg_fgos.engine.training.recipe import CrackPriorHook, TrapezoidLR
 
 
 def test_only_matrices_decay_and_only_those_that_mix_channels_take_muon():

@@ -10,9 +10,9 @@ from mmseg.apis import init_model
 
 from fgos import FGOSError
 from fgos.cli import main
-from mmseg_fgos.engine.checkpoint import check_fit, load_model
-from mmseg_fgos.engine.config import load_config
-from mmseg_fgos.engine.description import build_configured
+from mmseg_fgos.engine.checkpoint.description import build_configured
+from mmseg_fgos.engine.checkpoint.files import check_fit, load_model
+from mmseg_fgos.engine.config.loading import load_config
 
 RELEASED = Path(__file__).parent / "released"
 CONFIG = RELEASED / "tiny.py"

@@ -13,16 +13,16 @@ from fgos import FGOSError
 from fgos.cli import main
 from fgos.io.masks import read_probability
 from fgos.scoring.folders import score_folders
-from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
-from mmseg_fgos.engine.hooks.pictures import FALSE, FOUND, MISSED, draw_result
-from mmseg_fgos.engine.tta import CrackTTAModel
+from mmseg_fgos.engine.checkpoint.files import read_checkpoint, read_description
+from mmseg_fgos.engine.running.hooks.pictures import FALSE, FOUND, MISSED, draw_result
+from mmseg_fgos.engine.testing import scoring
+from mmseg_fgos.engine.testing.tta import CrackTTAModel
 
 
 @pytest.mark.parametrize("resolution, size", [("256", (256, 256)), ("native", (64, 96))])
 def test_the_result_its_maps_and_pictures(cfg, trained, tiny_data, tmp_path, resolution, size):
     folders = dict(out=tmp_path / "maps", show_dir=tmp_path / "pictures")
-    result = run.test(cfg, trained / "best.pth", tmp_path, resolution=resolution, **folders)
+    result = scoring.test(cfg, trained / "best.pth", tmp_path, resolution=resolution, **folders)
     assert json.loads((tmp_path / f"test_{resolution}.json").read_text()) == result
     protocol = [result[key] for key in ("format_version", "split", "threshold", "images")]
     assert protocol == [1, "test", 0.5, 3]
@@ -37,7 +37,7 @@ def test_the_result_its_maps_and_pictures(cfg, trained, tiny_data, tmp_path, res
 
 
 def test_scores_are_given_at_the_checkpoints_threshold_too(cfg, trained, tiny_data, tmp_path):
-    result = run.test(cfg, trained / "best.pth", tmp_path, out=tmp_path / "maps")
+    result = scoring.test(cfg, trained / "best.pth", tmp_path, out=tmp_path / "maps")
     validated = read_description(trained / "best.pth")["validated_threshold"]
     assert (result["threshold"], result["at_threshold"]["threshold"]) == (0.5, validated)
     expected = score_folders(tmp_path / "maps", tiny_data / "test_lab", threshold=validated)
@@ -69,29 +69,29 @@ def test_a_checkpoint_alone_repeats_its_validation_scores(trained, tiny_data, tm
 def test_validation_on_several_sets_is_scored_whole(cfg, trained, tmp_path):
     parts = [cfg.val_dataloader.dataset, cfg.test_dataloader.dataset]
     cfg.val_dataloader.dataset = dict(type="ConcatDataset", datasets=parts)
-    assert run.test(cfg, trained / "best.pth", tmp_path, split="val")["images"] == 2 + 3
+    assert scoring.test(cfg, trained / "best.pth", tmp_path, split="val")["images"] == 2 + 3
 
 
 def test_a_whole_folder_is_scored_and_its_training_photographs_are_counted(cfg, trained, tmp_path):
-    result = run.test(cfg, trained / "best.pth", tmp_path, split="all", resolution="native")
+    result = scoring.test(cfg, trained / "best.pth", tmp_path, split="all", resolution="native")
     assert (result["images"], len(result["seen_in_training"])) == (8 + 2 + 3, 8)
 
 
 def test_a_config_for_another_architecture_is_an_error(cfg, trained, tmp_path):
     cfg.model.backbone.depths = (1, 1, 1, 2)
     with pytest.raises(FGOSError, match="best.pth is for another architecture"):
-        run.test(cfg, trained / "best.pth", tmp_path)
+        scoring.test(cfg, trained / "best.pth", tmp_path)
 
 
 def test_another_scan_order_with_the_same_tensors_is_named(cfg, trained, tmp_path, capsys):
     cfg.model.backbone.scan = "raster"
-    run.test(cfg, trained / "best.pth", tmp_path, split="val")
+    scoring.test(cfg, trained / "best.pth", tmp_path, split="val")
     assert "backbone.scan was the default and is raster" in capsys.readouterr().out
 
 
 def test_tta_of_one_unflipped_view_changes_nothing(cfg, trained, tmp_path):
     del cfg.tta_pipeline[-1].transforms[0][1:]
-    plain, tta = (run.test(cfg, trained / "best.pth", tmp_path, tta=on) for on in (False, True))
+    plain, tta = (scoring.test(cfg, trained / "best.pth", tmp_path, tta=on) for on in (False, True))
     assert tta["metrics"] == plain["metrics"]
     assert tta["curve"] == plain["curve"]
 

@@ -13,9 +13,10 @@ from PIL import Image
 
 from fgos import FGOSError
 from fgos.cli import main
-from mmseg_fgos.engine import run
-from mmseg_fgos.engine.checkpoint import load_model, read_checkpoint, read_description
-from mmseg_fgos.engine.config import set_epochs, set_seed, set_steps
+from mmseg_fgos.engine.checkpoint.files import load_model, read_checkpoint, read_description
+from mmseg_fgos.engine.config.edits import set_seed
+from mmseg_fgos.engine.config.schedule import set_epochs, set_steps
+from mmseg_fgos.engine.training import run
 
 
 @pytest.fixture

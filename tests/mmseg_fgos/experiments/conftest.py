@@ -4,7 +4,7 @@ from PIL import Image
 
 from fgos.scoring.counts import count_image
 from fgos.scoring.scores import summarise
-from mmseg_fgos.engine.config import CONFIGS
+from mmseg_fgos.engine.config.loading import CONFIGS
 from mmseg_fgos.experiments import campaign, worker
 from mmseg_fgos.experiments.plan import RunSpec
 from mmseg_fgos.experiments.records import write_record
@@ -31,7 +31,7 @@ def in_process(monkeypatch):
         return []
 
     monkeypatch.setattr(campaign, "run_all", run_here)
-    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
+    monkeypatch.setattr("mmseg_fgos.experiments.tables.plots.draw_all", lambda *args: None)
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from mmseg.structures import SegDataSample
 from safetensors.torch import save_file
 
 from fgos import FGOSError
-from mmseg_fgos.engine.config import CONFIGS, load_config
+from mmseg_fgos.engine.config.loading import CONFIGS, load_config
 from mmseg_fgos.experiments.identity import pretraining, protocol_key
 from mmseg_fgos.models.fgos_u import HEAD_BIAS
 

@@ -10,7 +10,7 @@ from mmseg.registry import MODELS
 from PIL import Image
 
 from fgos import cli
-from mmseg_fgos.experiments.report import Report
+from mmseg_fgos.experiments.tables.writing import Tables
 
 PAGE = Path(__file__).parents[3] / "docs" / "own-backbone.md"
 
@@ -71,7 +71,7 @@ def test_a_row_joins_its_own_protocol_or_else_all_of_its_images(add_run, tmp_pat
     add_run("c", 20, protocol="r", test_key="u")
     add_run("own", 20, protocol="p", lr=None, source="checkpoint")
     add_run("any", 20, protocol="z", lr=None, source="predictions")
-    tables = [x for x in Report(tmp_path / "results").comparisons if x.scoring == "test_256"]
+    tables = [x for x in Tables(tmp_path / "results").comparisons if x.scoring == "test_256"]
     assert [[row.label for row in table.rows] for table in tables] == [
         ["a", "own (checkpoint)", "any (predictions)"],
         ["b", "any (predictions)"],

@@ -7,7 +7,7 @@ from safetensors.torch import load_file
 
 from fgos import cli
 from fgos.io.files import file_digest
-from mmseg_fgos.engine.checkpoint import read_description
+from mmseg_fgos.engine.checkpoint.files import read_description
 from mmseg_fgos.experiments.records import read_records
 
 ROOT = Path(__file__).parents[3]

@@ -11,14 +11,13 @@ from PIL import Image
 
 from fgos import FGOSError, cli
 from fgos.scoring.folders import score_folders
-from mmseg_fgos.engine.checkpoint import read_checkpoint, read_description
-from mmseg_fgos.engine.config import load_config
-from mmseg_fgos.engine.hooks import CUDAGraphHook
-from mmseg_fgos.engine.hooks.checkpoint import AtomicCheckpointHook
+from mmseg_fgos.engine.checkpoint.files import read_checkpoint, read_description
+from mmseg_fgos.engine.config.loading import load_config
+from mmseg_fgos.engine.running.hooks.checkpoint import AtomicCheckpointHook
+from mmseg_fgos.engine.running.hooks.graph import CUDAGraphHook
 from mmseg_fgos.experiments import identity, processes, scoring, worker
-from mmseg_fgos.experiments.comparison import validation_score
 from mmseg_fgos.experiments.plan import Plan, RunSpec
-from mmseg_fgos.experiments.records import read_records
+from mmseg_fgos.experiments.records import read_records, validation_score
 
 
 def compare(spec, *flags, models=None):
@@ -210,7 +209,7 @@ def test_failures_spare_the_other_runs_and_done_runs_are_skipped(
     assert len(list(out.glob("plots/*-predictions-1.png"))) == 2
 
     shutil.rmtree(spec.work_dir)
-    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
+    monkeypatch.setattr("mmseg_fgos.experiments.tables.plots.draw_all", lambda *args: None)
     assert compare(spec) == 0
     assert "Skipping 1 of 1" in capsys.readouterr().out
     assert not list(Path(spec.work_dir).rglob("*.pth"))

@@ -9,16 +9,17 @@ import numpy as np
 import pytest
 
 from fgos import FGOSError, cli
-from mmseg_fgos.engine.config import find_config, load_config
-from mmseg_fgos.experiments import formats, provenance
-from mmseg_fgos.experiments.bootstrap import resample
+from mmseg_fgos.engine.config.loading import find_config, load_config
+from mmseg_fgos.experiments import provenance
 from mmseg_fgos.experiments.identity import network_key
-from mmseg_fgos.experiments.paper.claims import claims_table, verdict
-from mmseg_fgos.experiments.paper.published import CLAIMS
-from mmseg_fgos.experiments.plots import OUTCOMES, colour_outcomes
 from mmseg_fgos.experiments.records import write_record
-from mmseg_fgos.experiments.report import Report
-from mmseg_fgos.experiments.tables import csv_rows, profiles_for
+from mmseg_fgos.experiments.tables import formats
+from mmseg_fgos.experiments.tables.bootstrap import resample
+from mmseg_fgos.experiments.tables.claims import claims_table, verdict
+from mmseg_fgos.experiments.tables.plots import OUTCOMES, colour_outcomes
+from mmseg_fgos.experiments.tables.published import CLAIMS
+from mmseg_fgos.experiments.tables.scores import csv_rows, profiles_for
+from mmseg_fgos.experiments.tables.writing import Tables
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def tables_only(results, *flags):
 
 
 def rows_of(results, against):
-    comparison = Report(results).comparisons[0]
+    comparison = Tables(results).comparisons[0]
     return {row["model"]: row for row in csv_rows(comparison, {}, comparison.find([against]))}
 
 
@@ -49,7 +50,7 @@ def test_protocols_and_test_sets_never_share_a_table(add_run, results):
     add_run("b", 20, protocol="q")
     add_run("c", 20, test_key="u")
     found = [
-        (each.scoring, [row.label for row in each.rows]) for each in Report(results).comparisons
+        (each.scoring, [row.label for row in each.rows]) for each in Tables(results).comparisons
     ]
     assert [labels for scoring, labels in found if scoring == "test_256"] == [["a"], ["c"], ["b"]]
     assert [labels for scoring, labels in found if scoring == "val"] == [["a", "c"], ["b"]]
@@ -108,7 +109,7 @@ def test_claims_weigh_seed_spread_and_compare_like_with_like(add_run, results):
             add_run(name, pixels, seed)
     for seed in (0, 1):
         add_run("hilbert", 5, seed, lr=1e-5)
-    rows = {row["Rows"]: row for row in claims_table(Report(results).comparisons[0]).rows}
+    rows = {row["Rows"]: row for row in claims_table(Tables(results).comparisons[0]).rows}
     assert rows["no_gate over raster"]["Reported gain"] == "+4.02"
     verdicts = [rows[f"no_gate over {name}"]["Verdict"] for name in ("raster", "swapped", "snake")]
     assert verdicts == ["reproduced", "within noise", "untested"]
@@ -119,7 +120,7 @@ def test_rows_whose_rates_come_from_one_search_are_alike(add_run, results):
     for seed in (0, 1):
         add_run("no_gate", 38 + seed, seed, lr=1e-2, search="three rates")
         add_run("raster", 10 + seed, seed, lr=1e-3, search="three rates")
-    rows = {row["Rows"]: row for row in claims_table(Report(results).comparisons[0]).rows}
+    rows = {row["Rows"]: row for row in claims_table(Tables(results).comparisons[0]).rows}
     assert rows["no_gate over raster"]["Verdict"] == "reproduced"
 
 
@@ -127,7 +128,7 @@ def test_deals_are_averaged_with_their_shared_share(add_run, results):
     for deal, share in enumerate((0.5, 0.7)):
         more = dict(dataset_options={"deal": deal}, shared_test_share=share, steps=9, epochs=None)
         add_run("a", 40, protocol=f"p{deal}", test_key=f"t{deal}", **more)
-    ((row,),) = (table.rows for table in dict(Report(results).sections())["Dealt splits"])
+    ((row,),) = (table.rows for table in dict(Tables(results).sections())["Dealt splits"])
     assert (row["Deals"], row["Shared (%)"], row["mIoU"]) == ("2", "60.00 ± 14.14", "100.00 ± 0.00")
 
 
@@ -148,7 +149,7 @@ def test_what_a_person_wrote_is_not_overwritten(add_run, results, in_process, tm
 
 @pytest.fixture
 def stored():
-    return Report(Path(__file__).parents[3] / "results")
+    return Tables(Path(__file__).parents[3] / "results")
 
 
 def test_the_first_releases_runs_are_in_the_tables(stored):
@@ -187,7 +188,7 @@ def test_a_speed_column_comes_from_one_machine(add_run, results):
         add_run(name, 20)
     machines = [("a", "CPU"), ("b", "CPU"), ("a", "GPU"), ("c", "TPU")]
     profiles = [dict(network=network, hardware=hardware) for network, hardware in machines]
-    assert profiles_for(Report(results).comparisons[0], profiles) == dict(
+    assert profiles_for(Tables(results).comparisons[0], profiles) == dict(
         a=profiles[0], b=profiles[1]
     )
 
@@ -200,7 +201,7 @@ def test_speed_is_measured_once(add_run, results, monkeypatch):
     monkeypatch.setattr(
         "mmseg_fgos.deploy.benchmark.profile_model", lambda cfg: calls.append(cfg) or profile
     )
-    monkeypatch.setattr("mmseg_fgos.experiments.plots.draw_all", lambda *args: None)
+    monkeypatch.setattr("mmseg_fgos.experiments.tables.plots.draw_all", lambda *args: None)
     for _ in range(2):
         assert tables_only(results, "--profile") == 0
     assert len(calls) == 1
@@ -261,7 +262,7 @@ def test_a_damaged_or_newer_result_is_named(add_run, results, damage, message):
     path = add_run("a", 20)
     path.write_text(damage(path.read_text()))
     with pytest.raises(FGOSError, match=f"{path.name} .*{message}"):
-        Report(results)
+        Tables(results)
 
 
 def test_misses_and_false_alarms_have_their_own_colours():

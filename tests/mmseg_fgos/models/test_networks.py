@@ -7,7 +7,7 @@ from mmseg.structures import SegDataSample
 
 from fgos import FGOSError
 from mmseg_fgos.deploy.benchmark import build, model_size
-from mmseg_fgos.engine.config import CONFIGS, load_config
+from mmseg_fgos.engine.config.loading import CONFIGS, load_config
 from mmseg_fgos.models import FGOSNet, FGOSUNet
 
 FULL_RESOLUTION = str(Path(__file__).parents[1] / "full_resolution.py")

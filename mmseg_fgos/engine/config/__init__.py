@@ -1,0 +1,1 @@
+"""Finding configs, and changing them."""

@@ -1,1 +1,0 @@
-"""What the paper reports and claims."""
