@@ -31,7 +31,7 @@ train_dataloader = dict(
     dataset=dict(
         type="SurfaceMixDataset",
         shares={
-            "DeepCrack": 0.17,
+            "DeepCrack": 0.15,
             "CrackMap": 0.06,
             "Crack500-whole-256": 0.03,
             "ConfinedMasonry": 0.05,
@@ -39,7 +39,8 @@ train_dataloader = dict(
             "UAV75": 0.04,
             "Masonry": 0.07,
             "CrackSight": 0.05,
-            "RoboflowCracks": 0.11,
+            "Motorway": 0.04,
+            "RoboflowCracks": 0.09,
             "no-cracks/brickwork": 0.06,
             "no-cracks/grooved-brick": 0.02,
             "no-cracks/facades": 0.04,

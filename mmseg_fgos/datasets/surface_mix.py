@@ -21,11 +21,12 @@ from .folders import CrackFolderDataset
 from .general_mix import Mixer, Pool, Source, as_sample, crack_into, crop, draw_scale
 from .surfaces import SETS, Photo, Style, photos
 from .synthetic import fields as f
-from .synthetic import gaps
+from .synthetic import gaps, materials
 from .synthetic.camera import photograph
 from .synthetic.layers import UNIT_GAIN, Layer, as_scene, lay
 
 CRACKED_SHARE = 0.4  # of the crops of sound surfaces
+ROAD_SHARE = 0.3  # of the generated materials
 LOOSE_REACH_PX = 18  # further inside a loose label, its skeleton says nothing about the crack
 PIECE_PX = 768  # large photographs are cut up, to be quick to crop
 
@@ -91,6 +92,8 @@ class SurfaceMixer(Mixer):
     def _crack_sound_surface(self, rng: Generator, name: str, scene: np.ndarray) -> np.ndarray:
         if "brick" in name and rng.random() < 0.5:
             route = gaps.mortar_route(rng, scene[..., :3])
+            if rng.random() < 0.4:
+                return lay(scene, gaps.parted_layer(rng, scene.shape[:2], route))
             shade = gaps.gap_layer(rng, scene.shape[:2], route, 14).shade
             return crack_into(rng, scene, np.asarray(shade))
         return self.add_cracks(rng, scene)
@@ -112,8 +115,16 @@ class SurfaceMixer(Mixer):
         route = gaps.straight_route(rng, self.canvas)
         return np.asarray(gaps.gap_layer(rng, self.canvas, route, 36).shade)
 
+    def _make_material(self, rng: Generator) -> np.ndarray:
+        if rng.random() < ROAD_SHARE:
+            return as_scene(f.to_bytes(f.pick(rng, materials.ROADS)(rng, self.canvas)))
+        return super()._make_material(rng)
+
     def joint_crack(self, rng: Generator, route: np.ndarray) -> Layer:
-        if rng.random() < 0.6:
+        kind = rng.random()
+        if kind < 0.35:
+            return gaps.parted_layer(rng, self.canvas, route)
+        if kind < 0.75:
             return gaps.gap_layer(rng, self.canvas, route, 14)
         return super().joint_crack(rng, route)
 

@@ -11,40 +11,10 @@ from . import fields as f
 from . import materials
 from .fields import Size
 from .layers import Layer, painting, shading
+from .lookalikes import LOOKALIKES
+from .strokes import INKS, draw, smooth_curve, straight_line
 
 Clutter = Callable[[Generator, Size], Layer]
-
-INKS = np.array(
-    [
-        [0.06, 0.06, 0.07], [0.06, 0.06, 0.07], [0.25, 0.25, 0.27], [0.95, 0.95, 0.92],
-        [0.92, 0.8, 0.15], [0.75, 0.12, 0.1], [0.1, 0.2, 0.6], [0.95, 0.45, 0.1], [0.15, 0.5, 0.25],
-    ],
-    np.float32,
-)  # fmt: skip
-
-
-def _draw(size: Size, curves: list[np.ndarray], width: float, fill: bool = False) -> np.ndarray:
-    """How much of each pixel some (N, 2) curves, or their insides, cover."""
-    canvas = np.zeros((2 * size[0], 2 * size[1]), np.uint8)
-    lines = [np.rint(curve * 32).astype(np.int32) for curve in curves]
-    if fill:
-        cv2.fillPoly(canvas, lines, 255, shift=4)
-    else:
-        cv2.polylines(canvas, lines, False, 255, max(round(2 * width), 1), shift=4)
-    return cv2.resize(canvas, size[::-1], interpolation=cv2.INTER_AREA).astype(np.float32) / 255
-
-
-def _straight(rng: Generator, size: Size, angle: float) -> np.ndarray:
-    return f.point(rng, size, 0.1) + np.outer([-1.5, 1.5], f.heading(angle)) * max(size)
-
-
-def _smooth(rng: Generator, size: Size, bend: float, length: float = 2.4) -> np.ndarray:
-    """A curve without kinks, ``length`` pictures long, that turns by about ``bend`` radians."""
-    along = np.linspace(-1, 1, 160)
-    wave = np.sin(along * rng.uniform(1, 7) + rng.uniform(0, 7))
-    angle = rng.uniform(0, 2 * np.pi) + bend * (rng.normal() * along + 0.5 * wave)
-    curve = np.cumsum(np.c_[np.cos(angle), np.sin(angle)], axis=0) * length * max(size) / 160
-    return curve - curve[80] + f.point(rng, size, 0.1)
 
 
 def _standing(rng: Generator, cover: np.ndarray, picture: np.ndarray, height: float) -> Layer:
@@ -58,7 +28,7 @@ def joints(rng: Generator, size: Size) -> Layer:
     """Saw cuts, panel joints and formwork seams: straight, and of one width."""
     angle, width = rng.uniform(0, np.pi), f.log_uniform(rng, 1, 16)
     turns = rng.choice([0, np.pi / 2 + rng.normal(0, 0.1)], rng.integers(1, 4))
-    cover = _draw(size, [_straight(rng, size, angle + turn) for turn in turns], width)
+    cover = draw(size, [straight_line(rng, size, angle + turn) for turn in turns], width)
     wear = f.fractal(rng, size, 14, 0.8)
     if width > 3:
         cover = f.ramp(f.blur(cover, 1.2) + rng.uniform(0, 0.1) * wear, 0.3, 0.4)
@@ -89,13 +59,13 @@ def shadows(rng: Generator, size: Size) -> Layer:
     """Of a building, of leaves, or of poles and wires."""
     kind, softness = rng.integers(4), f.log_uniform(rng, 0.7, 6)
     if kind == 0:
-        cover = _draw(size, [_region(rng, size)], 0, fill=True)
+        cover = draw(size, [_region(rng, size)], 0, fill=True)
     elif kind == 1:
         cover = f.ramp(f.fractal(rng, size, f.log_uniform(rng, 20, 120), 0.55), 0.3, 0.1)
     else:
         width = f.log_uniform(rng, 2, 40)
-        curves = [_smooth(rng, size, 0.4 * (kind - 2)) for _ in range(rng.integers(1, 4))]
-        cover = _draw(size, curves, width)
+        curves = [smooth_curve(rng, size, 0.4 * (kind - 2)) for _ in range(rng.integers(1, 4))]
+        cover = draw(size, curves, width)
         softness = min(softness, width) + 0.5
     tint = np.array([1, 0.97, rng.uniform(0.8, 1)]) * rng.uniform(0.25, 0.72)
     return Layer(shading(1 - f.tinted(f.blur(cover, softness), tint)))
@@ -104,7 +74,7 @@ def shadows(rng: Generator, size: Size) -> Layer:
 def cables(rng: Generator, size: Size) -> Layer:
     """Wires, hoses and pipes."""
     width, bend = f.log_uniform(rng, 1, 20), f.pick(rng, {0.0: 1, 0.4: 2, 1.5: 2})
-    cover = _draw(size, [_smooth(rng, size, bend) for _ in range(rng.integers(1, 4))], width)
+    cover = draw(size, [smooth_curve(rng, size, bend) for _ in range(rng.integers(1, 4))], width)
     body = f.blur(cover, 0.5 + width / 4)
     sheen = f.relief(rng, body) * width * rng.uniform(0.1, 0.8)
     rgb = INKS[rng.integers(3) if rng.random() < 0.65 else rng.integers(len(INKS))]
@@ -129,10 +99,12 @@ def marks(rng: Generator, size: Size) -> Layer:
     if kind < 2:
         cover = _lettering(rng, size)
     elif kind == 2:
-        loops = [_smooth(rng, size, rng.uniform(0.5, 7), rng.uniform(0.3, 1.5)) for _ in range(3)]
-        cover = f.blur(_draw(size, loops, f.log_uniform(rng, 1.5, 12)), rng.uniform(0.4, 2))
+        loops = [
+            smooth_curve(rng, size, rng.uniform(0.5, 7), rng.uniform(0.3, 1.5)) for _ in range(3)
+        ]
+        cover = f.blur(draw(size, loops, f.log_uniform(rng, 1.5, 12)), rng.uniform(0.4, 2))
     else:
-        cover = _draw(size, [_straight(rng, size, rng.uniform(0, 4))], f.log_uniform(rng, 6, 70))
+        cover = draw(size, [straight_line(rng, size, rng.uniform(0, 4))], f.log_uniform(rng, 6, 70))
     if rng.random() < 0.5:
         cover *= f.ramp(f.fractal(rng, size, 8, 0.9), rng.uniform(-2.2, -0.8), 1)
     rgb = INKS[rng.integers(3, 5) if kind == 3 else rng.integers(len(INKS))]
@@ -141,8 +113,10 @@ def marks(rng: Generator, size: Size) -> Layer:
 
 def scratches(rng: Generator, size: Size) -> Layer:
     """Short smooth scuffs, mostly lighter than the surface."""
-    curves = [_smooth(rng, size, 0.2, rng.uniform(0.04, 0.5)) for _ in range(rng.integers(2, 14))]
-    cover = _draw(size, curves, rng.uniform(0.5, 2.5)) * f.ramp(f.noise(rng, size, 12), -1.5, 2)
+    curves = [
+        smooth_curve(rng, size, 0.2, rng.uniform(0.04, 0.5)) for _ in range(rng.integers(2, 14))
+    ]
+    cover = draw(size, curves, rng.uniform(0.5, 2.5)) * f.ramp(f.noise(rng, size, 12), -1.5, 2)
     return Layer(shading(1 + rng.uniform(-0.3, 0.7) * cover))
 
 
@@ -155,7 +129,7 @@ def debris(rng: Generator, size: Size) -> Layer:
         shape = np.c_[np.cos(turn), np.sin(turn)] * (1 + ragged * rng.normal(size=(14, 1)))
         squash = np.eye(2) + rng.normal(0, 1.5 * ragged, (2, 2))
         outlines.append(f.point(rng, size) + shape @ squash * radius)
-    cover = _draw(size, outlines, 0, fill=True)
+    cover = draw(size, outlines, 0, fill=True)
     tone = 0.15 * f.fractal(rng, size, 20, 0.7) + f.relief(rng, f.blur(cover, radius / 3)) * 3
     picture = f.tinted(np.exp(tone), f.colour(rng, 0.05, 0.8, 0.15))
     return _standing(rng, cover, picture, 1 + radius / 4)
@@ -173,7 +147,7 @@ def _region(rng: Generator, size: Size) -> np.ndarray:
 def edges(rng: Generator, size: Size) -> Layer:
     """Where the surface ends: at another wall, a frame, an opening, plants, gravel or sky."""
     outline = _region(rng, size)
-    cover = _draw(size, [outline], 0, fill=True)
+    cover = draw(size, [outline], 0, fill=True)
     if rng.random() < 0.45:
         picture = materials.surroundings(rng, size)
         cover = f.ramp(
@@ -183,14 +157,14 @@ def edges(rng: Generator, size: Size) -> Layer:
         picture = materials.solid(rng, size) * f.pick(rng, {1.0: 3, 0.5: 1, 0.15: 1})
         for _ in range(rng.integers(4)):
             inner = outline + (outline.mean(axis=0) - outline) * rng.uniform(0, 0.3)
-            moulding = _draw(size, [np.vstack([inner, inner[:1]])], f.log_uniform(rng, 1, 12))
+            moulding = draw(size, [np.vstack([inner, inner[:1]])], f.log_uniform(rng, 1, 12))
             picture *= f.spread(1 + rng.uniform(-0.85, 0.4) * moulding)
     return _standing(rng, cover, picture, f.log_uniform(rng, 1, 10))
 
 
 CLUTTER: dict[Clutter, float] = {
     joints: 3, stains: 3, streaks: 2, shadows: 3, cables: 3, marks: 3, scratches: 1, debris: 1.5,
-    edges: 3,
+    edges: 3, **{kind: weight * 0.7 for kind, weight in LOOKALIKES.items()},
 }  # fmt: skip
 
 

@@ -14,6 +14,7 @@ OVERSAMPLE = 2
 MAX_WIDTH = 40
 # People label a hairline about this wide, however faint it is.
 MIN_LABEL_WIDTH = 2
+WEAR = {None: 0.5, "chipped": 0.2, "filled": 0.15, "beaded": 0.15}
 
 
 class Stroke(NamedTuple):
@@ -117,11 +118,39 @@ def crack_layer(
         strokes += grow(rng, size, max(width * rng.uniform(0.3, 1), 1))
     # A wide gap is always deep: were it faint, it would be a stain.
     shallowest = min(0.2 + 0.06 * width, 0.6) if hard and route is None else 0.6
-    return light_cracks(rng, size, strokes, width, shallowest)
+    wear = f.pick(rng, WEAR) if hard and route is None else None
+    return light_cracks(rng, size, strokes, width, shallowest, wear)
+
+
+def _chip(rng: Generator, opening: np.ndarray, width: float) -> np.ndarray:
+    """Flakes have come off the edges, and left shallow scars."""
+    reach = 1.5 + width * rng.uniform(0.5, 1.2)
+    near = f.blur(opening, reach)
+    flakes = f.fractal(rng, opening.shape, 4 * reach, 0.55) * near / (near.max() + 1e-6)
+    scars = f.ramp(flakes, rng.uniform(0.2, 0.5), 0.1)
+    return 1 - rng.uniform(0.05, 0.45) * scars + rng.uniform(0.2, 0.8) * f.relief(rng, scars)
+
+
+def _fill(rng: Generator, opening: np.ndarray, width: float) -> np.ndarray:
+    """The share of the darkness that is left where dust has filled it: mostly at its sides."""
+    middle = f.ramp(f.blur(opening, 0.5 + width / 4), 0.3, 0.45)
+    filled = f.ramp(f.noise(rng, opening.shape, 40 + 5 * width), -0.9, 0.8)
+    return 1 - rng.uniform(0.5, 1.15) * middle * filled
+
+
+def _bead(rng: Generator, opening: np.ndarray, width: float) -> np.ndarray:
+    """The share that is left where stones bridge it, as in coarse asphalt."""
+    stones = f.fractal(rng, opening.shape, 3 + width * rng.uniform(0.7, 2), 0.5)
+    return 1 - rng.uniform(0.5, 0.95) * f.ramp(stones, -0.3, 0.8)
 
 
 def light_cracks(
-    rng: Generator, size: Size, strokes: list[Stroke], width: float, shallowest: float
+    rng: Generator,
+    size: Size,
+    strokes: list[Stroke],
+    width: float,
+    shallowest: float,
+    wear: str | None = None,
 ) -> Layer:
     """Shade cracks about ``width`` across, which take at least ``shallowest`` of the light."""
     opening, label = _rasterise(rng, size, strokes)
@@ -132,7 +161,13 @@ def light_cracks(
     if width > 5:  # one wall catches some light, and grit lies on the floor
         dark *= 1 - rng.uniform(0, 0.5) * (1 - moved)
         dark *= 1 - rng.uniform(0, 0.7) * f.ramp(f.fractal(rng, size, width / 2), 0.8, 0.6)
+    if wear == "filled" and width > 3:
+        dark *= _fill(rng, opening, width)
+    elif wear == "beaded":
+        dark *= _bead(rng, opening, width)
     gain = 1 - f.blur(opening, rng.uniform(0.3, 0.7) + width / 30) * np.minimum(dark, 0.97)
+    if wear == "chipped":
+        gain *= _chip(rng, opening, width)
 
     patchy = f.ramp(f.fractal(rng, size, 20, 0.8), -0.8, 2)
     if rng.random() < 0.55:  # a lit rim

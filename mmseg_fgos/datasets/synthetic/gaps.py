@@ -8,7 +8,7 @@ from skimage.graph import route_through_array
 from . import fields as f
 from .cracks import Stroke, light_cracks, open_up, roughen
 from .fields import Size
-from .layers import Layer
+from .layers import Layer, shading
 
 SEARCH_SIDE = 48  # joints are traced on a copy this small
 
@@ -48,3 +48,26 @@ def gap_layer(rng: Generator, size: Size, route: np.ndarray, widest: float) -> L
     # Two faces that have moved apart stay nearly parallel.
     widths = width * (stroke.widths / width) ** rng.uniform(0.45, 1)
     return light_cracks(rng, size, [Stroke(points, widths)], width, min(0.4 + 0.07 * width, 0.75))
+
+
+def parted_layer(rng: Generator, size: Size, route: np.ndarray) -> Layer:
+    """A wall that has come apart along its joints, one side moved as a whole.
+
+    The bricks' edges stay clean, so only its blackness and its steps tell it from a sound joint.
+    Each leg is as wide as the movement across it.
+    """
+    leg = np.median(np.hypot(*np.diff(route, axis=0).T))
+    width = f.log_uniform(rng, 2.5, np.clip(leg / 2, 12, 28))
+    points = roughen(rng, route, f.log_uniform(rng, 0.02, 0.14), 8 + width)[::2]
+    move = f.heading(rng.uniform(0, 2 * np.pi)) * width / 2
+    moves = np.outer(np.linspace(*rng.uniform(0.5, 1.2, 2), len(points)), move)
+    sides = np.stack([points - moves, points + moves], axis=1)
+    canvas = np.zeros(size, np.uint8)
+    for quad in np.concatenate([sides[:-1], sides[1:, ::-1]], axis=1):
+        cv2.fillConvexPoly(canvas, np.rint(quad).astype(np.int32), 1)
+    cv2.polylines(canvas, [np.rint(points).astype(np.int32)], False, 1, round(1 + width / 5))
+    opening = f.blur(canvas.astype(np.float32), rng.uniform(0.5, 1.2))
+    # Mortar clings to one face here and there, and catches a little light.
+    clinging = f.ramp(f.fractal(rng, size, 6 + 2 * width), rng.uniform(0.3, 1.8), 0.5)
+    lit = np.maximum(opening - f.shift(opening, *move), 0) * clinging
+    return Layer(shading(1 - rng.uniform(0.78, 0.97) * (opening - 0.7 * lit), canvas > 0))

@@ -111,7 +111,8 @@ def coursed(
     rows = int(0.7 * max(size) / rise) + 1
     lean, at, corners = rng.choice([0.1, 0.5, 0.9]), 0.0, []
     for course in range(-rows, rows + 1):
-        at += run * (0.5 if rng.random() < lean else -0.5)
+        bricks = f.pick(rng, {0.5: 5, 1.5: 1, 2.5: 0.5})  # along the bed joint
+        at += run * (bricks if rng.random() < lean else -bricks)
         if rng.random() < 0.75:
             offset = phase[0] + course * bond
             at = (np.round(at / run + offset) - offset) * run

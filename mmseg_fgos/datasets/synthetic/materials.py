@@ -69,6 +69,24 @@ def asphalt(rng: Generator, size: Size) -> np.ndarray:
     return picture * (1 + f.tinted(hue, np.array([1, 0, -1.2])))
 
 
+def coarse_asphalt(rng: Generator, size: Size) -> np.ndarray:
+    """Worn, open asphalt: the black voids between its stones chain up much as a crack does."""
+    cell = f.log_uniform(rng, 2.5, 8)
+    height = np.minimum(abs(f.fractal(rng, size, cell, 0.35)), 0.8)
+    voids = (1 - f.ramp(height, 0.1, 0.6)) * f.ramp(f.noise(rng, size, 0.8 * cell), 0, 1)
+    tone = (
+        rng.uniform(0.08, 0.25) * f.noise(rng, size, cell) * height - rng.uniform(0.4, 1.3) * voids
+    )
+    tone += rng.uniform(0.2, 0.9) * f.relief(rng, height) + 0.07 * f.noise(rng, size, 1.3)
+    return _mottled(rng, size, f.colour(rng, 0.28, 0.62, 0.03), tone)
+
+
+def tined(rng: Generator, size: Size) -> np.ndarray:
+    """A concrete road, combed into grooves while wet."""
+    grooves = f.grain(rng, size, rng.uniform(1.5, 5), rng.uniform(40, 200), rng.uniform(0, np.pi))
+    return asphalt(rng, size) * f.spread(1 - rng.uniform(0.1, 0.35) * f.ramp(grooves, 0, 1.2))
+
+
 def stone(rng: Generator, size: Size) -> np.ndarray:
     """Dressed or weathered stone, with faint bedding."""
     height = f.fractal(rng, size, f.log_uniform(rng, 16, 90), 0.62)
@@ -154,6 +172,7 @@ def sky(rng: Generator, size: Size) -> np.ndarray:
 SOLID: dict[Material, float] = {
     concrete: 5, plaster: 5, peeling: 1.5, asphalt: 2, stone: 2, metal: 1.2, wood: 0.6,
 }  # fmt: skip
+ROADS: dict[Material, float] = {coarse_asphalt: 3, asphalt: 1, tined: 1}
 #: What else a photograph of a structure shows.
 SURROUNDINGS: dict[Material, float] = {gravel: 3, foliage: 3, bark: 1, sky: 1}
 
