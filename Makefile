@@ -18,8 +18,7 @@ light:
 
 # The ONNX form of each shipped model, after its safetensors file has changed.
 weights: .venv/.demo
-	$(BIN)/fgos export general --out fgos/weights/general.onnx
-	$(BIN)/fgos export open --out fgos/weights/open.onnx
+	$(BIN)/python tools/export_shipped.py
 
 .venv/.demo: setup.py $(wildcard requirements/*.txt)
 	$(PYTHON) -m venv .venv

@@ -22,6 +22,7 @@ from .description import is_convolutional
 from .dinov2_file import Unreachable
 from .joining import join_fragments
 from .network import load_network
+from .onnx_network import OnnxNetwork
 from .second_opinion import SecondOpinion, doubt
 from .shipped import find_weights, is_shipped
 from .tiling import LARGE_OVERLAP, Runner, large_tile, predict_tiled
@@ -152,6 +153,8 @@ class Detector:
             "scale": self.scales or "auto",
             "threshold": self.threshold,
         }
+        if isinstance(self.network, OnnxNetwork) and self.network.path != path:
+            self.settings["onnx_sha256"] = file_digest(self.network.path)
         self._own_scales = _checked_scales(description.get("scales"))
         self._reduced_min_px = description.get("reduced_min_width_px") or REDUCED_MIN_WIDTH_PX
         self._max_gap_px = description.get("join_px")

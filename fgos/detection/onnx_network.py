@@ -51,30 +51,39 @@ def open_session(model: bytes | str | Path, threads: int | None = None) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
+def open_sealed(path: Path, threads: int) -> Any:
+    """A session on a file, which must match its checksum if it has one."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
+    if _seal_is_broken(content):
+        raise FGOSError(
+            f"{path} is damaged: it does not match its checksum. Copy or export it again. If "
+            "you edited it on purpose, remove its sha256 metadata."
+        )
+    try:
+        return open_session(content, threads)
+    except Exception as error:  # ONNX Runtime's exceptions share no other base
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> FGOSError:
+    return FGOSError(f"{path} is truncated, damaged or not an ONNX model. Copy or export it again.")
+
+
 class OnnxNetwork:
     device = "cpu"
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.workers = path, worker_count()
+        self.session = open_sealed(path, thread_count() - self.workers + 1)
         try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
-        if _seal_is_broken(content):
-            raise FGOSError(
-                f"{path} is damaged: it does not match its checksum. Copy or export it again. If "
-                "you edited it on purpose, remove its sha256 metadata."
-            )
-        self.workers = worker_count()
-        try:
-            self.session = open_session(content, thread_count() - self.workers + 1)
             metadata = self.session.get_modelmeta().custom_metadata_map
             ends = [*self.session.get_inputs(), *self.session.get_outputs()]
             layout = [(end.name, end.type, len(end.shape)) for end in ends]
-        except Exception as error:  # ONNX Runtime's exceptions share no other base
-            raise FGOSError(
-                f"{path} is truncated, damaged or not an ONNX model. Copy or export it again."
-            ) from error
+        except UnicodeError as error:
+            raise _damaged(path) from error
         if layout != [("image", "tensor(float)", 4), ("probability", "tensor(float)", 4)]:
             raise FGOSError(
                 f"{path} does not map an `image` to a `probability`. Give a file that "

@@ -7,7 +7,7 @@ import numpy as np
 
 from fgos.detection.description import MAX_TILE, is_convolutional
 from fgos.detection.detector import DEFAULT_TILE
-from fgos.detection.shipped import find_weights, is_shipped
+from fgos.detection.shipped import find_weights
 from fgos.errors import FGOSError
 from fgos.io.guard import guard_outputs
 from fgos.io.images import list_images
@@ -70,10 +70,7 @@ def run(args: argparse.Namespace) -> None:
     if not args.checkpoint.exists():
         args.checkpoint = find_weights(str(args.checkpoint))
 
-    # The shipped ONNX file is made again whenever its weights change, and is nobody's own work.
-    as_shipped = is_shipped(args.out) and args.out.suffix == ".onnx" and not args.int8
-    its_shipped_form = as_shipped and find_weights(args.out) == find_weights(args.checkpoint)
-    with guard_outputs({"--out": None if its_shipped_form else args.out}, [args.checkpoint]):
+    with guard_outputs({"--out": args.out}, [args.checkpoint]):
         if args.out.suffix == ".onnx":
             print(_write_int8(args) if args.int8 else _write_onnx(args))
         else:

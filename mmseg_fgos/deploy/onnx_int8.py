@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 from onnxruntime import quantization
 
 from fgos.detection.description import is_convolutional
@@ -31,11 +32,39 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self.feeds, None)
 
 
+def _align_channels(graph: onnx.GraphProto) -> None:
+    """Pad the first and last convolutions with zeros, to the shapes that the fast kernel takes."""
+    stored = {tensor.name: tensor for tensor in graph.initializer}
+    first, *_, last = (node for node in graph.node if node.op_type == "Conv")
+
+    def grow(name: str, axis: int, multiple: int) -> int:
+        values = numpy_helper.to_array(stored[name])
+        padding = [(0, -n % multiple * (each == axis)) for each, n in enumerate(values.shape)]
+        stored[name].CopyFrom(numpy_helper.from_array(np.pad(values, padding), name))
+        return padding[axis][1]
+
+    def insert(at: int, operator: str, start: str, end: str, *numbers: list[int]) -> None:
+        names = [f"{end}/{index}" for index in range(len(numbers))]
+        graph.initializer.extend(map(numpy_helper.from_array, map(np.int64, numbers), names))
+        graph.node.insert(at, onnx.helper.make_node(operator, [start, *names], [end], end))
+
+    added = grow(first.input[1], 1, 4)
+    image, first.input[0] = first.input[0], "four colours"
+    insert(list(graph.node).index(first), "Pad", image, "four colours", [0] * 5 + [added, 0, 0])
+    outputs = stored[last.input[1]].dims[0]
+    for name in last.input[1:]:
+        grow(name, 0, 16)
+    logits, last.output[0] = last.output[0], "padded logits"
+    insert(list(graph.node).index(last) + 1, "Slice", "padded logits", logits, [0], [outputs], [1])
+
+
 def _quantise(floats: Path, pictures: Sequence[np.ndarray], out: Path) -> None:
     # This folds the norms into the convolutions.
     quantization.quant_pre_process(floats, out, skip_symbolic_shape=True)
+    model = onnx.load(out)
+    _align_channels(model.graph)
     quantization.quantize_static(
-        out,
+        model,
         out,
         _Calibration(pictures),
         op_types_to_quantize=["Conv", "Add", "Resize", "Relu"],
@@ -44,15 +73,19 @@ def _quantise(floats: Path, pictures: Sequence[np.ndarray], out: Path) -> None:
         reduce_range=True,  # 7-bit weights: a processor without VNNI saturates on 8
     )
     model = onnx.load(out)
-    kept = {entry.key: entry.value for entry in model.metadata_props if entry.key == "description"}
+    own = ("description", "source_sha256")
+    kept = {entry.key: entry.value for entry in model.metadata_props if entry.key in own}
     onnx.helper.set_model_props(model, kept)
     out.write_bytes(seal(model.SerializeToString()))
 
 
-def export_int8(model: Any, path: Path, photographs: Sequence[Path]) -> float:
+def export_int8(
+    model: Any, path: Path, photographs: Sequence[Path], source: Path | None = None
+) -> float:
     """Write ``model`` for any size, and return the F1 of its masks against those in float32.
 
     Every other photograph sets the ranges of the integers, and the rest give that figure.
+    ``source`` is as for ``export_onnx``.
     """
     if not is_convolutional(model.description):
         raise FGOSError("--int8 is for FGOS-U without FGOS blocks, such as the shipped models.")
@@ -65,7 +98,7 @@ def export_int8(model: Any, path: Path, photographs: Sequence[Path]) -> float:
     threshold = model.description.get("threshold") or 0.5
     with tempfile.TemporaryDirectory() as folder:
         floats, integers = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
-        export_onnx(model, floats, None)
+        export_onnx(model, floats, None, source=source)
         _quantise(floats, pictures[::2], integers)
         expected, found = (
             np.concatenate([network.run(rgb[None]).ravel() > threshold for rgb in pictures[1::2]])

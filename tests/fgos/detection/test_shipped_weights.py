@@ -35,9 +35,9 @@ def test_both_files_hold_the_same_network(name, scene, tmp_path):
     copy = shutil.copy(shipped.find_weights(name), tmp_path)
     in_onnx, in_torch = (Detector(each, second_opinion=False) for each in (name, copy))
     assert type(in_onnx.network) is not type(in_torch.network)
-    assert in_onnx.settings == in_torch.settings
-    found, expected = (each(scene[0]).probability.astype(int) for each in (in_onnx, in_torch))
-    assert expected.max() > 128 and abs(found - expected).max() <= 1
+    assert in_onnx.settings.items() > in_torch.settings.items()  # integers give other masks
+    found, expected = (each(scene[0]).mask for each in (in_onnx, in_torch))
+    assert 2 * (found & expected).sum() / (found.sum() + expected.sum()) > 0.97
 
 
 def test_an_onnx_file_of_other_weights_is_refused(monkeypatch, tmp_path):
