@@ -128,7 +128,8 @@ def _chip(rng: Generator, opening: np.ndarray, width: float) -> np.ndarray:
     near = f.blur(opening, reach)
     flakes = f.fractal(rng, opening.shape, 4 * reach, 0.55) * near / (near.max() + 1e-6)
     scars = f.ramp(flakes, rng.uniform(0.2, 0.5), 0.1)
-    return 1 - rng.uniform(0.05, 0.45) * scars + rng.uniform(0.2, 0.8) * f.relief(rng, scars)
+    gain = 1 - rng.uniform(0.05, 0.45) * scars + rng.uniform(0.2, 0.8) * f.relief(rng, scars)
+    return np.maximum(gain, 0.6)  # any darker, and a scar would deserve the label
 
 
 def _fill(rng: Generator, opening: np.ndarray, width: float) -> np.ndarray:

@@ -5,7 +5,14 @@ import pytest
 from fgos.io.masks import read_mask
 from mmseg_fgos.datasets import CrackFolderDataset
 from mmseg_fgos.datasets.check import quick_check
-from mmseg_fgos.datasets.synthetic import clutter, make_sample, masonry, materials, write_dataset
+from mmseg_fgos.datasets.synthetic import (
+    clutter,
+    gaps,
+    make_sample,
+    masonry,
+    materials,
+    write_dataset,
+)
 from mmseg_fgos.datasets.synthetic.cracks import crack_layer
 from mmseg_fgos.datasets.synthetic.layers import Layer, as_scene, lay, painting
 from mmseg_fgos.datasets.synthetic.transplant import crack_free_box, lift_cracks
@@ -112,3 +119,12 @@ def test_a_written_set_loads_and_its_splits_do_not_depend_on_each_other(tmp_path
         test.pairs, CrackFolderDataset(tmp_path / "b", "test").pairs, strict=True
     ):
         assert pair.image.read_bytes() == twin.image.read_bytes()
+
+
+def test_a_parted_wall_is_black_just_where_it_is_labelled():
+    stairs = np.array([[0.0, 40], [100, 40], [100, 120], [200, 120], [200, 255]])
+    for seed in range(8):
+        scene = lay(grey_scene((256, 256)), gaps.parted_layer(rng_of(seed), (256, 256), stairs))
+        label, grey = scene[..., 3] > 127, scene[..., 1]
+        assert cv2.connectedComponents(label.astype(np.uint8))[0] == 2
+        assert label[grey < 50].all() and grey[label].mean() < 0.65 * grey[~label].mean()
