@@ -1,4 +1,4 @@
-"""fgos import: from LabelMe, COCO, YOLO or CVAT labels to a dataset folder."""
+"""fgos import: from a labelling tool's export to a dataset folder."""
 
 import argparse
 import logging
@@ -22,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="the new dataset folder")
     add("--images", type=Path, metavar="DIR", help="the photographs, if they are not under PATH")
     add("--line-width", type=int, default=3, metavar="PX", help="of lines (default: 3)")
+    add("--fill-boxes", action="store_true", help="fill in LabelMe's rectangles and circles")
     add("--encoding", metavar="NAME", help="of the label files, such as gbk (default: utf-8)")
     add(
         "--pair-by",
@@ -48,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
         labels=args.labels,
         classes=args.classes,
         line_width=args.line_width,
+        fill_boxes=args.fill_boxes,
         encoding=args.encoding,
         pair_by=args.pair_by,
         progress=partial(track, description="Drawing", transient=True, disable=quiet),
@@ -55,7 +57,10 @@ def run(args: argparse.Namespace) -> None:
     for warning in done.warnings:
         log.warning(warning)
     splits = ", ".join(f"{count} {split}" for split, count in done.pairs.items() if split)
-    print(f"Wrote {done.pairs.total()} pairs to {args.out}" + (f": {splits}." if splits else "."))
+    print(
+        printable(f"Wrote {done.pairs.total()} pairs to {args.out}")
+        + (f": {splits}." if splits else ".")
+    )
     if done.lines:
         print(f"Lines drawn {args.line_width} px wide (--line-width): {done.lines}.")
     if done.empty:
@@ -63,6 +68,8 @@ def run(args: argparse.Namespace) -> None:
     if done.unlabelled:
         print(printable(f"Photographs left out for want of labels: {some(done.unlabelled, 20)}."))
     command = ["fgos", "check", str(args.out)]
-    command += ["--ignore-255"] if done.has_ignore else []
-    command += ["--classes", *args.classes] if len(args.classes) > 2 else []
+    if done.has_ignore:
+        command.append("--ignore-255")
+    if len(args.classes) > 2:
+        command += ["--classes", *args.classes]
     print(f"Next: {command_line(*command)}")

@@ -24,6 +24,11 @@ def _key(name: str) -> str:
     return unicodedata.normalize("NFKC", name).replace("\\", "/").removeprefix("./").casefold()
 
 
+def _hint(names: str) -> str:
+    """A plain CSV file from a machine in another language has its letters in another code page."""
+    return "" if names.isascii() else " If its letters look wrong, save it as 'CSV UTF-8'."
+
+
 class Calibration:
     def __init__(self, given: float | str | Path | None) -> None:
         self.for_all: float | None = None
@@ -62,14 +67,16 @@ class Calibration:
                 options = " or ".join(results[index].image for index in sorted(found)[:3])
                 raise FGOSError(f"{where}: {image} could be {options}. Write it as one of those.")
             if not found:
-                warnings.append(f"{where}: {image!r} is none of the pictures given.")
-            for index in found if scale else ():
+                warnings.append(f"{where}: {image!r} is none of the pictures given.{_hint(image)}")
+            if scale is None:
+                continue
+            for index in found:
                 if scales[index] not in (None, scale):
                     raise FGOSError(f"{where}: {image} has another scale above. Keep one row.")
                 scales[index] = scale
         if not any(scales):
             raise FGOSError(
                 f"{self.table} gives a scale for none of the pictures. In its image column, "
-                f"name them as in {results[0].image}."
+                f"name them as in {results[0].image}.{_hint(''.join(row[1] for row in self.rows))}"
             )
         return scales, warnings

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import FGOSError
+from ..io.files import require_file
+from ..io.text import read_text
 from .plane import MM_PER_PX_RANGE
 
 DELIMITERS = ",;\t"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 MAX_BYTES = 50_000_000
 UNIT = r"\s*(?i:mm(?:\s*/\s*px)?)?"
 NUMBER = re.compile(rf"(\+?(?:[0-9]+(?:[.,][0-9]*)?|[.,][0-9]+)(?:[eE][+-]?[0-9]+)?){UNIT}")
@@ -69,17 +72,17 @@ def _under_header(rows: Iterator[list[str]], columns: tuple[str, str]) -> list[s
 
 def read_number_table(path: Path, columns: tuple[str, str], what: str) -> list[Row]:
     """The line, name and millimetres (None if blank) of each row; errors call them ``what``."""
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise FGOSError(f"{path} is too large for a table: over {MAX_BYTES // 10**6} MB.")
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeError:
-        raise FGOSError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except OSError as error:
-        raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
+    require_file(path)
+    if path.stat().st_size > MAX_BYTES:
+        raise FGOSError(f"{path} is too large for a table: over {MAX_BYTES // 10**6} MB.")
+    if path.suffix.lower() in WORKBOOKS:
+        raise FGOSError(f"{path} is a workbook. Save its sheet as 'CSV UTF-8'.")
+    text = read_text(path)
     for delimiter in DELIMITERS:
         # The empty line added at the end comes out as a row unless an open quote swallows it.
-        reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(
+            io.StringIO(text + "\n\n", newline=None), delimiter=delimiter, skipinitialspace=True
+        )
         rows, line = [], 0
         try:
             header = _under_header(reader, columns)

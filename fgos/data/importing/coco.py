@@ -20,12 +20,16 @@ _NO_AREA = (
 
 def read_coco(path: Path, content: dict, line_width: int) -> list[Sample]:
     labels = {category["id"]: str(category["name"]) for category in content["categories"]}
+    # Label Studio shows a photograph upright, and then scales its shapes by the size as stored.
+    by_label_studio = "label studio" in str(content.get("info")).lower()
     samples = {}
     for image in content["images"]:
         if image["id"] in samples:
             raise FGOSError(f"{path} has two images with the id {image['id']}. Export it again.")
         size = stated_size(image.get("height"), image.get("width"))
-        samples[image["id"]] = Sample(path, str(image["file_name"]), size, [], shared_file=True)
+        samples[image["id"]] = Sample(
+            path, str(image["file_name"]), size, [], shared_file=True, stretches=by_label_studio
+        )
     annotations = content["annotations"]
     for annotation in annotations:
         place = f"annotation {annotation.get('id', '')}"
@@ -35,9 +39,11 @@ def read_coco(path: Path, content: dict, line_width: int) -> list[Sample]:
             )
         outline = annotation.get("segmentation")
         is_line = _is_line(outline, annotation.get("area"))
-        draw = partial(_draw, outline, line_width if is_line else 0) if outline else box
-        shape = Shape(labels[annotation["category_id"]], draw, place, is_line)
         sample = samples[annotation["image_id"]]
+        draw = (
+            partial(_draw, outline, line_width if is_line else 0, sample.size) if outline else box
+        )
+        shape = Shape(labels[annotation["category_id"]], draw, place, is_line)
         sample.shapes.append(shape)
         # Converters write 0 both for a line and for an area that they did not work out.
         if annotation.get("area") == 0 and isinstance(outline, list) and outline and not is_line:
@@ -55,7 +61,7 @@ def _parts(outline: list) -> list:
 
 
 def _is_line(outline: object, area: object) -> bool:
-    """COCO has no lines, so converters store them as polygons. Only the stated area tells."""
+    """COCO has no lines, so converters store them as polygons. The stated area tells."""
     if not isinstance(outline, list) or not outline or len(_parts(outline)) > 1:
         return False
     points = np.array(_parts(outline)[0], np.float32).reshape(-1, 2)
@@ -64,12 +70,17 @@ def _is_line(outline: object, area: object) -> bool:
     length = cv2.arcLength(points, closed=False)
     if not isinstance(area, int | float) or (points[0] == points[-1]).all():
         return False
+    if area == 0 and len(points) > 3:
+        # Closing an outline takes one more step like the others. Closing a line takes a leap.
+        steps = np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1)
+        return bool(steps[0] > max(2 * steps[1:].max(), length / 2))
     return enclosed > 2 * area and length / 2 <= area <= _WIDEST_LINE * length
 
 
-def _draw(outline: dict | list, line_width: int, size: Size) -> np.ndarray:
+def _draw(outline: dict | list, line_width: int, stated: Size | None, size: Size) -> np.ndarray:
     if isinstance(outline, list):
-        parts = [as_points(part, size) for part in _parts(outline)]
+        stretch = np.divide(size, stated or size)[::-1]
+        parts = [as_points(part, size) * stretch for part in _parts(outline)]
         return draw_line(parts[0], line_width, size) if line_width else draw_polygons(parts, size)
     if tuple(outline["size"]) != size:
         raise ValueError(f"it does not fit its {size[1]}x{size[0]} image")

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,8 @@ import numpy as np
 from PIL import Image
 
 from ...errors import FGOSError
-from ...io.decoding import image_size
+from ...io.decoding import Size, image_size
+from ...io.files import atomic_path, remove
 from ...io.guard import check_outputs
 from ...io.listing import IMAGE_SUFFIXES, LeftOut, describe_left_out, fold, some
 from ...io.masks import IGNORE
@@ -46,6 +46,7 @@ def import_labels(
     labels: Sequence[str] = (),
     classes: Sequence[str] = (),
     line_width: int = 3,
+    fill_boxes: bool = False,
     encoding: str | None = None,
     pair_by: str | None = None,
     progress: Callable[[range], Iterable[int]] = iter,
@@ -63,6 +64,8 @@ def import_labels(
     check_outputs({"--out": out / "masks"})
     samples, left_out = read_samples(source, line_width, encoding)
     values = _label_values(samples, labels, classes)
+    if not fill_boxes:
+        _leave_out_frames(samples, values)
     root = folder_of(source)
     beside = Path(os.path.abspath(root))
     apart = beside.name.lower() in _APART
@@ -88,7 +91,7 @@ def import_labels(
                 copy = _copy_photograph(sample, files[index], split / "images", stem)
             mask = _draw_mask(sample, files[index], copy, values, done)
             if mask is None:
-                copy.unlink()
+                remove(copy)
                 left_out.append(LeftOut(files[index] or sample.source, "no usable shape"))
                 continue
             done.pairs[splits[index]] += 1
@@ -99,12 +102,12 @@ def import_labels(
             fix = "Draw cracks as polygons or lines, and export them as segmentation."
             raise FGOSError(f"No shape outlines a crack. {done.warnings[0]} {fix}")
         for split in {folder / name for name in splits if name and not done.pairs[name]}:
-            shutil.rmtree(split)
+            remove(split)
     unused = Counter(shape.label for shape in shapes if _label_key(shape.label) not in values)
     if unused:
         listed = ", ".join(f"{label!r} ({count})" for label, count in sorted(unused.items()))
         done.warnings.append(f"Left out, as not crack: the shapes labelled {listed}.")
-    done.warnings += _filled_rectangles(samples, values) + _cautions(samples, files)
+    done.warnings += _cautions(samples, files)
     done.warnings += describe_left_out(left_out)
     whole_folder = source.is_dir() or source.suffix.lower() in (".yaml", ".yml")
     done.unlabelled = photographs.other_than(files) if whole_folder else []
@@ -137,16 +140,16 @@ def _label_values(
     return _RESERVED | {_label_key(name): 1 for name in labels or used}
 
 
-def _filled_rectangles(samples: list[Sample], values: dict[str, int]) -> list[str]:
-    """LabelMe's rectangle serves both to mark an area and to frame a crack for detection."""
-    cracks = {label for label in values if label not in _RESERVED and values[label]}
-    files = [
-        sample.source
-        for sample in samples
-        if any(shape.is_rectangle and _label_key(shape.label) in cracks for shape in sample.shapes)
-    ]
-    fix = "If they only frame the cracks, draw those as polygons or lines."
-    return [f"Rectangles were filled in whole, in {some(files, 20)}. {fix}"] if files else []
+def _leave_out_frames(samples: list[Sample], values: dict[str, int]) -> None:
+    """A rectangle or a circle round a crack would, filled in, be mostly wall."""
+
+    def frame(size: Size) -> np.ndarray:
+        raise Stray("is a rectangle or a circle (--fill-boxes fills those)")
+
+    for sample in samples:
+        for shape in sample.shapes:
+            if shape.is_frame and values.get(_label_key(shape.label)) not in (0, IGNORE):
+                shape.draw = frame
 
 
 def _cautions(samples: list[Sample], files: list[Path | None]) -> list[str]:
@@ -185,10 +188,13 @@ def _draw_mask(
         size = image_size(copy)
     except FGOSError as error:
         raise FGOSError(str(error).replace(str(copy), str(photograph))) from None
-    if sample.size and sample.size != size:
+    if sample.size and sample.size not in (size, size[::-1] if sample.stretches else size):
         cause = "Use the photograph that was labelled, not a resized copy."
         if sample.size == size[::-1]:
-            cause = "The tool may have ignored its EXIF rotation: remove that tag from the file."
+            cause = (
+                "If the tool showed it on its side, remove the EXIF rotation from the file. If it "
+                "showed it upright, export the labels in the tool's own format, or as YOLO."
+            )
         raise FGOSError(
             f"{sample.source} was drawn on {sample.size[1]}x{sample.size[0]} pixels, but "
             f"{photograph} is {size[1]}x{size[0]}. {cause}"
@@ -219,9 +225,7 @@ def _label_key(label: str) -> str:
 @contextmanager
 def _staged(out: Path) -> Iterator[Path]:
     out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as staging:
-        yield Path(staging, "dataset")
+    with atomic_path(out) as folder:
+        yield folder
         if out.exists():
             out.rmdir()
-        Path(staging, "dataset").rename(out)

@@ -12,6 +12,7 @@ from ...io.files import require_file
 from ...io.listing import IMAGE_SUFFIXES, OTHER_KIND, LeftOut, find_files, fold
 from .coco import read_coco
 from .cvat import read_cvat
+from .label_studio import is_label_studio, read_label_studio
 from .labelme import read_labelme
 from .sample import Sample
 from .yolo import NAME_LISTS, read_names, read_yolo
@@ -44,16 +45,17 @@ def read_samples(
     texts = [path for path in files if _is_yolo(path, folder_of(source), pictures)]
     documents = [path for path in files if path.suffix.lower() == ".xml"]
     others = [path for path in files if path.suffix.lower() not in LABEL_SUFFIXES - {".json"}]
-    for path in [] if source.suffix.lower() in _YAML else others:
-        samples += _read_json(path, line_width, encoding)
-    for path in [] if samples else documents:
-        with naming(path):
-            root = ElementTree.fromstring(path.read_text(encoding).lstrip())
-            samples += read_cvat(path, root, line_width) if root.tag == "annotations" else []
+    if source.suffix.lower() not in _YAML:
+        for path in others:
+            samples += _read_json(path, line_width, encoding)
+    if not samples:
+        for path in documents:
+            samples += _read_xml(path, line_width, encoding)
     samples = samples or _read_yolo(texts, files, encoding)
     if not samples:
         raise FGOSError(
-            f"{source} holds no LabelMe, COCO, YOLO or CVAT labels. Export them as one of these."
+            f"{source} holds no LabelMe, COCO, YOLO, CVAT or Label Studio labels. "
+            "Export them as one of these."
         )
     used = {sample.source for sample in samples}
     for path in (*others, *documents, *texts):
@@ -100,7 +102,15 @@ def _read_json(path: Path, line_width: int, encoding: str) -> list[Sample]:
             return [read_labelme(path, content, line_width, encoding)]
         if isinstance(content, dict) and {"images", "annotations"} <= set(content):
             return read_coco(path, content, line_width)
+        if is_label_studio(content):
+            return read_label_studio(path, content, line_width)
     return []
+
+
+def _read_xml(path: Path, line_width: int, encoding: str) -> list[Sample]:
+    with naming(path):
+        root = ElementTree.fromstring(path.read_text(encoding).lstrip())
+        return read_cvat(path, root, line_width) if root.tag == "annotations" else []
 
 
 def _is_plain_text(path: Path) -> bool:
@@ -118,8 +128,10 @@ def _is_yolo(path: Path, folder: Path, pictures: set[str]) -> bool:
 
 
 def _read_yolo(texts: list[Path], files: list[Path], encoding: str) -> list[Sample]:
+    if not texts:
+        return []
     names = {}
-    for path in files if texts else ():
+    for path in files:
         if path.suffix.lower() in _YAML or path.name.lower() in NAME_LISTS:
             with naming(path):
                 if found := read_names(path, path.read_text(encoding)):

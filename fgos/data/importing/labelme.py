@@ -1,7 +1,6 @@
 """LabelMe: a JSON file for each photograph."""
 
 import base64
-import io
 import json
 import math
 from functools import partial
@@ -10,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...io.decoding import DECODING_ERRORS, Size
+from ...io.decoding import Size
 from .sample import Sample, Shape, stated_size
-from .shapes import Stray, as_points, draw_line
+from .shapes import Stray, as_points, draw_line, read_png
 
 _LINES = ("line", "linestrip")
-_RECTANGLES = ("rectangle", "oriented_rectangle")
+_FRAMES = ("rectangle", "oriented_rectangle", "circle")
 
 
 def read_labelme(path: Path, content: dict, line_width: int, encoding: str) -> Sample:
@@ -25,7 +24,7 @@ def read_labelme(path: Path, content: dict, line_width: int, encoding: str) -> S
             partial(_draw, shape, line_width),
             f"shape {number}",
             is_line=shape.get("shape_type") in _LINES,
-            is_rectangle=shape.get("shape_type") in _RECTANGLES,
+            is_frame=shape.get("shape_type") in _FRAMES,
         )
         for number, shape in enumerate(content["shapes"], 1)
     ]
@@ -59,17 +58,8 @@ def _draw(shape: dict, line_width: int, size: Size) -> np.ndarray:
         draw.ellipse((x - radius, y - radius, x + radius, y + radius), fill=1)
     elif kind == "mask":
         corner = int(points[0][0]), int(points[0][1])
-        canvas.paste(1, corner, _read_patch(shape["mask"], size))
+        patch = np.asarray(read_png(shape["mask"], size).convert("L")) > 0
+        canvas.paste(1, corner, Image.fromarray(patch))
     else:
         raise Stray(f"is of the kind {kind!r}, which covers no area")
     return np.asarray(canvas)
-
-
-def _read_patch(code: str, size: Size) -> Image.Image:
-    try:
-        patch = Image.open(io.BytesIO(base64.b64decode(code)), formats=["PNG"])
-        if patch.width * patch.height <= 4 * size[0] * size[1]:
-            return Image.fromarray(np.asarray(patch.convert("L")) > 0)
-    except DECODING_ERRORS:
-        raise ValueError("its mask is damaged") from None
-    raise ValueError("its mask is larger than the photograph")

@@ -11,15 +11,20 @@ from ...io.listing import fold
 from .label_files import LABEL_SUFFIXES
 from .sample import Sample
 
+# Label Studio puts a number before the name of what is uploaded, and tidies the rest.
+_UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}-")
+
 
 class Photographs:
     """The pictures under a folder."""
 
     def __init__(self, folder: Path, pair_by: str | None = None) -> None:
         self.folder, self.pair_by = folder, pair_by
-        self._by_stem = defaultdict(list)
+        self._by_stem, self._as_uploaded = defaultdict(list), defaultdict(list)
         for path in list_images(folder, recursive=True):
             self._by_stem[fold(path.stem)].append(path)
+            tidied = re.sub(r"[^-\w.]", "", fold(path.stem).replace(" ", "_"))
+            self._as_uploaded[tidied].append(path)
 
     def find(self, sample: Sample) -> Path | None:
         """A sample's photograph, or None if only the copy inside its label file is left."""
@@ -28,6 +33,8 @@ class Photographs:
         # Some tools put the label file's own name where the photograph's belongs.
         is_there = given.suffix.lower() not in LABEL_SUFFIXES and os.path.isfile(stated)
         named = self._by_stem.get(fold(given.stem), [])
+        if not named and (prefix := _UPLOAD_PREFIX.match(given.stem)):
+            named = self._as_uploaded.get(fold(given.stem[prefix.end() :]), [])
         # A photograph and its own label file are often renamed together.
         own = [] if sample.shared_file else self._by_stem.get(fold(sample.source.stem), [])
         if is_there:

@@ -16,7 +16,7 @@ class Shape:
     draw: Callable[[Size], np.ndarray]  # to bool (H, W); deferred, so memory stays at one mask
     place: str  # in its file, such as "line 3"
     is_line: bool = False
-    is_rectangle: bool = False
+    is_frame: bool = False  # a rectangle or a circle, which may mark an area or only enclose it
 
 
 @dataclass
@@ -30,6 +30,8 @@ class Sample:
     shared_file: bool = False  # whether the label file is for many photographs
     embedded: Callable[[], bytes] | None = None  # a copy of the photograph in the label file
     subset: str = ""  # the split that the label file gives it
+    # Whether it was drawn on the upright photograph even if ``size`` is the other way round
+    stretches: bool = False
     cautions: set[str] = field(default_factory=set)  # on what was assumed or not used
 
 

@@ -1,12 +1,14 @@
-"""Drawing what annotation tools store. Each function gives bool (H, W)."""
+"""Drawing what annotation tools store. A drawing is bool (H, W)."""
 
+import base64
+import io
 import warnings
 from collections.abc import Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ...io.decoding import Size
+from ...io.decoding import DECODING_ERRORS, Size
 
 
 class Stray(Exception):
@@ -48,6 +50,18 @@ def draw_runs(runs: Sequence[int], size: Size) -> np.ndarray:
     if min(runs, default=0) < 0 or sum(runs) != size[0] * size[1]:
         raise ValueError(f"its run-length code does not fit {size[0] * size[1]} pixels")
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(size)
+
+
+def read_png(code: str, size: Size) -> Image.Image:
+    """A mask that a label file holds in Base64, for a photograph of this size."""
+    try:
+        mask = Image.open(io.BytesIO(base64.b64decode(code)), formats=["PNG"])
+        if mask.width * mask.height <= 4 * size[0] * size[1]:
+            mask.load()
+            return mask
+    except DECODING_ERRORS:
+        raise ValueError("its mask is damaged") from None
+    raise ValueError("its mask is larger than the photograph")
 
 
 def box(size: Size) -> np.ndarray:

@@ -1,5 +1,6 @@
 import base64
 import io
+import itertools
 import json
 
 import numpy as np
@@ -50,6 +51,25 @@ def coco(segmentation, *names):
     }
 
 
+PERCENTS = [[100 * x / WIDTH, 100 * y / HEIGHT] for x, y in [(2, 3), (10, 3), (10, 7), (2, 7)]]
+PAINTED = base64.b64encode(png(np.dstack([BOX * 200] * 4))).decode()
+
+
+def label_studio(**value):
+    result = {"id": "r", "original_width": WIDTH, "original_height": HEIGHT, "value": value}
+    data = {"image": "/data/upload/1/0a1b2c3d-a.png"}
+    return [{"data": data, "annotations": [{"result": [result]}]}]
+
+
+def brush(mask):
+    """Label Studio's code, with runs of one value and, for the first pixel, a run of several."""
+    values = np.repeat(mask.ravel() * 255, 4)
+    bits = f"{len(values):032b}{7:05b}{2:04b}{3:04b}{7:04b}{15:04b}" + "000011" + "0" * 32
+    for value, run in itertools.groupby(values[4:]):
+        bits += f"111{len(list(run)) - 1:016b}{value:08b}"
+    return np.packbits(list(map(int, bits))).tolist()
+
+
 @pytest.fixture
 def run(tmp_path, capsys):
     """Write files (None stands for a photograph), import them, and give the output or error."""
@@ -72,7 +92,19 @@ def run(tmp_path, capsys):
     [
         labelme(POLYGON),
         labelme({**POLYGON, "shape_type": None}, {**POLYGON, "label": "Crack "}),
-        labelme(shape("rectangle", [[9, 6], [2, 3]])),
+        label_studio(polygonlabels=["crack"], points=PERCENTS),
+        label_studio(brushlabels=["crack"], format="rle", rle=brush(BOX)),
+        label_studio(bitmasklabels=["crack"], imageDataURL=f"data:image/png;base64,{PAINTED}"),
+        label_studio(
+            vectorlabels=["crack"], closed=True, vertices=[dict(x=x, y=y) for x, y in PERCENTS]
+        ),
+        [
+            {
+                "image": "s3://b/a.png",
+                "annotation_id": 1,
+                "label": [{"points": PERCENTS, "polygonlabels": ["crack"]}],
+            }
+        ],
         labelme(shape("mask", [[2, 3], [9, 6]], mask=base64.b64encode(png(BOX[3:, 2:])).decode())),
         labelme(POLYGON, imagePath="a.json"),
         labelme(POLYGON, imagePath="C:\\Users\\site\\renamed.JPG"),
@@ -82,7 +114,7 @@ def run(tmp_path, capsys):
         coco({"size": [HEIGHT, WIDTH], "counts": RUNS}),
         coco({"size": [HEIGHT, WIDTH], "counts": "k0480000000000000U2"}),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_every_form_draws_the_same_mask(run, tmp_path, labels):
     run({"a.json": labels, "a.png": None})
@@ -140,7 +172,7 @@ def test_namesakes_are_kept_apart(run, tmp_path):
     ],
 )
 def test_several_labels_need_a_choice(run, tmp_path, flags, options, spall):
-    corner = shape("rectangle", [[0, 0], [1, 1]], "spall")
+    corner = shape("polygon", [[0, 0], [1, 0], [1, 1], [0, 1]], "spall")
     unsure = shape("rectangle", [[15, 11], [15, 11]], "__ignore__")
     files = {"a.json": labelme(POLYGON, corner, unsure), "a.png": None}
     assert "'crack' (1), 'spall' (1)" in run(files, status=1)
@@ -270,7 +302,7 @@ def coco_triangle(area):
     ids=["coco", "yolo", "cvat"],
 )
 def test_what_was_assumed_or_unused_is_said(run, tmp_path, name, plain, ambiguous, said):
-    assert "warning" not in run({name: plain, "images/a.png": None})
+    assert "Warning" not in run({name: plain, "images/a.png": None})
     (tmp_path / "out").rename(tmp_path / "first")
     output = run({name: ambiguous})
     assert said in output and "a.png" in output
@@ -321,12 +353,48 @@ def test_yolo_labels_with_their_names_in_a_capitalised_folder(run, tmp_path):
     assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), BOX)
 
 
-@pytest.mark.parametrize("label", ["crack", "_background_", "__ignore__"])
-def test_a_rectangle_filled_as_crack_is_named(run, label):
-    labels = labelme(POLYGON, shape("rectangle", [[11, 8], [14, 10]], label))
-    assert ("Rectangles were filled" in run({"a.png": None, "a.json": labels})) == (
-        label == "crack"
-    )
+@pytest.mark.parametrize("kind", ["rectangle", "circle"])
+@pytest.mark.parametrize(
+    ("label", "flags", "filled"),
+    [("crack", [], False), ("crack", ["--fill-boxes"], True), ("__ignore__", [], True)],
+)
+def test_a_frame_is_left_out_and_named_unless_asked_for(run, tmp_path, kind, label, flags, filled):
+    labels = labelme(POLYGON, shape(kind, [[13, 9], [14, 10]], label))
+    output = run({"a.png": None, "a.json": labels}, *flags)
+    assert ("shape 2 is a rectangle or a circle" in output) != filled
+    assert np.array_equal(Image.open(tmp_path / "out/masks/a.png"), BOX * 255) != filled
+
+
+def test_label_studios_shapes_are_stretched_to_a_portrait_photograph(run, tmp_path):
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[274] = 6
+    Image.new("RGB", (WIDTH, HEIGHT)).save(file, "JPEG", exif=exif)
+    labels = coco([[4, 3, 12, 3, 12, 6, 4, 6]], "a.jpg")
+    assert "on its side" in run({"a.json": labels, "a.jpg": file.getvalue()}, status=1)
+    run({"a.json": labels | {"info": {"contributor": "Label Studio"}}})
+    expected = np.zeros((WIDTH, HEIGHT), np.uint8)
+    expected[4:8, 3:9] = 1
+    assert np.array_equal(read_mask(tmp_path / "out/masks/a.png"), expected)
+
+
+def test_a_task_that_nobody_finished_is_not_free_of_cracks(run, tmp_path):
+    tasks = label_studio(polygonlabels=["crack"], points=PERCENTS)
+    for name, annotations in (
+        ("b c", [{"result": []}]),
+        ("d", []),
+        ("e", [{"result": [], "was_cancelled": True}]),
+    ):
+        address = f"/data/local-files/?d=site/{name.replace(' ', '%20')}.png"
+        tasks.append({"data": {"photo": address}, "annotations": annotations})
+    photographs = dict.fromkeys(["a.png", "b c.png", "d.png", "e.png"])
+    assert "want of labels" in run({"tasks.json": tasks, **photographs})
+    assert {path.stem for path in (tmp_path / "out/masks").iterdir()} == {"a", "b c"}
+
+
+def test_an_open_outline_with_no_area_is_a_line(run):
+    labels = coco([[1, 1, 4, 5, 8, 7, 12, 5, 15, 1]])
+    labels["annotations"][0]["area"] = 0
+    assert "Lines drawn" in run({"a.json": labels, "a.png": None})
 
 
 def test_namesakes_in_one_folder_are_not_told_apart_by_folder(run):

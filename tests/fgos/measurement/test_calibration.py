@@ -72,11 +72,21 @@ def test_an_open_quote_does_not_swallow_the_rows_below(tmp_path):
         scales(tmp_path, 'image,mm_per_px,note\nnorth/a.jpg,0.5,"wet\nsouth/a.jpg,0.2,\n')
 
 
-def test_other_columns_or_encodings_are_refused(tmp_path):
+def test_other_columns_are_refused(tmp_path):
     with pytest.raises(FGOSError, match="columns image and mm_per_px"):
         scales(tmp_path, "image,px_per_mm\nnorth/a.jpg,4")
-    with pytest.raises(FGOSError, match="UTF-8"):
-        scales(tmp_path, "image,mm_per_px\npier é.jpg,4", "cp1252")
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "utf-8-sig"])
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_every_csv_that_excel_saves(tmp_path, encoding, ending):
+    text = f"image;mm_per_px{ending}pier é.jpg;0,21{ending}"
+    assert scales(tmp_path, text, encoding) == [0.21, None, None]
+
+
+def test_another_code_page_is_named_as_the_cause(tmp_path):
+    with pytest.raises(FGOSError, match="CSV UTF-8"):
+        scales(tmp_path, "image,mm_per_px\npier é.jpg,4", "mac_roman")
 
 
 def test_a_photograph_without_a_row_stays_in_pixels(tmp_path, network, photograph, table):
