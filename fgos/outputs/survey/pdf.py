@@ -11,6 +11,7 @@ from . import blocks, pdf_summary, pdf_surfaces, statements, wording
 from .blocks import Block, Cell
 from .findings import Survey, inputs
 from .maps import Maps
+from .paging import Paging
 from .typesetting import typeset_blocks, workbench
 from .wording import count
 
@@ -88,26 +89,26 @@ def write_pdf(
         "author": details.inspector,
         "page": PAPERS[details.paper],
         "draft": survey.draft,
-        "issued": survey.revision is not None,
         "standing": survey.standing,
     }
     with workbench() as bench:
         if survey.logo:
             (bench / "logo.png").write_bytes(survey.logo)
-        maps = Maps(job, survey, bench)
+        maps, paging = Maps(job, survey, bench), Paging(PAPERS[details.paper])
+        drawing = survey, maps, paging
         sections = {
             "Summary": pdf_summary.summary(survey),
             "Quantities by element": pdf_summary.by_element(survey),
             "Recommendations": pdf_summary.recommendations(survey),
             "To be checked": pdf_summary.to_check(survey),
-            "Plans": pdf_surfaces.plans(survey, maps),
-            "Crack maps": pdf_surfaces.crack_maps(survey, maps, on_done),
-            "Surfaces with nothing recorded": pdf_surfaces.clear_surfaces(survey, maps, on_done),
+            "Plans": pdf_surfaces.plans(*drawing),
+            "Crack maps": pdf_surfaces.crack_maps(*drawing, on_done),
+            "Surfaces with nothing recorded": pdf_surfaces.clear_surfaces(*drawing, on_done),
             "Method and limits": _method(survey),
             "Register of photographs": _register(survey, companions),
         }
         content = itertools.chain([pdf_summary.cover(survey)], _numbered(sections))
-        warnings = typeset_blocks("survey.typ", everywhere, content, bench, path)
+        warnings = typeset_blocks("survey.typ", everywhere, paging.following(content), bench, path)
     return warnings + [
         f"{name} has no picture in the PDF: neither its file nor its preview can be read."
         for name in maps.missing

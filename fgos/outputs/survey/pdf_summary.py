@@ -135,7 +135,7 @@ def summary(survey: Survey) -> Iterator[Block]:
         yield blocks.heading("Totals", 2)
         yield blocks.caption(statements.scheme_line(survey))
         yield from blocks.table(QUANTITIES, _quantities(survey, None))
-    yield {"kind": "sign-off", "inspector": survey.details.inspector}
+    yield {"kind": "sign-off", "issued": survey.revision is not None}
 
 
 def by_element(survey: Survey) -> Iterator[Block]:

@@ -5,17 +5,19 @@ from collections.abc import Callable, Iterator
 from ...io.listing import some
 from ...job.results import UNREVIEWED
 from ...site.classes import CHECK_ON_SITE
-from ...site.details import PAPERS
 from ...site.entries import SiteCrack
 from ...site.surfaces import Surface, View
 from . import blocks, statements, wording
 from .blocks import Block, Cell
 from .findings import DEFECT_COLOUR, Survey
 from .maps import Box, Maps
+from .paging import ASIDE, FACT, Paging
 from .pdf_summary import class_cell, priority_cell
 from .wording import count, sentence_case
 
-MARGINS_MM = 36
+OnDone = Callable[[int], object]  # hears how many more photographs have been drawn
+
+GUTTER = 2.5  # mm between photographs
 LISTED_CRACKS = 100  # for each photograph of a surface; the schedule has all
 FEW_CRACKS, MANY_CRACKS = 12, 40  # between a small, a middling and a large map of one photograph
 NARROW_MAP, BRIEF_REMARK = 0.38, 30  # such a share of the width leaves room for a short table
@@ -28,17 +30,12 @@ KEY = (
 )
 
 
-def _box(survey: Survey, wide: float, high: float) -> Box:
-    """From shares of the text's width."""
-    width = PAPERS[survey.details.paper][0] - MARGINS_MM
-    return wide * width, high * width
-
-
-def plans(survey: Survey, maps: Maps) -> Iterator[Block]:
+def plans(survey: Survey, maps: Maps, paging: Paging) -> Iterator[Block]:
     results = {result.name: result for result in survey.results}
     for plan in survey.plans:
-        yield blocks.heading(plan.title, 2)
-        yield {"kind": "map", "figure": maps.plan(plan, _box(survey, 1, 0.9)), "pairs": []}
+        full = paging.width * min(plan.size[0] / plan.size[1], 1.1)
+        figure = maps.plan(plan, (paging.width, paging.map_height(0.75 * full, full, full, 0)))
+        yield {"kind": "map", "title": plan.title, "figure": figure, "pairs": []}
         pinned, rows = {pin.name for pin in plan.pins}, []
         for result in (result for name, result in results.items() if name in pinned):
             place = survey.schedule.place_of(result.name)
@@ -136,9 +133,11 @@ def _facts(survey: Survey, surface: Surface) -> list[tuple[str, Cell]]:
     return [(label, value) for label, value in pairs if value]
 
 
-def _photographs(survey: Survey, maps: Maps, views: list[View], large: bool) -> Iterator[Block]:
+def _photographs(
+    survey: Survey, maps: Maps, paging: Paging, views: list[View], large: bool
+) -> Iterator[Block]:
     across = 2 if large else 4
-    box = _box(survey, 0.98 / across - 0.01, 0.8 / across)
+    box = (paging.width + GUTTER) / across - GUTTER, 0.8 * paging.width / across
     pictures = [(maps.view(view, box, numbered=large), _named(survey, view)) for view in views]
     yield from blocks.gallery(pictures, across)
     for view in views:
@@ -148,37 +147,53 @@ def _photographs(survey: Survey, maps: Maps, views: list[View], large: bool) -> 
 
 def _short(tables: list[Block]) -> bool:
     """Whether there is one table, with few rows and columns and no long remark."""
-    if len(tables) != 1:
+    if [block["kind"] for block in tables] != ["table"]:
         return False
     heads, cells = tables[0]["heads"], tables[0]["cells"]
     brief = all(len(cell) <= BRIEF_REMARK for cell in cells if isinstance(cell, str))
     return brief and len(heads) <= 5 and len(cells) <= FEW_CRACKS * len(heads)
 
 
-def _surface(survey: Survey, maps: Maps, surface: Surface) -> Iterator[Block]:
+def _map_box(paging: Paging, surface: Surface, cracks: int, after: list[Block]) -> Box:
+    """As large as its cracks need, or else as suits the room on the page."""
+    width, (high, wide) = paging.width, surface.size
+    following = sum(sum(paging.pieces(block)) for block in after)
+    if len(surface.views) > 1 or cracks > MANY_CRACKS:
+        sizes = (0.5, 0.72, 1.0)
+    elif _short(after) and wide / high < 0.85:  # upright, with its table beside it
+        return NARROW_MAP * width, paging.map_height(0.38 * width, 0.5 * width, width, 0)
+    else:
+        sizes = (0.44, 0.56, 0.8) if cracks > FEW_CRACKS else (0.34, 0.46, 0.8)
+    least, usual, most = (width * min(share, high / wide) for share in sizes)
+    height = paging.map_height(least, usual, most, following)
+    if height * wide / high < width - ASIDE:
+        return width - ASIDE - 1, height
+    # Its facts go under it, if that leaves it larger than with them beside it.
+    lowered = min(paging.map_height(least, usual, most, following + 4 * FACT), height)
+    return (
+        (width, lowered) if lowered * wide / high > width - ASIDE else (width - ASIDE - 1, height)
+    )
+
+
+def _surface(survey: Survey, maps: Maps, paging: Paging, surface: Surface) -> Iterator[Block]:
     cracks, views = survey.schedule.cracks_on(surface), list(surface.views)
     listed = _listed(cracks, LISTED_CRACKS * len(views))
-    if len(views) > 1 or len(cracks) > MANY_CRACKS:
-        box = _box(survey, 1, 0.75)
-    elif len(cracks) > FEW_CRACKS:
-        box = _box(survey, 0.76, 0.64)
-    else:
-        box = _box(survey, 0.62, 0.48)
+    after = list(_schedule(survey, surface, listed))
+    if more := len(cracks) - len(listed):
+        after.append(blocks.paragraph(f"The spreadsheet lists {count(more, 'further crack')}."))
+    if len(views) == 1 and views[0].result.note:
+        after.append(blocks.paragraph(views[0].result.note, lead="Note"))
+    box = _map_box(paging, surface, len(cracks), after)
     figure = maps.surface(surface, box, _listed(listed, LISTED_CRACKS))
     title = f"{surface.label}  {surface.element}".strip()
     card = {"kind": "map", "title": title, "figure": figure, "pairs": _facts(survey, surface)}
-    tables = list(_schedule(survey, surface, listed))
-    if figure["size"][0] <= _box(survey, NARROW_MAP, 0)[0] and _short(tables):
-        card["beside"] = tables.pop()
+    if figure["size"][0] <= NARROW_MAP * paging.width + 0.1 and _short(after):
+        card["beside"] = after.pop()
     yield card
-    yield from tables
-    if len(views) == 1 and views[0].result.note:
-        yield blocks.paragraph(views[0].result.note, lead="Note")
-    if more := len(cracks) - len(listed):
-        yield blocks.paragraph(f"The spreadsheet lists {count(more, 'further crack')}, drawn here.")
+    yield from after
     if len(views) > 1:
         crowded = len(cracks) > CROWDED or figure["unlabelled"] > 0
-        yield from _photographs(survey, maps, views, large=crowded)
+        yield from _photographs(survey, maps, paging, views, large=crowded)
     elif figure["unlabelled"]:
         yield blocks.paragraph(f"The map has no room for {count(figure['unlabelled'], 'number')}.")
 
@@ -189,17 +204,16 @@ def _marked(survey: Survey, surface: Surface) -> bool:
     return bool(schedule.cracks_on(surface) or schedule.defects_on(surface) or doubtful)
 
 
-def crack_maps(survey: Survey, maps: Maps, on_done: Callable[[int], object]) -> Iterator[Block]:
-    """``on_done`` hears how many more photographs have been drawn."""
+def crack_maps(survey: Survey, maps: Maps, paging: Paging, on_done: OnDone) -> Iterator[Block]:
     marked = [surface for surface in survey.schedule.surfaces if _marked(survey, surface)]
     if marked:
         yield blocks.caption(KEY)
     for surface in marked:
-        yield from _surface(survey, maps, surface)
+        yield from _surface(survey, maps, paging, surface)
         on_done(len(surface.views))
 
 
-def clear_surfaces(survey: Survey, maps: Maps, on_done: Callable[[int], object]) -> Iterator[Block]:
+def clear_surfaces(survey: Survey, maps: Maps, paging: Paging, on_done: OnDone) -> Iterator[Block]:
     """The photographs of surfaces on which nothing was recorded, by element."""
     by_element: dict[str, list[View]] = {}
     for surface in survey.schedule.surfaces:
@@ -208,5 +222,5 @@ def clear_surfaces(survey: Survey, maps: Maps, on_done: Callable[[int], object])
     for element, views in by_element.items():
         if element:
             yield blocks.caption(element)
-        yield from _photographs(survey, maps, views, large=False)
+        yield from _photographs(survey, maps, paging, views, large=False)
         on_done(len(views))

@@ -136,7 +136,7 @@
 #let sign-off(b) = block(breakable: false, above: 6mm, width: 100%, {
   if d.draft [
     This draft is not for signature. It includes findings that no person has reviewed.
-  ] else if not d.issued [
+  ] else if not b.issued [
     This copy has not been issued. Sign only a numbered revision.
   ] else {
     [I have reviewed this record. It is to be read with its method and limits.]
@@ -146,7 +146,7 @@
       column-gutter: 6mm,
       inset: (y: 1.6mm),
       stroke: (_, y) => if y == 1 { (top: 0.5pt + navy) },
-      b.inspector, [], [],
+      d.author, [], [],
       small[Inspector], small[Signature], small[Date],
     )
   }
