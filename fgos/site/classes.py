@@ -199,7 +199,8 @@ def _why_no_class(label: str, limit: float | None, earlier: dict[float, str], ga
     if TOTAL.fullmatch(label) or (adds_up and (gap or math.inf in earlier)):
         return "a total"
     unlike_the_others = _wordy(label) and not any(map(_wordy, earlier.values()))
-    return "a note" if limit is None and (gap or unlike_the_others) else ""
+    signs = sum((limit is None, gap, unlike_the_others))
+    return "a note" if signs > 1 else ""
 
 
 def _read(path: Path) -> Scheme:
@@ -229,6 +230,12 @@ def _read(path: Path) -> Scheme:
     finite = sorted(limit for limit in labels if limit < math.inf)
     if not 0 < len(finite) < MAX_CLASSES:
         raise FGOSError(f"{path} must give from 1 to {MAX_CLASSES - 1} limits under up_to_mm.")
+    in_order = [limit for limit in labels if limit < math.inf] == finite
+    if len(finite) > 1 and in_order and math.inf in list(labels)[:-1]:
+        raise FGOSError(
+            f"{path}: {labels[math.inf]!r} has no limit, but wider classes seem to follow it. "
+            "Give it one or, if it is the widest, put it last."
+        )
     widest = labels.get(math.inf, f"Over {finite[-1]:g} mm")
     return Scheme(OWN, path.name, "", (*(labels[limit] for limit in finite), widest), tuple(finite))
 

@@ -99,6 +99,8 @@ def test_a_width_beyond_the_last_limit_is_in_none_of_its_classes(tmp_path):
         ("A,1\na,2", "line 3.*taken"),
         ("Check on site,1", "taken"),
         (",1", "no name"),
+        ("A,0.2\nB,\nC,5", "'B' has no limit"),
+        ("A,0.2\nB,1\n\nRevision,3", "line 5.*a note"),
         ("A,0.2\nB,1\nTotal,1.2", "line 4.*a total"),
         ("A,0.2\nB,1\nTOTAL:,", "line 4.*a total"),
         ("A,0.2\nB,1\nC,\nYhteensä,1.2", "line 5.*a total"),
