@@ -11,6 +11,7 @@ import numpy as np
 
 from .brightness import Brightness
 from .stations import POINTS, Course, by_station, normals
+from .tones import to_light
 
 SEARCH = np.linspace(-1, 1, 49)  # in units of the reach
 SEARCH_SIZES = (2, 3, 4.5, 6.5, 9, 13, 18, 24)  # in steps of SEARCH
@@ -31,13 +32,13 @@ SECTION_STATIONS = 8
 
 @dataclass
 class Dips:
-    """One for each station. Grey levels are those of the negative where the line is light."""
+    """One for each station. Levels are of light (see ``tones``), and a light line's are negatives."""
 
     xy: np.ndarray  # (POINTS * S, 2) the middle of the dip
     tangent: np.ndarray  # (POINTS * S, 2)
     size: np.ndarray  # (S,) px: about its width at half depth, and the unit of OFFSETS
     light: np.ndarray  # (S,) bool
-    profile: np.ndarray  # (S, OFFSETS) grey levels
+    profile: np.ndarray  # (S, OFFSETS) levels
     surface: np.ndarray  # (S, OFFSETS) what they would be without the crack
 
 
@@ -88,7 +89,7 @@ def _search(
 
 
 def flanks(profile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(N, 1) grey levels to the left and right of (N, OFFSETS) profiles."""
+    """(N, 1) levels to the left and right of (N, OFFSETS) profiles."""
     # A median, so that a pore or another crack on the flank does not count.
     left, right = (
         np.sort(flank, axis=1)[:, FLANK // 2 - 1 : FLANK // 2 + 1].mean(axis=1, keepdims=True)
@@ -102,7 +103,7 @@ def _surface(profile: np.ndarray) -> np.ndarray:
     left, right = flanks(profile)
     # Unequal flanks mean an edge of shadow somewhere. Only what touches the crack is then safe.
     step = abs(left - right) / np.maximum(left + right, 1) * 2
-    close = ((step - 0.12) / 0.15).clip(0, 1)
+    close = ((step - 0.2) / 0.25).clip(0, 1)
     left, right = (
         level + close * (profile[:, shoulder].mean(axis=1, keepdims=True) - level)
         for level, shoulder in ((left, SHOULDER), (right, -1 - SHOULDER))
@@ -139,9 +140,7 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
         values = brightness.across(
             xy + np.tile(STAGGER, size.size)[:, None] * span, span, OFFSETS, cubic
         )
-        flip = np.repeat(light, POINTS)
-        values[flip] = 255 - values[flip]
-        return values
+        return to_light(values, np.repeat(light, POINTS))
 
     normal = normals(points.tangents(course.xy, (course.radius / 2).clip(min=2).astype(int)))
     offset, found, light = _search(brightness, course, normal)
@@ -150,7 +149,7 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
         values = sample(course.xy + shift[:, None] * normal, normal, size, True)
         surface = _surface(by_station(values))
         # Near the darker side's level, or a strip of shade beside the crack would widen it.
-        surface = np.minimum(surface, 1.15 * surface.min(axis=1, keepdims=True))
+        surface = np.minimum(surface, 1.28 * surface.min(axis=1, keepdims=True))
         dip = 1 - values / np.repeat(surface, POINTS, axis=0)
         left, right = half_depth_edges(points.smooth(dip))
         scale = np.repeat(size, POINTS)

@@ -12,6 +12,7 @@ from .measurement import measure_mask
 from .plane import Plane
 from .stations import STATION_PX, Course, degrees, directions, normals
 from .stretches import Stretches
+from .tones import to_grey
 from .widths import FAINT, course_of, read_widths
 
 SURROUNDINGS_PX = 128
@@ -104,7 +105,7 @@ def _read(
         in_mm = in_mm.on(plane)
         width_mm, uncertainty_mm = (float(f"{v[0]:.4g}") for v in (in_mm.width, in_mm.uncertainty))
     levels = np.array([dips.profile[at], dips.surface[at]], float)
-    profile, surface = (255 - levels if dips.light[at] else levels).round(1).tolist()
+    profile, surface = to_grey(levels, dips.light[at]).round(1).tolist()
     x, y = xy[0].round(2).tolist()
     return Reading(
         x_px=x,

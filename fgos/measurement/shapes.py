@@ -4,8 +4,6 @@ Blur spreads a crack's darkness but keeps its sum, which is the width times the 
 the surface and the crack's floor. A wide crack shows its floor. A fine one does not: a narrow
 black gap then looks like a wider grey one. So every blurred gap is weighed by how well it fits and
 how usual it is. Their middle is the width, and their spread is part of its uncertainty.
-
-Grey levels are used as stored: undoing the camera's gamma makes real cracks read too wide.
 """
 
 import math
@@ -25,17 +23,20 @@ CHUNK = 64
 
 @dataclass(frozen=True)
 class Priors:
-    """What is usual. tools/evaluate_widths.py fits ``floor`` and ``error_px`` to real cracks."""
+    """What is usual. tools/evaluate_widths.py fits ``rim_share`` to cracks of known width."""
 
-    floor: float = 0.05  # the inside of a crack, as a share of its surface's grey level
-    floor_spread: float = 0.12
-    grey_floors: float = 0.15  # how often it is anything else: dust, or a shallow crack
-    blur_px: float = 0.8
-    blur_spread: float = 0.5  # of its logarithm
-    misfit: float = 0.004  # of a real profile from any blurred gap, as a share of the surface
-    evidence: float = 6.0  # independent samples in a profile
-    error_px: float = 0.05  # what the spread leaves out, as a standard deviation
-    error_share: float = 0.05
+    floor_spread: float = 0.15  # the inside of a crack, as a share of its surface's light
+    grey_floors: float = 0.01  # how often it is not that dark: dust, or a shallow crack
+    blur_px: float = 1.0
+    blur_spread: float = 1.5  # of its logarithm
+    misfit: float = 0.007  # of a real profile from any blurred gap, as a share of the surface
+    evidence: float = 3.0  # independent samples in a profile
+    rim_px: float = 0.6  # the most by which a crack's darkness exceeds its gap
+    rim_share: float = 0.26  # and the share by which a fine one's does
+    # What the spread leaves out, as standard deviations.
+    error_px: float = 0.08
+    error_share: float = 0.1  # how far the light reaches into the crack
+    tone_error: float = 0.16  # of the part that is blurred, as cameras' tone curves differ
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Gaps:
     width: np.ndarray  # px
     spread: np.ndarray  # its standard deviation, px
     blur: np.ndarray  # a Gaussian's sigma, px
-    contrast: np.ndarray  # 1 less the floor's share of the surface's grey level
+    contrast: np.ndarray  # 1 less the floor's share of the surface's light
 
 
 @cache
@@ -83,8 +84,8 @@ def _fit(
     usual_blur = np.hypot(priors.blur_px, 0.04 * size)  # a wide crack's edges are ragged too
     softness = np.log(blur * size / usual_blur) / priors.blur_spread
     cost = error * (priors.evidence / 2 / variance) + 3 * np.log1p(softness**2 / 5)
-    dark = np.exp(-0.5 * ((1 - contrast - priors.floor) / priors.floor_spread) ** 2)
-    dark *= ~light * (1 - priors.grey_floors) / (2 * priors.floor_spread)
+    dark = np.exp(-0.5 * ((1 - contrast) / priors.floor_spread) ** 2)
+    dark *= ~light * (1 - priors.grey_floors) / (1.25 * priors.floor_spread)
     chance = np.exp(-(cost - cost.min(axis=1, keepdims=True)).clip(max=60))
     chance *= (dark + priors.grey_floors) * contrast  # the gaps are spaced by ratios, not evenly
     chance /= chance.sum(axis=1, keepdims=True)
@@ -99,7 +100,7 @@ def _fit(
 def fit_gaps(
     dip: np.ndarray, size: np.ndarray, noise: np.ndarray, light: np.ndarray, priors: Priors
 ) -> Gaps:
-    """The gaps behind (N, OFFSETS) dips, which are shares of the surface's grey level.
+    """The gaps behind (N, OFFSETS) dips, which are shares of the surface's light.
 
     ``size`` (N,) is the unit of OFFSETS in px, and ``noise`` the surface's roughness.
     """

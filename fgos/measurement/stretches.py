@@ -11,7 +11,7 @@ from .stations import directions, quantiles
 
 # Of what the 95th percentile and the maximum exceed the median by, the share that may be a chip,
 # a shadow or noise.
-EXCESS_DOUBT = np.array([[0.0], [0.5], [0.7]])
+EXCESS_DOUBT = np.array([[0.0], [0.6], [0.7]])
 
 
 def summarise(
@@ -19,7 +19,9 @@ def summarise(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(3, groups) each: the median, 95th percentile and maximum of (N,) widths, and their ±."""
     widths = quantiles(width, length, group)
-    typical = quantiles(uncertainty, length, group)[0]
+    # A wider stretch has a larger ±, but not in proportion, as part of it is the blur's.
+    growth = np.sqrt(widths / widths[0].clip(min=0.01))
+    typical = quantiles(uncertainty, length, group)[0] * growth
     return widths, np.hypot(typical, EXCESS_DOUBT * (widths - widths[0]))
 
 

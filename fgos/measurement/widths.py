@@ -20,13 +20,16 @@ from .dips import (
 )
 from .shapes import Priors, fit_gaps
 from .stations import POINTS, Course, by_station
+from .tones import to_grey
 
 PRIORS = Priors()
 NINE_IN_TEN = 1.645  # standard deviations
 WINDOW = np.float32(2 * (1.25 - abs(OFFSETS)).clip(0, 0.5) * np.gradient(OFFSETS))
-LEAST_CONTRAST = 0.02
+LEAST_CONTRAST = 0.03
+LEAST_ROUGHNESS = 0.006  # grey levels are whole numbers
 READABLE, FAINT = 1.0, 4.0  # depths, in standard deviations of the surface
-SHADOW = 0.25  # between the two flanks, as a share of the brighter
+SHADOW = 0.4  # between the two flanks, as a share of the brighter one's light
+BLURRED_PX = 2.2
 
 
 @dataclass
@@ -38,7 +41,7 @@ class Widths:
     width: np.ndarray  # px
     uncertainty: np.ndarray  # px; holds 9 times in 10
     blur: np.ndarray  # px: the photograph's, as a Gaussian's sigma
-    contrast: np.ndarray  # the dip's depth, as a share of the surface's grey level
+    contrast: np.ndarray  # the dip's depth, as a share of the surface's light
     significance: np.ndarray  # the same, in standard deviations of the surface
     readable: np.ndarray  # bool
     flags: np.ndarray  # uint8 of FLAG_BITS
@@ -55,6 +58,11 @@ def _roughness(dip: np.ndarray) -> np.ndarray:
     return np.sqrt(np.minimum((left + right) / 2, 2 * np.minimum(left, right)))
 
 
+def _less_rim(width: np.ndarray, light: np.ndarray, priors: Priors) -> np.ndarray:
+    """A real crack is darker than its gap: its lips are shaded, and cameras sharpen it."""
+    return width - ~light * priors.rim_px * np.tanh(width * priors.rim_share / priors.rim_px)
+
+
 def read_widths(course: Course, dips: Dips) -> Widths:
     """One for each station.
 
@@ -63,7 +71,7 @@ def read_widths(course: Course, dips: Dips) -> Widths:
     """
     stations, size, priors = course.stations, dips.size, PRIORS
     dip = 1 - dips.profile / dips.surface
-    depth, rough = _depth(dip), stations.smooth(_roughness(dip), 2) + 0.5 / dips.surface[:, MIDDLE]
+    depth, rough = _depth(dip), stations.smooth(_roughness(dip), 2) + LEAST_ROUGHNESS
     significance = stations.median(depth / rough)
     readable = (significance > READABLE) & (stations.median(depth) > LEAST_CONTRAST)
 
@@ -87,37 +95,45 @@ def read_widths(course: Course, dips: Dips) -> Widths:
     by_area, by_edges = (values / pooled(values).clip(min=1e-6)[section] for values in (area, span))
     by_edges_share = np.interp(shown, (0.75, 0.95), (0, 1))
     relative = by_area + by_edges_share * (by_edges - by_area)
-    width = stations.median(gaps.width[section] * relative).clip(0.05, 2.5 * size)
+    width = stations.median(gaps.width[section] * relative).clip(max=2.5 * size)
+    width = _less_rim(width, dips.light, priors).clip(min=0.05)
 
+    blur = gaps.blur[section]
     sides = pooled(np.column_stack(flanks(dips.profile)))
     step = (np.ptp(sides, axis=1) / sides.max(axis=1).clip(min=1))[section]
+    extremes = np.column_stack([dips.profile[:, MIDDLE], dips.surface.max(axis=1)])
+    extremes = to_grey(extremes, dips.light[:, None])
     flags = {
         "light": dips.light,
         "shadow": step > SHADOW,
-        "clipped": (dips.profile[:, MIDDLE] < 2.5) | (dips.surface.max(axis=1) > 253.5),
+        "clipped": (extremes.min(axis=1) < 2.5) | (extremes.max(axis=1) > 253.5),
         "faint": significance < FAINT,
-        "blurred": gaps.blur[section] > np.maximum(2, width / 3),
+        "blurred": blur > np.maximum(BLURRED_PX, width / 2),
         "unreadable": ~readable,
     }
-    of_texture = noise[section] * size / gaps.contrast[section].clip(min=0.1)
-    doubt = priors.error_share + 0.15 * flags["light"] + 0.15 * flags["clipped"]
-    doubt += 0.2 * flags["faint"] + 0.3 * ~course.clear
-    # Blur in linear light draws a dark crack's edges inwards, and no profile gives it away.
-    of_blur = np.minimum(gaps.blur[section] - 0.35, width / 2.5).clip(min=0)
-    terms = [gaps.spread[section], of_texture, of_blur, 0.4 * step * size, doubt * width]
-    deviation = np.sqrt(priors.error_px**2 + np.square(terms).sum(axis=0))
+    doubts = [
+        gaps.spread[section],
+        noise[section] * size / gaps.contrast[section].clip(min=0.1),
+        priors.tone_error * np.minimum(width, 2 * blur),
+        priors.error_share * width,
+        0.25 * step * size,
+        0.15 * width * (flags["light"] | flags["clipped"]),
+        0.2 * width * flags["faint"],
+        0.3 * width * ~course.clear,
+    ]
+    deviation = np.sqrt(priors.error_px**2 + np.square(doubts).sum(axis=0))
     floor = dips.surface[:, MIDDLE] * (1 - gaps.contrast[section])
     return Widths(
         by_station(dips.xy),
         dips.tangent[POINTS // 2 :: POINTS],
         width,
         NINE_IN_TEN * deviation,
-        gaps.blur[section],
+        blur,
         depth.clip(0, 1),
         significance,
         readable,
         np.sum([FLAG_BITS[name] * raised for name, raised in flags.items()], 0).astype(np.uint8),
-        np.where(dips.light, 255 - floor, floor),
+        to_grey(floor, dips.light),
     )
 
 
