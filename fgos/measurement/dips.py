@@ -32,7 +32,7 @@ SECTION_STATIONS = 8
 
 @dataclass
 class Dips:
-    """One for each station. Levels are of light (see ``tones``), and a light line's are negatives."""
+    """One for each station. Levels are of light, and negatives where the line is pale."""
 
     xy: np.ndarray  # (POINTS * S, 2) the middle of the dip
     tangent: np.ndarray  # (POINTS * S, 2)
