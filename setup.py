@@ -21,7 +21,7 @@ setup(
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.11,<3.15",  # ONNX Runtime has no wheel for 3.15
     packages=[
         *find_namespace_packages(include=["fgos*", "mmseg_fgos*"], exclude=["*__pycache__"]),
         "mmseg_fgos.configs",
@@ -35,7 +35,6 @@ setup(
     },
     install_requires=[*LIGHT, *requirements("runtime")],
     extras_require={
-        "export": [],  # ONNX is always installed; the name stays valid
         "geo": ["rasterio"],
         "mamba": ["mamba-ssm"],
         "tests": requirements("tests"),

@@ -39,6 +39,7 @@ COMMANDS = {
     "export": ("mmseg_fgos.cli.export", "write a model as ONNX or safetensors"),
     "demo": ("mmseg_fgos.cli.demo", "train, test and report on generated cracks"),
 }
+_NO_DLL = "DLL load failed"  # as Python says on Windows
 
 
 def _load(path: str) -> ModuleType:
@@ -125,8 +126,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             return args.run(args) or 0
     except KeyboardInterrupt:
         return 130
-    except (FGOSError, OSError, MemoryError) as error:
-        if debug:
+    except (FGOSError, OSError, MemoryError, ImportError) as error:
+        if debug or (isinstance(error, ImportError) and _NO_DLL not in str(error)):
             raise
         print(printable(f"fgos {argv[0]}: {_cause(error)}"), file=sys.stderr)
         return 1
@@ -135,6 +136,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _cause(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "There is not enough free memory."
+    if isinstance(error, ImportError):
+        return f"{error} Install Microsoft's Visual C++ Redistributable (x64), and try again."
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}."
     return str(error)

@@ -7,6 +7,7 @@ import io
 import struct
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -123,7 +124,7 @@ def from_profile(profile: bytes) -> Curve | None:
         """Of (N, 3) values from 0 to 1."""
         grey = profile[16:20] == b"GRAY"
         values = colours[None, :, 0] if grey else colours[None]
-        spaces = dict(colorspace="gray" if grey else "rgb", outcolorspace="xyz")
+        spaces: dict[str, Any] = dict(colorspace="gray" if grey else "rgb", outcolorspace="xyz")
         target = imagecodecs.cms_profile("xyz")
         return imagecodecs.cms_transform(
             values.astype(np.float32), profile, target, **spaces, outdtype="f", intent=1

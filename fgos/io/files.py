@@ -4,9 +4,9 @@ import errno
 import hashlib
 import json
 import os
-import platform
 import re
 import shutil
+import socket
 import sys
 import time
 import zlib
@@ -23,7 +23,7 @@ Watcher = Callable[[Path, Path], None]  # takes a finished file, and the place i
 # Windows refuses to move or delete a file while a virus scanner or an indexer looks at it.
 RETRY_PAUSES_S = (0.02, 0.05, 0.15, 0.4)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_MACHINE = f"{zlib.crc32(platform.node().encode(errors='replace')):08x}"
+_MACHINE = f"{zlib.crc32(socket.gethostname().encode(errors='replace')):08x}"
 _PARTIAL = re.compile(
     r"\.partial-(?:(?P<pid>\d{1,9})-[0-9a-f]+(?:-(?P<machine>\w{8}))?(?:\..*)?|\w{8})"
 )

@@ -22,10 +22,11 @@ def load_whole(picture: Image.Image, data: bytes) -> Image.Image:
     file = io.BytesIO(data)
     JpegImageFile(file)  # reads up to the first scan, past thumbnails with ends of their own
     header = data.rindex(bytes([0xFF, _SCAN]), 0, file.tell())
-    end, coefficients = _follow_scans(data, header, len(picture.getbands()))
+    progressive = bool(picture.info.get("progressive"))
+    end, complete = _follow_scans(data, header, len(picture.getbands()), progressive)
     scans, closed = data[:end], data[end : end + 2] == _END
     if not closed:
-        if coefficients < 64 * len(picture.getbands()):
+        if not complete:
             raise ValueError("it is cut short")
         scans = _without_trailer(scans, header)
         picture = JpegImageFile(io.BytesIO(scans + _END))
@@ -33,31 +34,30 @@ def load_whole(picture: Image.Image, data: bytes) -> Image.Image:
 
     # Grey is the filling, or the wall. Only a decoder that ran dry would use further bytes.
     last = np.array(picture.getpixel((picture.width - 1, picture.height - 1)))
-    if not closed or picture.info.get("progressive") or (abs(last - 128) <= 1).all():
+    if not closed or progressive or (abs(last - 128) <= 1).all():
         longer = scans.rstrip(b"\xff") + _NOISE + _next_restart(scans) + _NOISE + _END
         if JpegImageFile(io.BytesIO(longer)).tobytes() != picture.tobytes():
             raise ValueError("it is cut short")
     return picture
 
 
-def _follow_scans(data: bytes, start: int, bands: int) -> tuple[int, int]:
-    """Where the scans end, and how many coefficients they give in full: 64 for each band is all."""
-    coefficients = 0
+def _follow_scans(data: bytes, start: int, bands: int, progressive: bool) -> tuple[int, bool]:
+    """Where the scans end, and whether they cover all 64 coefficients of every band."""
+    lacking = 64 * bands
     while found := _MARKER.search(data, start):
         at, kind = found.start(), found[0][1]
         length = int.from_bytes(data[at + 2 : at + 4])
-        segment = data[at + 4 : at + 2 + length]
-        complete = coefficients >= 64 * bands
-        if kind not in _BETWEEN_SCANS or len(segment) != length - 2:
-            return at, coefficients
-        if complete and _END not in data[at : at + length + 4]:  # a trailer's bytes, by chance
-            return at, coefficients
+        segment, start = data[at + 4 : at + 2 + length], at + 2 + length
+        is_segment = kind in _BETWEEN_SCANS and len(segment) == length - 2
+        # After the last scan, a trailer's bytes may look like a segment by chance.
+        if not is_segment or (lacking <= 0 and data[start : start + 2] != _END):
+            return at, lacking <= 0
         if kind == _SCAN and length >= 8:
-            first, last, bits = segment[-3:]
-            if not bits & 15:  # the lowest bit, which a progressive file sends last
-                coefficients += segment[0] * (last - first + 1)
-        start = at + 2 + length
-    return len(data), coefficients
+            # Some phones write zeros for these in a file that is not progressive.
+            first, last, bits = segment[-3:] if progressive else (0, 63, 0)
+            if not bits & 15:  # down to the lowest bit, which comes last
+                lacking -= segment[0] * (last - first + 1)
+    return len(data), lacking <= 0
 
 
 def _next_restart(scans: bytes) -> bytes:

@@ -9,7 +9,15 @@ import numpy as np
 
 from ..errors import FGOSError
 from .listing import some
-from .marks import MARGIN, VALUE_OPTION, AmbiguousMask, Mark, listed, parse_crack_value
+from .marks import (
+    IGNORE_OPTION,
+    MARGIN,
+    VALUE_OPTION,
+    AmbiguousMask,
+    Mark,
+    listed,
+    parse_crack_value,
+)
 from .masks import Mask, load_mask
 
 
@@ -55,12 +63,13 @@ class Census:
             return [f"Left out, as not crack: {_where(self.marks)}."] if self.marks else []
         rivals = any(_are_rivals(*pair) for pair in combinations(self.marks, 2))
         if rivals or {*map(_family, self.marks)} & {*map(_family, self.classes)}:
-            raise FGOSError(
+            message = (
                 f"The masks hold several classes: {_where(self.classes | self.marks)}. Which is "
                 f"crack? Name it with {VALUE_OPTION}; for several, put commas between them."
-                + " If 255 is unlabelled, set ignore_255=True (--ignore-255)."
-                * (Mark(255) in self.classes)
             )
+            if Mark(255) in self.classes:
+                message += f" If 255 is unlabelled, set {IGNORE_OPTION}."
+            raise FGOSError(message)
         # 0/1 and 0/255 are two spellings of one mask. Other mixtures may be, too.
         if len({"white" if _is_full(mark) else _family(mark) for mark in self.marks}) > 1:
             return [

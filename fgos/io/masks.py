@@ -113,7 +113,7 @@ def refuse_inverted(
     """
 
     def share(values: np.ndarray) -> float:
-        return np.count_nonzero(values == 1) / max(1, np.count_nonzero(values != IGNORE))
+        return float(np.count_nonzero(values == 1) / (np.count_nonzero(values != IGNORE) or 1))
 
     whole = share(labels)
     border = share(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]))
@@ -210,7 +210,8 @@ def _simplest(colours: np.ndarray, alpha: np.ndarray | None) -> Image.Image | np
         plane = np.ascontiguousarray(colours[..., 0])
         return Image.fromarray(plane) if plane.dtype == np.uint8 else plane
     planes = [np.broadcast_to(colours, (*colours.shape[:2], 3))]
-    planes += [] if alpha is None else [alpha]
+    if alpha is not None:
+        planes.append(alpha)
     for index, plane in enumerate(planes):
         peak = float(plane.max())
         gain = 255 if plane.dtype.kind == "f" and peak <= 1 else 255 / max(peak, 255)

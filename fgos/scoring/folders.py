@@ -49,7 +49,7 @@ def score_folders(
     size = {"native": None, "256": (256, 256)}[resolution] if resolution else _implied_size(pairs)
     predicted = Predictions([prediction for prediction, _ in pairs.values()], crack_value)
     console = Console(stderr=True)
-    counts, mostly_crack, flooded = [], [], []
+    counts, mostly_crack, inverted, flooded = [], [], [], []
     for name in track(pairs, "Scoring", console=console, disable=not console.is_terminal):
         prediction, label_path = pairs[name]
         probability = predicted.read(prediction)
@@ -59,6 +59,8 @@ def score_folders(
         label = mask.labels
         if np.count_nonzero(label == 1) > np.count_nonzero(label == 0):
             mostly_crack.append(label_path)
+            if np.count_nonzero(label == 1) > 3 * np.count_nonzero(label == 0):
+                inverted.append(label_path)
         elif np.count_nonzero(probability > threshold) > probability.size / 2:
             flooded.append(prediction.name)
         if size and label.shape != size:
@@ -81,6 +83,10 @@ def score_folders(
         raise FGOSError(
             f"{len(mostly_crack)} of {len(pairs)} labels look inverted: {mostly_crack[0]} is "
             f"mostly crack. If cracks are {fix} --invert."
+        )
+    if inverted:
+        raise FGOSError(
+            f"These labels look inverted, unlike the rest: {some(inverted)}. Mend them."
         )
     if flooded:
         warnings.append(

@@ -183,6 +183,8 @@ def test_a_jpeg_needs_all_its_pixels_but_no_end_marker(tmp_path, sample, options
     path = tmp_path / "a.jpg"
     Image.fromarray(sample("a", 48, 48)[0]).save(path, **options)
     whole, pixels = path.read_bytes()[:-2], read_image(path)
+    if not options:  # as in some phones' panoramas, the scan's header names no coefficients
+        whole = whole.replace(b"\x03\x11\x00\x3f\x00", b"\x03\x11\x00\x00\x00")
     noise = np.random.default_rng(0).bytes(9000)
     video = b"\0\0\0\x18ftypmp42" + b"table" * 900 + noise + b"\xff\xd9" + noise
     for ending in (b"", video, b"\0\0\xe1\x08Motion_Panorama" + video, noise, bytes(900)):

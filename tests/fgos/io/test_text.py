@@ -68,3 +68,11 @@ def test_redirected_output_takes_any_letter(tmp_path, setting, shown):
     command = [sys.executable, "-m", "fgos", "import", tmp_path, "--out", tmp_path / "Łódź"]
     done = subprocess.run(command, env=os.environ | setting, capture_output=True)
     assert done.returncode == 0 and done.stdout.count(shown) == 2, done
+
+
+def test_a_missing_visual_cpp_runtime_is_named(monkeypatch, capsys):
+    def fail(name):
+        raise ImportError("DLL load failed while importing onnxruntime_pybind11_state: not found.")
+
+    monkeypatch.setattr(cli, "_load", fail)
+    assert cli.main(["predict"]) == 1 and "Visual C++" in capsys.readouterr().err

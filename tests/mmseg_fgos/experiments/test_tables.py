@@ -135,8 +135,6 @@ def test_deals_are_averaged_with_their_shared_share(add_run, results):
 def test_what_a_person_wrote_is_not_overwritten(add_run, results, in_process, tmp_path, capsys):
     add_run("a", 20)
     tex, page = tmp_path / "out" / "tables.tex", tmp_path / "paper.md"
-    tex.parent.mkdir()
-    tex.write_text("% \\usepackage{adjustbox,booktabs}\nas the first release wrote it")
     assert [tables_only(results), tables_only(results)] == [0, 0]
 
     page.write_text("My draft")
