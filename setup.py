@@ -16,7 +16,7 @@ LIGHT = [line.replace("-headless", "") for line in requirements("light")]
 
 setup(
     name="mmseg-fgos",
-    version="0.1.0",
+    version="0.2.0",
     description="Find and measure cracks in photographs, and train the networks in MMSegmentation",
     long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -29,7 +29,17 @@ setup(
     ],
     package_dir={"fgos": "fgos", "mmseg_fgos": "mmseg_fgos", "mmseg_fgos.configs": "configs"},
     package_data={
-        "": ["*.safetensors", "*.onnx", "*.html", "*.css", "*.js", "*.json", "*.md", "LICENSE"],
+        "": [
+            "*.safetensors",
+            "*.onnx",
+            "*.html",
+            "*.css",
+            "*.js",
+            "*.json",
+            "*.pyi",
+            "*.md",
+            "LICENSE",
+        ],
         "fgos.data.published": ["*/*.txt"],
         "fgos.outputs.survey.templates": ["*.typ"],
     },

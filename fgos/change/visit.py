@@ -8,8 +8,8 @@ import numpy as np
 
 from ..alignment.features import Features, describe
 from ..errors import FGOSError
-from ..job.job import Job
 from ..job.results import Result
+from ..outputs.job import Job
 from .pieces import dense
 from .views import Sighting
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..io.decoding import MAX_MEGAPIXELS
 from ..io.files import printable
-from ..job.results import Inspection
+from ..job.results import Inspection, Status
 
 
 def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> None:
@@ -28,9 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> 
     parser.add_argument(
         "--min-area",
         type=int,
-        default=min_area,
         metavar="PX",
-        help="drop specks of fewer pixels (default: %(default)s)",
+        help=f"drop specks of fewer pixels (default: as in the last run, or {min_area})",
     )
     parser.add_argument(
         "--max-megapixels",
@@ -49,10 +48,12 @@ def inspect(function: Callable[..., Inspection], args: argparse.Namespace, **opt
     def total(column: str) -> int:
         return sum(result.totals.get(column, 0) for result in inspection.results)
 
-    statuses = [result.status for result in inspection.results]
+    statuses = Counter(result.status for result in inspection.results)
+    doubtful = statuses[Status.DOUBTFUL]
     print(
-        f"Pictures: {len(statuses)} ({statuses.count('cracks detected')} with cracks, "
-        f"{statuses.count('none detected')} with none detected, {len(inspection.failed)} failed; "
+        f"Pictures: {len(inspection.results)} ({statuses[Status.CRACKS]} with cracks, "
+        + (f"{doubtful} with only doubtful marks, " if doubtful else "")
+        + f"{statuses[Status.NONE]} with none detected, {len(inspection.failed)} failed; "
         f"{inspection.reused} already up to date). Cracks: {total('cracks')}."
     )
     opinions = Counter(
@@ -61,9 +62,9 @@ def inspect(function: Callable[..., Inspection], args: argparse.Namespace, **opt
     if opinions:
         said = (f"{word} for {n}" if len(opinions) > 1 else word for word, n in opinions.items())
         line = f"Second opinion: {', '.join(said)}."
-        if "used" in opinions:
+        if total("doubtful"):
             line += f" Doubtful pieces, not counted: {total('doubtful')}"
-            line += f" ({total('doubtful_to_check')} long or wide)." if total("doubtful") else "."
+            line += f" ({total('doubtful_to_check')} worth a look)."
         print(line)
     print(f"Report: {printable(str(inspection.report))}")
     return 1 if inspection.failed or inspection.unwritten else 0

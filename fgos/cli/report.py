@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from ..io.files import as_path, printable, require_file
-from ..job.job import Job
+from ..outputs.job import Job
 from ..outputs.survey.documents import FORMATS, write_report
 from ..outputs.survey.revisions import revisions
 from ..site.classes import OWN, SCHEMES, Scheme, load_scheme

@@ -274,7 +274,7 @@ def _read_results(root: Path) -> Layout | None:
     """An inspection's photographs, each with its mask as it has been corrected."""
     if not (root / "fgos-results.json").is_file():
         return None
-    from ..job import training_pairs
+    from .reviewed import training_pairs
 
     found, notes = training_pairs(root)
     if not found:

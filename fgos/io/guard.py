@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import FGOSError
-from .files import atomic_path, file_digest, remove_partials, watching
+from .files import atomic_path, file_digest, printable, remove_partials, watching
 from .listing import IMAGE_SUFFIXES, is_stray
 from .unlisted import DEMO_MARKER, written_without_ledger
 
@@ -158,7 +158,7 @@ def _read_ledger(folder: Path) -> bytes:
 
 def _line(digest: str, name: str) -> bytes:
     """The name is in quotes, so no line is part of another, and a search of the bytes will do."""
-    return f"{digest} {json.dumps(name)}".encode()
+    return f"{digest} {json.dumps(printable(name))}".encode()
 
 
 def _add_line(folder: Path, digest: str, name: str) -> None:

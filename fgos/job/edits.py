@@ -1,170 +1,206 @@
-"""The file of a person's edits to one photograph. Each is a shape or a value, never a number."""
+"""A person's edits to one photograph. Each is a shape or a value, never a crack's number.
 
-import hashlib
-import json
+Edits are stored, so a new field needs a default under which stored edits do what they did.
+"""
+
 import secrets
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Sequence
 from datetime import datetime
-from pathlib import Path
-from typing import Any
+from enum import StrEnum
+from typing import Annotated, Any, TypeVar
 
-from ..io.files import write_text
+import msgspec
+from msgspec import Meta, Struct, field
+
 from ..measurement.plane import MM_PER_PX_RANGE, Plane
-from .records import (
-    STORE_VERSION,
-    Newer,
-    checker,
-    is_number,
-    is_table,
-    parse_versioned,
-    reading,
-    require,
-)
-from .results import FREE, REVIEWS, UNREVIEWED, Result
-
-Edit = dict[str, Any]
+from .records import Polygon, fingerprint, plain
 
 MAX_STROKE_PX = 1000
-ADDING = ("trace", "restore", "mask")
-SHAPING = (*ADDING, "reject", "cut", "outline", "exclude")
-PRIVATE = ("runs", "basis", "reach_px", "photograph", "plane")
+MAX_COORDINATE = 10_000_000
 
-_text = checker(str)
-
-
-def _points(least: int) -> Callable[[Any], bool]:
-    return lambda points: is_table(points, 2, least)
-
-
-def _stroke(value: Any) -> bool:
-    return is_number(value) and 0 < value <= MAX_STROKE_PX
+Coordinate = Annotated[float, Meta(gt=-MAX_COORDINATE, lt=MAX_COORDINATE)]
+Point = Annotated[list[Coordinate], Meta(min_length=2, max_length=2)]
+Index = Annotated[int, Meta(ge=0, lt=MAX_COORDINATE)]
+Runs = list[tuple[Index, Index, Index]]  # the row, the first column, and the one after the last
+Stroke = Annotated[float, Meta(gt=0, le=MAX_STROKE_PX)]
+Millimetres = Annotated[float, Meta(ge=MM_PER_PX_RANGE[0], le=MM_PER_PX_RANGE[1])]
 
 
-def _millimetres(value: Any) -> bool:
-    return is_number(value) and MM_PER_PX_RANGE[0] <= value <= MM_PER_PX_RANGE[1]
+class Review(StrEnum):
+    UNREVIEWED = "unreviewed"
+    ACCEPTED = "accepted"
+    FREE = "free of cracks"
+    RETAKE = "retake"
+
+    @property
+    def signed_off(self) -> bool:
+        return self in (Review.ACCEPTED, Review.FREE)
 
 
-def _runs(runs: Any) -> bool:
-    return is_table(runs, 3, 0) and all(
-        type(y) is type(left) is type(right) is int and y >= 0 <= left < right
-        for y, left, right in runs
-    )
+def timestamp(time: datetime | None = None) -> str:
+    return (time or datetime.now()).astimezone().isoformat(timespec="seconds")
 
 
-_COMMON = {"id": _text, "time": _text, "photograph": _text}
-_CHOSEN = {
-    "runs": lambda runs: _runs(runs) and bool(runs),
-    "basis": _text,
-    "reach_px": _stroke,
-    "cracks": checker(list[int]),  # their numbers then, for people to read
-}
-FIELDS: dict[str, dict[str, Callable[[Any], bool]]] = {
-    "reject": _CHOSEN,
-    "restore": _CHOSEN,
-    "cut": {"points": _points(2)},
-    "outline": {"points": lambda points: points == [] or is_table(points, 2, 3)},
-    "exclude": {"points": _points(3)},
-    "trace": {"points": _points(2), "width_px": _stroke},
-    "gauge": {"points": _points(1), "width_mm": lambda mm: mm is None or _millimetres(mm)},
-    "scale": {
-        "plane": lambda plane: plane is None or bool(Plane.from_json(plane)),
-        "description": _text,
-    },
-    "status": {"status": lambda status: status in REVIEWS},
-    "note": {"points": _points(0), "text": _text},
-    "mask": {"runs": _runs, "copy": _text},
-}
+class Edit(Struct, frozen=True, kw_only=True, tag_field="kind"):
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    time: str = field(default_factory=timestamp)
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
 
 
-def new_edit(result: Result, kind: str, **fields: Any) -> Edit:
-    time = datetime.now().astimezone().isoformat(timespec="seconds")
-    common = {"id": secrets.token_hex(6), "time": time, "photograph": result.identity}
-    return {"kind": kind, **common, **fields}
+class Choice(Edit, frozen=True, kw_only=True):
+    """Pieces that a person chose."""
+
+    runs: Annotated[Runs, Meta(min_length=1)]
+    basis: str  # of the detection that they were chosen in
+    reach_px: Stroke  # how far from them another detection's pixels are still theirs
+    cracks: list[int]  # their numbers then, for people to read
 
 
-def _content(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return _encode([])
+class Reject(Choice, frozen=True, tag="reject"):
+    pass
 
 
-def _encode(edits: list[Edit]) -> bytes:
-    lines = ",\n".join(json.dumps(edit, allow_nan=False) for edit in edits)
-    return f'{{"format_version": {STORE_VERSION}, "edits": [\n{lines}\n]}}\n'.encode()
+class Restore(Choice, frozen=True, tag="restore"):
+    pass
 
 
-def edits_digest(edits: list[Edit] | Path) -> str:
-    """The same for a list and for the file that it was written to."""
-    if isinstance(edits, list):
-        return hashlib.sha256(_encode(edits)).hexdigest()
-    with reading(edits, ""):
-        return hashlib.sha256(_content(edits).replace(b"\r\n", b"\n")).hexdigest()
+class Cut(Edit, frozen=True, tag="cut"):
+    points: Annotated[list[Point], Meta(min_length=2)]
 
 
-def read_edits(path: Path) -> list[Edit]:
-    """All edits, those of earlier pictures under the same name too."""
-    with reading(path, "It holds a person's edits: put back a copy, or move it away."):
-        edits = []
-        stored = parse_versioned(_content(path))["edits"]
-        require(isinstance(stored, list))
-        for edit in stored:
-            require(_text(edit["kind"]))
-            if edit["kind"] not in FIELDS:
-                raise Newer(f"holds an edit of an unknown kind, {edit['kind'][:20]!r}")
-            checks = {"kind": _text} | _COMMON | FIELDS[edit["kind"]]
-            require(all(check(edit[key]) for key, check in checks.items()))
-            edits.append({key: edit[key] for key in edit if key in checks})
-    return edits
+class Outline(Edit, frozen=True, tag="outline"):
+    points: list[Point]  # none removes the outline
 
 
-def write_edits(path: Path, edits: list[Edit]) -> None:
-    write_text(path, _encode(edits).decode())
+class Exclude(Edit, frozen=True, tag="exclude"):
+    points: Annotated[list[Point], Meta(min_length=3)]
 
 
-def public(edit: Edit) -> Edit:
-    return {key: value for key, value in edit.items() if key not in PRIVATE}
+class Trace(Edit, frozen=True, tag="trace"):
+    points: Annotated[list[Point], Meta(min_length=2)]
+    width_px: Stroke
 
 
-def review_of(edits: list[Edit]) -> str:
-    review = UNREVIEWED
+class Painting(Edit, frozen=True, tag="mask"):
+    """A mask as it was saved from an image editor."""
+
+    runs: Runs
+    copy: str  # where that file is kept
+    ends_verdict: bool = False
+
+
+class Gauge(Edit, frozen=True, tag="gauge"):
+    points: Annotated[list[Point], Meta(min_length=1)]
+    width_mm: Millimetres | None  # None removes the reading
+
+
+class SetScale(Edit, frozen=True, tag="scale"):
+    plane: Plane | None  # None goes back to the run's
+    description: str
+
+
+class Verdict(Edit, frozen=True, tag="status"):
+    status: Review
+    lapsed: bool = False  # the mask that it was given on was lost, before masks were kept with it
+
+
+class Remark(Edit, frozen=True, tag="note"):
+    points: list[Point]  # one on the crack that it is about, or none
+    text: str
+
+
+AnyEdit = (
+    Reject
+    | Restore
+    | Cut
+    | Outline
+    | Exclude
+    | Trace
+    | Painting
+    | Gauge
+    | SetScale
+    | Verdict
+    | Remark
+)
+ADDING = (Trace, Restore, Painting)
+SHAPING = (*ADDING, Reject, Cut, Outline, Exclude)
+PRIVATE = ("runs", "basis", "reach_px", "plane", "ends_verdict", "lapsed")
+
+Kind = TypeVar("Kind", bound=Edit)
+
+
+def of_kind(edits: Sequence[Edit], kind: type[Kind]) -> list[Kind]:
+    return [edit for edit in edits if isinstance(edit, kind)]
+
+
+def public(edit: Edit) -> dict[str, Any]:
+    """As ``Result.edits`` shows it."""
+    shown = {key: getattr(edit, key) for key in edit.__struct_fields__ if key not in PRIVATE}
+    return {"kind": edit.kind, **msgspec.to_builtins(shown, enc_hook=plain)}
+
+
+def standing_verdict(edits: Sequence[Edit]) -> Verdict | None:
+    """The last verdict, unless what came after it has ended it."""
+    verdict = None
     for edit in edits:
-        if edit["kind"] == "status":
-            review = edit["status"]
-        elif edit["kind"] in ADDING and review == FREE:
-            review = UNREVIEWED
-    return review
+        if isinstance(edit, Verdict):
+            verdict = None if edit.lapsed else edit
+        elif verdict and _ends(verdict, edit):
+            verdict = None
+    return verdict
 
 
-def shaping(edits: list[Edit]) -> list[Edit]:
+def _ends(verdict: Verdict, edit: Edit) -> bool:
+    if verdict.status == Review.FREE:
+        return isinstance(edit, ADDING)
+    return verdict.status == Review.ACCEPTED and isinstance(edit, Painting) and edit.ends_verdict
+
+
+def review_of(edits: Sequence[Edit]) -> Review:
+    verdict = standing_verdict(edits)
+    return verdict.status if verdict else Review.UNREVIEWED
+
+
+def shaping(edits: Sequence[Edit]) -> list[Edit]:
     """Those that bear on the mask, in order.
 
     "Free of cracks" rejects all that there is. Another status takes that back, but a crack that
     is added first builds on the empty mask.
     """
-    kept, outlined, overruled = [], False, False
+    kept: list[Edit] = []
+    outlined = overruled = False
     for edit in reversed(edits):
-        kind = edit["kind"]
-        if kind == "status":
-            kept += [edit] * (edit["status"] == FREE and not overruled)
+        if isinstance(edit, Verdict):
+            if edit.status == Review.FREE and not overruled:
+                kept.append(edit)
             overruled = True
-        elif kind == "outline":
-            kept += [edit] * (bool(edit["points"]) and not outlined)
+        elif isinstance(edit, Outline):
+            if edit.points and not outlined:
+                kept.append(edit)
             outlined = True
-        elif kind in SHAPING:
+        elif isinstance(edit, SHAPING):
             kept.append(edit)
-            overruled &= kind not in ADDING
+            if isinstance(edit, ADDING):
+                overruled = False
     return kept[::-1]
 
 
-def describe_changes(edits: list[Edit], gauges: int, scaled: bool, detected: bool) -> str:
+def geometry_key(basis: str, sheets: list[Polygon], edits: Sequence[Edit]) -> str:
+    """Of all that a photograph's layers depend on."""
+    return fingerprint(basis, sheets, [edit.id for edit in shaping(edits)])
+
+
+def describe_changes(edits: Sequence[Edit], gauges: int, scaled: bool, detected: bool) -> str:
     """What a person changed, in a few words."""
-    counts: Counter[str] = Counter()
+    counts = Counter(gauge=gauges, scale=int(scaled))
     for edit in shaping(edits):
-        counts[edit["kind"]] += len(edit["cracks"]) if "cracks" in edit else 1
-    counts.update(gauge=gauges, scale=scaled)
-    counts["status"] *= detected
+        counts[edit.kind] += len(edit.cracks) if isinstance(edit, Choice) else 1
+    if not detected:
+        counts["status"] = 0
     words = {
         "mask": "mask corrected in an image editor",
         "status": "all detections rejected",
@@ -178,7 +214,7 @@ def describe_changes(edits: list[Edit], gauges: int, scaled: bool, detected: boo
         "scale": "scale set",
     }
     return ", ".join(
-        text.format(counts[kind], s="s" * (counts[kind] > 1))
+        text.format(counts[kind], s="s" if counts[kind] > 1 else "")
         for kind, text in words.items()
         if counts[kind]
     )

@@ -1,7 +1,6 @@
 """The two ways from a file to a mask: a network finds the cracks, or the file is their mask."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,47 +8,45 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-import numpy as np
-
-from ..data.layouts import fold
 from ..errors import FGOSError
 from ..io.files import as_path
-from ..io.listing import LeftOut, describe_left_out
+from ..io.listing import LeftOut, describe_left_out, fold
 from ..io.mask_values import check_mask_values
-from ..io.masks import load_mask
+from ..io.masks import MASK_ENDING, load_mask, refuse_inverted
 from ..io.sources import Source
-from ..measurement import remove_specks
+from ..measurement.pieces import remove_specks
 from .inputs import find_inputs
-from .records import read_ledger
-from .results import Result, is_results
-from .store import Finding, Store
+from .job import StoredJob
+from .layout import is_results
+from .records import Run, Written
+from .results import Result
+from .store import Found
 
 if TYPE_CHECKING:
     from ..detection.detector import Detector
 
-Facts = dict[str, Any]  # fields of a Result
-
-MASK_ENDING = re.compile(r"[_\-. ](masks?|gt|lab|labels?)$")
-
 
 class Finder(Protocol):
+    masks: bool  # whether the inputs are masks already
     settings: dict[str, Any]  # all that the mask depends on, besides the file
     originals: dict[Path, Result]  # for inputs that are the masks of another folder of results
 
     def survey(self, inputs: list[Path], out: Path) -> list[str]:
         """Look at all the inputs before anything is written. Returns warnings."""
 
-    def photograph(self, before: Result) -> Path | None: ...
+    def photograph(self, path: Path) -> Path | None: ...
 
-    def would_improve(self, before: Result) -> bool:
+    def would_improve(self, before: Run) -> bool:
         """Whether a result with the same settings is worth computing again."""
 
     def __call__(
         self, path: Path, photograph: Source | None, on_progress: Callable[[float], None]
-    ) -> tuple[Finding, Facts]: ...
+    ) -> Found: ...
 
 
 class FromPhotograph:
+    masks = False
+
     def __init__(self, detector: "Detector", min_area: int) -> None:
         self.detector, self.min_area = detector, min_area
         self.settings = {**detector.settings, "min_area": min_area}
@@ -58,11 +55,11 @@ class FromPhotograph:
     def survey(self, inputs: list[Path], out: Path) -> list[str]:
         return []
 
-    def photograph(self, before: Result) -> Path | None:
-        return before.source
+    def photograph(self, path: Path) -> Path | None:
+        return path
 
-    def would_improve(self, before: Result) -> bool:
-        return (before.second_opinion or "").startswith("unavailable") and self._has_second_opinion
+    def would_improve(self, before: Run) -> bool:
+        return before.lacked_dinov2 and self._has_second_opinion
 
     @cached_property
     def _has_second_opinion(self) -> bool:
@@ -74,43 +71,47 @@ class FromPhotograph:
 
     def __call__(
         self, path: Path, photograph: Source | None, on_progress: Callable[[float], None]
-    ) -> tuple[Finding, Facts]:
+    ) -> Found:
         assert photograph
         found = self.detector.detect(photograph, on_progress, self.min_area)
-        facts = dict(
-            scales=found.scales, run_notes=found.notes, second_opinion=found.second_opinion
-        )
-        return Finding(found.mask, found.doubtful, found.probability, photograph), facts
+        run = Run(scales=found.scales, notes=found.notes, second_opinion=found.second_opinion)
+        return Found(run, found.mask, found.doubtful, found.probability)
 
 
 class FromMask:
+    masks = True
+
     def __init__(
         self, options: dict[str, Any], min_area: int, photos: str | Path | None, max_pixels: int
     ) -> None:
         self.options, self.min_area = {**options, "max_pixels": max_pixels}, min_area
         self.settings = {k: v for k, v in options.items() if v is not None} | {"min_area": min_area}
-        self.photos, self.max_pixels = photos, max_pixels
+        self.photos = photos
         self.originals: dict[Path, Result] = {}
         self.pairs: dict[Path, Path] = {}
 
     def survey(self, inputs: list[Path], out: Path) -> list[str]:
-        stores: dict[Path, Store] = {}
-        for mask in inputs:
-            if mask.parent.name == "masks" and is_results(folder := mask.parent.parent):
-                if folder not in stores:
-                    stores[folder] = Store(folder, self.max_pixels, read_only=True)
-                if (original := stores[folder].find(mask.stem)) and not original.error:
-                    self.originals[mask] = original
+        for folder in {mask.parent.parent for mask in inputs if mask.parent.name == "masks"}:
+            if is_results(folder):
+                self._take_originals(StoredJob(folder, read_only=True), set(inputs))
         warnings = self._pair(inputs, as_path(self.photos), out) if self.photos else []
-        warnings += [
-            f"{mask} may lack its latest edits. Open `fgos review {result.out}` to write them."
-            for mask, result in self.originals.items()
-            if any(edit["kind"] != "mask" for edit in result.edits)
-            and read_ledger(result.path("written")).get("revision") != result.revision
-        ]
         with suppress(MemoryError):  # that mask fails by itself, later
             warnings += check_mask_values(inputs, **self.options)
         return warnings
+
+    def _take_originals(self, job: StoredJob, masks: set[Path]) -> None:
+        written = job.cache.all("written", Written)
+        for result in job.results():
+            path = result.path("mask")
+            if path not in masks or result.error:
+                continue
+            self.originals[path] = result
+            edited = any(edit["kind"] != "mask" for edit in result.edits + result.undone)
+            if edited and result.id in written and written[result.id].geometry != result.geometry:
+                raise FGOSError(
+                    f"{path} lacks its latest edits. Open {job.out} with `fgos review` to write "
+                    "them."
+                )
 
     def _pair(self, masks: list[Path], photos: Path, out: Path) -> list[str]:
         """A mask's photograph has its stem, less any "_mask"; of several, the likest folders."""
@@ -144,21 +145,21 @@ class FromMask:
         ]
         return warnings + describe_left_out(unused)
 
-    def photograph(self, before: Result) -> Path | None:
-        """As given now; else that of the result whose mask this is; else as given last time."""
-        if before.source in self.pairs:
-            return self.pairs[before.source]
-        for result in filter(None, (self.originals.get(before.source), before)):
-            if result.photograph not in (None, before.source) and result.photograph.is_file():
-                return result.photograph
+    def photograph(self, path: Path) -> Path | None:
+        """As given now, or else that of the result whose mask this is."""
+        if path in self.pairs:
+            return self.pairs[path]
+        original = self.originals.get(path)
+        if original and original.photograph and original.photograph.is_file():
+            return original.photograph
         return None
 
-    def would_improve(self, before: Result) -> bool:
+    def would_improve(self, before: Run) -> bool:
         return False
 
     def __call__(
         self, path: Path, photograph: Source | None, on_progress: Callable[[float], None]
-    ) -> tuple[Finding, Facts]:
+    ) -> Found:
         loaded = load_mask(path, **self.options)
         mask, notes = loaded.labels == 1, list(loaded.notes)
         if photograph and tuple(photograph.size) != mask.shape:
@@ -166,12 +167,10 @@ class FromMask:
                 f"{path} has {mask.shape[1]} × {mask.shape[0]} px, but its photograph "
                 f"{photograph.path.name} has {photograph.size[1]} × {photograph.size[0]}."
             )
-        if np.count_nonzero(mask) > mask.size / 2:
-            notes.append("Most of this mask is crack. Black cracks on white need --invert.")
+        refuse_inverted(path, loaded.labels, **self.options)
         if photograph is None and (original := self.originals.get(path)) and original.photograph:
             notes.append(f"The photograph {original.image} is gone, so widths are the mask's.")
-        facts = dict(scales=[], run_notes=notes, second_opinion=None)
-        return Finding(remove_specks(mask, self.min_area), photograph=photograph), facts
+        return Found(Run(notes=notes), remove_specks(mask, self.min_area))
 
 
 def _shared_folders(mask: Path, photograph: Path) -> tuple[int, int]:

@@ -8,10 +8,12 @@ from functools import cache
 from pathlib import Path
 
 from ..errors import FGOSError
-from ..io.files import as_path
-from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files, why_unreadable
-from .records import read_record
-from .results import FILES, FOLDERS, MARKER, TABLES, TILES, is_results
+from ..io.files import as_path, printable
+from ..io.guard import is_listed
+from ..io.kinds import why_left_out
+from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files
+from .job import StoredJob
+from .layout import EDITS, FILES, FOLDERS, MARKER, TABLES, TILES, file_of, is_results
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -19,9 +21,8 @@ Paths = str | Path | Iterable[str | Path]
 _OWNED = [
     *(re.compile(re.escape(file).replace(r"\{\}", "([^/]+)")) for file in FILES.values()),
     re.compile(f"{TILES}/([^/]+)/[^/]+"),
-    re.compile(r"edits/([^/]+)\.[0-9a-f]{12}\.png"),
 ]
-_OURS = FOLDERS | {"survey", MARKER, *TABLES}
+_OURS = FOLDERS | {EDITS, "survey", MARKER, *TABLES}
 
 
 def find_inputs(
@@ -32,7 +33,7 @@ def find_inputs(
     What an inspection wrote is no input, except for ``masks`` that are asked for by name and
     belong to another folder than ``out``. The ``table`` of scales does not count as left out.
     """
-    holds_results = cache(is_results)
+    holds_results, names = cache(is_results), cache(_names_in)
 
     def home(file: Path) -> tuple[Path, str] | None:
         """The folder of results among whose files this one lies, and its path there."""
@@ -44,7 +45,7 @@ def find_inputs(
     given_paths = [as_path(p) for p in ([paths] if isinstance(paths, str | Path) else paths)]
     where = ", ".join(map(str, given_paths))
     if not any(map(os.path.exists, given_paths)):
-        links = " A link leads nowhere." * any(map(os.path.islink, given_paths))
+        links = " A link leads nowhere." if any(map(os.path.islink, given_paths)) else ""
         raise FGOSError(f"There is no file or folder at {where}.{links}")
     found: dict[Path, int] = {}
     left_out: list[LeftOut] = []
@@ -65,10 +66,13 @@ def find_inputs(
             top = inner.partition("/")[0]
             asked = masks and top == "masks" and folder != out
             asked = asked and Path(os.path.realpath(given)).is_relative_to(f"{folder}/masks")
-            if folder and not asked and _is_output(folder, inner):
+            if folder and not asked and _is_output(folder, inner, names(folder)):
                 outputs += 1
             elif folder and not asked and top in ("masks", "overlays", "records"):
                 left_out.append(LeftOut(file, "it lies among results; move it to be inspected"))
+            elif (reason := why_left_out(file, masks=masks)) is not None:
+                if reason:
+                    left_out.append(LeftOut(file, reason))
             else:
                 found.setdefault(absolute, len(file.relative_to(given).parts) if is_folder else 1)
     used = table and _absolute(table)
@@ -89,11 +93,19 @@ def _absolute(file: Path) -> Path:
     return Path(os.path.realpath(file.parent), file.name)
 
 
-def _is_output(folder: Path, inner: str) -> bool:
-    names = (match[1] for pattern in _OWNED if (match := pattern.fullmatch(inner)))
+def _names_in(folder: Path) -> dict[str, list[str]]:
+    """The names of a job's photographs, each with the files that it has in geo/."""
+    with suppress(FGOSError):
+        listed = StoredJob(folder, read_only=True).store.listed()
+        return {entry.name: entry.geo for entry, _ in listed}
+    return {}
+
+
+def _is_output(folder: Path, inner: str, known: dict[str, list[str]]) -> bool:
+    """Whether a job wrote this file, or keeps it for a person."""
+    if inner in (MARKER, *TABLES) or re.fullmatch(rf"{EDITS}/.+\.[0-9a-f]{{12}}\.\w+", inner):
+        return True
+    names = [printable(match[1]) for pattern in _OWNED if (match := pattern.fullmatch(inner))]
     if inner.startswith("geo/"):  # only some results have files there
-        with suppress(FGOSError):
-            return any("geotiff" in read_record(folder, name).files for name in names)
-        return False
-    vouchers = (FILES[kind].format(name) for name in names for kind in ("record", "written"))
-    return inner in (MARKER, *TABLES) or any(not why_unreadable(folder / v) for v in vouchers)
+        return any(known.get(name) for name in names) or is_listed(folder / inner)
+    return any(name in known or is_listed(file_of(folder, "mask", name)) for name in names)

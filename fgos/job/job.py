@@ -1,125 +1,184 @@
-"""A folder of results as a person works with it: reading, correcting and writing it."""
+"""A job as a person works with it: reading it, and correcting it."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
 
 from ..errors import FGOSError
 from ..io.decoding import pixel_limit
-from ..io.files import as_path
-from .outputs import Outputs
-from .pixels import memory_errors
+from ..io.files import as_path, printable
+from .cache import Cache
+from .edits import Edit, Painting
+from .layout import MARKER, is_results
+from .photographs import memory_errors
+from .records import Entry, fingerprint
 from .replay import CRACK
 from .requests import make_edit
-from .results import MARKER, Result, is_results
+from .results import Result
+from .settings import KEY as SETTINGS_KEY
+from .settings import Settings
 from .store import State, Store
+
+Value = TypeVar("Value")
 
 
 class Stale(FGOSError):
     """The photograph has changed since the caller last read it."""
 
 
-class Job:
+class StoredJob:
     """The photographs in a folder that ``predict`` or ``measure`` wrote, each by its ``name``.
 
-    Threads may share one, and other processes may use the folder meanwhile. Unless ``read_only``,
-    reading also saves what it finds unsaved: a mask corrected in an image editor, or a record in
-    the format of an earlier release.
+    Threads may share one, and other processes may use the folder meanwhile. ``fgos.Job`` is this,
+    and also writes the masks, tables and pages.
     """
 
     def __init__(
         self, folder: str | Path, read_only: bool = False, max_megapixels: float | None = None
     ) -> None:
-        if not is_results(as_path(folder)):
+        self.out, self.read_only = as_path(folder).resolve(), read_only
+        if not is_results(self.out):
             raise FGOSError(
                 f"{folder} is no folder of results: it has no {MARKER}. Give the --out of "
                 "`fgos predict` or `fgos measure`."
             )
-        self.out, self.read_only = as_path(folder).resolve(), read_only
-        self._store = Store(self.out, pixel_limit(max_megapixels), read_only)
-        self._outputs = Outputs(self._store)
+        self.store = Store(self.out, pixel_limit(max_megapixels), read_only)
 
     def results(self) -> list[Result]:
-        """All of them by ``image``, those that failed too."""
-        return self._store.results()
+        """All of them by ``image``, those that failed or are missing too."""
+        return self.store.results()
 
     def __contains__(self, name: object) -> bool:
-        return isinstance(name, str) and self._store.find(name) is not None
+        return isinstance(name, str) and bool(self.store.listed("name", printable(name)))
 
     def __getitem__(self, name: str) -> Result:
-        if not isinstance(name, str) or not (result := self._store.find(name)):
-            raise FGOSError(f"{self.out} has no photograph named {name!r}.")
-        return result
+        return self.store.results("id", self._entry(name).id)[0]
 
     def picture(self, name: str) -> np.ndarray:
         """Read-only uint8 (H, W, 3) RGB: the upright photograph, or a mask that has none."""
-        result = self._inspected(name)
-        with memory_errors(result.image):
-            if result.photograph is None:
-                grey = (self._store.pixels.model(result) & CRACK) * np.uint8(255)
+        entry = self._entry(name)
+        with memory_errors(entry.image):
+            if entry.photograph is None or entry.error:
+                grey = (self.store.found(self._load(entry)) & CRACK) * np.uint8(255)
                 return _read_only(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
-            with self._store.pixels.photograph(result) as source:
+            with self.store.photographs.open(entry) as source:
                 return _read_only(source.reader(source.size)(0, source.size[0]))
 
     def layers(self, name: str) -> np.ndarray:
         """Read-only uint8 (H, W) after the edits, with the bits of ``replay``."""
-        with memory_errors(self._inspected(name).image), self._store.lock(name):
-            return _read_only(self._store.layers(self._store.load(name)))
+        entry = self._entry(name)
+        with memory_errors(entry.image):
+            return _read_only(self.store.layers(self._load(entry)))
 
     def mask(self, name: str) -> np.ndarray:
         """bool (H, W): the cracks, after the edits."""
         return (self.layers(name) & CRACK).view(bool)
 
-    def edit(self, name: str, kind: str, /, expect: str | None = None, **fields: Any) -> Result:
-        """Make an edit, save it and measure what it changed. ``refresh`` writes the other files.
+    def edit(
+        self,
+        name: str,
+        kind: str,
+        /,
+        expect: str | None = None,
+        replaces: str | None = None,
+        **fields: Any,
+    ) -> Result:
+        """Make an edit, save it and measure what it changed.
 
-        Raises ``Stale`` if ``expect`` is given and is not the photograph's ``revision``.
+        Raises ``Stale`` if ``expect`` is given and is not the photograph's ``revision``. The edit
+        with the id ``replaces``, if it is of this kind, is taken back at the same time.
         """
-        store = self._store
-        with memory_errors(self._editable(name).image), store.lock(name):
-            state = self._expected(name, expect)
-            edit = make_edit(state.result, lambda: store.layers(state), kind, fields)
-            return store.save(store.derive(State(state.result, [*state.stored, edit]))).result
+        with self._editing(name, expect) as state:
+            layers = cache(partial(self.store.layers, state))
+            edit = make_edit(self.store.result(state), layers, kind, fields)
+            kept = [old for old in state.edits if (old.id, old.kind) != (replaces, kind)]
+            return self._save(state, [*kept, edit])
 
     def undo(self, name: str, edit_id: str | None = None, expect: str | None = None) -> Result:
         """Take back the photograph's last edit, or the one with this id."""
-        store = self._store
-        with memory_errors(self._editable(name).image), store.lock(name):
-            state = self._expected(name, expect)
-            chosen = [edit for edit in state.result.edits if edit_id in (None, edit["id"])]
+        with self._editing(name, expect) as state:
+            chosen = [edit for edit in state.edits if edit_id in (None, edit.id)]
             if not chosen:
-                raise FGOSError(f"{state.result.image} has no such edit to undo.")
-            kept = [edit for edit in state.stored if edit["id"] != chosen[-1]["id"]]
-            anew = chosen[-1]["kind"] == "mask"
-            return store.save(store.derive(State(state.result, kept), anew=anew)).result
+                raise FGOSError(f"{state.entry.image} has no such edit to undo.")
+            return self._save(state, [edit for edit in state.edits if edit is not chosen[-1]])
 
-    def refresh(self) -> list[str]:
-        """Write the masks, pictures, tables and report that are out of date. Returns warnings."""
-        self._check_writable()
-        problems = self._outputs.write_all(self.results())
-        warnings, unwritten = self._outputs.write_tables()
-        return problems + warnings + unwritten
+    def redo(self, name: str, edit_id: str, expect: str | None = None) -> Result:
+        """Put an edit of ``Result.undone`` back in its place."""
+        with self._editing(name, expect) as state:
+            chosen = [edit for edit in state.undone if edit.id == edit_id]
+            if not chosen:
+                raise FGOSError(f"{state.entry.image} has no such edit to redo.")
+            edits = self.store.database.in_order(state.entry.id, state.edits + chosen)
+            return self._save(state, edits)
 
-    def _check_writable(self) -> None:
+    def stored(self, key: str, value_type: Any, default: Value) -> Value:
+        """What a person has said of the whole job under this key, as any type of msgspec's."""
+        return self.store.database.stored(key, value_type, default)
+
+    def update(
+        self, key: str, value_type: Any, default: Value, change: Callable[[Value], Value]
+    ) -> Value:
+        """Store ``change(old value)``. Other writers wait meanwhile, so it must not use the job."""
+        self.check_writable()
+        return self.store.database.update(key, value_type, default, change)
+
+    @property
+    def settings(self) -> Settings:
+        """The weights and settings of its last run."""
+        return self.stored(SETTINGS_KEY, Settings, Settings())
+
+    @property
+    def cache(self) -> Cache:
+        """For anything that can be made again. Keys that are a ``Result.id`` leave with it."""
+        return self.store.cache
+
+    @property
+    def revision(self) -> str:
+        """Changes with any photograph, edit or stored value."""
+        revisions = [result.revision for result in self.results()]
+        return fingerprint(revisions, self.store.database.value_stamps())
+
+    def check_writable(self) -> None:
         if self.read_only:
             raise FGOSError(f"{self.out} was opened for reading only.")
 
-    def _inspected(self, name: str) -> Result:
-        if (result := self[name]).error:
-            raise FGOSError(f"{result.image} has no result: {result.error}")
-        return result
+    def _entry(self, name: str) -> Entry:
+        if isinstance(name, str) and (listed := self.store.listed("name", printable(name))):
+            return listed[0].entry
+        raise FGOSError(f"{self.out} has no photograph named {name!r}.")
 
-    def _editable(self, name: str) -> Result:
-        self._check_writable()
-        return self._inspected(name)
-
-    def _expected(self, name: str, revision: str | None) -> State:
-        state = self._store.load(name)
-        if state.result.error or revision not in (None, state.result.revision):
-            raise Stale(f"{state.result.image} was changed elsewhere. Look at it again.")
+    def _load(self, entry: Entry) -> State:
+        state = self.store.load(entry)
+        if state.record is None or entry.error:
+            raise FGOSError(f"{entry.image} has no result: {self.store.result(state).error}")
         return state
+
+    @contextmanager
+    def _editing(self, name: str, expect: str | None) -> Iterator[State]:
+        self.check_writable()
+        entry = self._entry(name)
+        with memory_errors(entry.image), self.store.lock(entry.id):
+            state = self.store.save(self._load(entry))
+            if expect is not None and expect != self.store.result(state).revision:
+                raise Stale(f"{entry.image} was changed elsewhere. Look at it again.")
+            yield state
+
+    def _save(self, state: State, edits: list[Edit]) -> Result:
+        before, after = ({edit.id for edit in each} for each in (state.edits, edits))
+        undone = [edit for edit in state.undone + state.edits if edit.id not in after]
+        changed = [edit for edit in state.edits + edits if edit.id in before ^ after]
+        # A verdict that comes to stand again brings back the mask that it was given on.
+        record = self.store.database.verdict_record(state.entry.id, edits) or state.record
+        state = replace(state, edits=edits, undone=undone, record=record, unsaved=True)
+        # Painting can change a piece and leave its box and its area as they were.
+        anew = any(isinstance(edit, Painting) for edit in changed)
+        return self.store.result(self.store.save(self.store.derive(state, anew)))
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from itertools import count
 import numpy as np
 
 from ..measurement.crack import Crack
+from .records import Contents, Layer, Piece, Polygon
 from .regions import Box, Region
 from .replay import DEEDS, LAYER_BITS
-from .results import LAYERS, Contents, Piece, Polygon
 
 # A bool (H, W) mask and whether it holds cracks, to their figures and whether those are final
 Measure = Callable[[np.ndarray, bool], tuple[list[Crack], bool]]
@@ -19,35 +19,34 @@ Measure = Callable[[np.ndarray, bool], tuple[list[Crack], bool]]
 REACH_PX = 12
 
 
-def regions_by_box(marked: Region, layer: str) -> dict[Box, Region]:
+def regions_by_box(marked: Region, layer: Layer) -> dict[Box, Region]:
     return {region.box: region for region in marked.having(LAYER_BITS[layer]).split()}
 
 
 def find_pieces(
-    layers: np.ndarray, before: Contents, measure: Measure, *, same_pixels: bool, renumber: bool
+    marked: Region, size: tuple[int, int], before: Contents, measure: Measure, *, same_pixels: bool
 ) -> Contents:
-    """Measure the connected pieces of uint8 (H, W) layers.
+    """Measure the connected pieces of the layers of a picture of (H, W).
 
     With ``same_pixels``, a piece with the box and area of one ``before`` keeps its figures.
     """
-    marked = Region.of(layers)
     found: list[tuple[Piece, Region]] = []
-    for layer in LAYERS:
+    reusable = before.pieces if same_pixels else []
+    for layer in Layer:
         regions = regions_by_box(marked, layer)
-        for piece in before.pieces if same_pixels else ():
+        for piece in reusable:
             alike = piece.box in regions and regions[piece.box].area == piece.crack.area_px
-            if alike and (piece.final or layer != "cracks"):
+            if alike and (piece.final or layer != Layer.CRACKS):
                 found.append((replace(piece, layer=layer), regions.pop(piece.box)))
         if regions:
-            mask = np.zeros(layers.shape, bool)
+            mask = np.zeros(size, bool)
             for region in regions.values():
                 region.fill(mask)
-            cracks, final = measure(mask, layer == "cracks")
+            cracks, final = measure(mask, layer == Layer.CRACKS)
             pieces = [Piece(crack, layer, final=final) for crack in cracks]
             found += [(piece, regions[piece.box]) for piece in pieces]
-    found.sort(key=lambda pair: (LAYERS.index(pair[0].layer), -pair[0].crack.length_px))
+    found.sort(key=lambda pair: (list(Layer).index(pair[0].layer), -pair[0].crack.length_px))
 
-    before = Contents() if renumber else before
     known = before.retired | {str(piece.box): piece.crack.crack for piece in before.pieces}
     numbers = _numbers(found, before.pieces, known)
     pieces = [

@@ -1,246 +1,226 @@
-"""The stored form of a result. All that is read is checked, since disks and people alter it."""
+"""What is stored of a photograph: its entry in the job, and the record of what was found in it."""
 
-import json
+import hashlib
 import os
-from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import fields
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
 from functools import cache
 from pathlib import Path
-from types import UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Self
+from urllib.parse import quote, unquote_to_bytes
 
+import msgspec
 import numpy as np
+from msgspec import Struct
 
-from ..errors import FGOSError
-from ..io.files import atomic_path, write_json
+from .. import __version__
+from ..io.exif import Capture
 from ..measurement.crack import Crack
 from ..measurement.plane import Plane
-from .results import FILES, LAYERS, MARKER, REVIEWS, Contents, Piece, Result, fingerprint
+from ..measurement.scale import Markers, Scale
 
-STORE_VERSION = 2
-LARGEST_NUMBER = 1e30
-LARGEST_COORDINATE = 1e7
-PATHS = ("source", "photograph")
-PLANES = ("run_plane", "plane")
-NAMED_SETTINGS = ("weights", "weights_sha256", "licence")
-SUMS, LATER_SUMS = ("cracks", "length_px", "area_px"), ("doubtful", "doubtful_to_check", "rejected")
-NOT_STORED = ("out", "name", "contents")
-FAULTS = (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError)
-
-# The latest contents with the text that they are stored as, which takes long to parse and check
-_recent: deque[tuple[bytes, Contents]] = deque(maxlen=4)
+Polygon = list[list[float]]
 
 
-class Newer(FGOSError):
-    """A later release wrote this file."""
+def plain(value: Any) -> Any:
+    """For msgspec, which knows none of NumPy's types."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise NotImplementedError(f"{type(value)} cannot be stored")
 
 
-@contextmanager
-def reading(path: Path, advice: str) -> Iterator[None]:
-    """Turn whatever goes wrong with the file's content into one message."""
-    try:
-        yield
-    except Newer as error:
-        raise FGOSError(f"{path} {error}. Upgrade mmseg-fgos, or choose another --out.") from None
-    except OSError as error:
-        raise FGOSError(f"{path} cannot be read: {error.strerror}.") from None
-    except (*FAULTS, FGOSError):
-        raise FGOSError(f"{path} is damaged. {advice}") from None
-
-
-def require(condition: object) -> None:
-    if not condition:
-        raise ValueError
-
-
-def parse_versioned(text: bytes) -> dict[str, Any]:
-    content = json.loads(text)
-    version = content["format_version"]
-    require(type(version) is int and version > 0)
-    if version > STORE_VERSION:
-        raise Newer(f"has format version {version}, and this release reads version {STORE_VERSION}")
-    return content
-
-
-def folder_version(out: Path) -> int:
-    with reading(out / MARKER, f'It should hold {{"format_version": {STORE_VERSION}}}.'):
-        return parse_versioned((out / MARKER).read_bytes())["format_version"]
-
-
-def mark_folder(out: Path) -> None:
-    """From now on, releases that know nothing of edits leave the folder alone."""
-    write_json(out / MARKER, {"format_version": STORE_VERSION})
-
-
-def is_number(value: object) -> bool:
-    return type(value) in (int, float) and abs(value) < LARGEST_NUMBER  # type: ignore[arg-type]
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, str) and value == value.encode(errors="replace").decode()
-
-
-def _is_plain(value: object) -> bool:
-    if isinstance(value, dict):
-        return all(map(_is_plain, (*value, *value.values())))
-    if isinstance(value, list):
-        return all(map(_is_plain, value))
-    return value is None or isinstance(value, bool) or is_number(value) or _is_text(value)
+def fingerprint(*content: object) -> str:
+    """A short digest of anything that can be stored."""
+    encoded = msgspec.msgpack.encode(content, enc_hook=plain, order="deterministic")
+    return hashlib.sha256(encoded).hexdigest()[:16]
 
 
 @cache
-def checker(kind: Any) -> Callable[[Any], bool]:
-    """A test of whether a value from JSON has this type."""
-    inner = [checker(argument) for argument in get_args(kind)]
-    if isinstance(kind, UnionType):
-        return lambda value: any(check(value) for check in inner)
-    if get_origin(kind) is list:
-        return lambda value: isinstance(value, list) and all(map(inner[0], value))
-    if get_origin(kind) is dict:
-        return lambda value: (
-            isinstance(value, dict)
-            and all(map(inner[0], value))
-            and all(map(inner[1], value.values()))
-        )
-    special: dict[Any, Callable[[Any], bool]] = {
-        Any: _is_plain,
-        str: _is_text,
-        float: is_number,
-        int: lambda value: type(value) is int and is_number(value),
-    }
-    return special.get(kind, lambda value: isinstance(value, kind))
+def code_version() -> str:
+    """Changes with any of the code that a mask or its figures depend on."""
+    package = Path(__file__).parents[1]
+    parts = ("io", "measurement", "detection", "job")
+    files = sorted(file for part in parts for file in (package / part).glob("*.py"))
+    return fingerprint(__version__, [file.read_bytes() for file in files])
 
 
-@cache
-def _checkers(cls: type) -> dict[str, Callable[[Any], bool]]:
-    return {name: checker(kind) for name, kind in get_type_hints(cls).items()}
-
-
-def _build(cls: type, stored: dict[str, Any], **made: Any) -> Any:
-    """A dataclass from ``made``, and from those keys of ``stored`` that it knows."""
-    checks = _checkers(cls)
-    values = {key: stored[key] for key in checks if key in stored and key not in made}
-    require(all(checks[key](value) for key, value in values.items()))
-    return cls(**values, **made)
-
-
-def is_table(rows: Any, columns: int = 2, least: int = 1) -> bool:
-    """Whether these are at least so many rows of finite numbers, as the points of a line are."""
+def file_stamp(path: Path) -> str | None:
+    """Changes when the file is written or replaced. None if there is no file."""
     try:
-        array = np.array(rows)
-    except ValueError:
-        return False
-    if not isinstance(rows, list) or array.dtype.kind not in "if" or len(rows) < least:
-        return False
-    sane = (np.abs(array.astype(float)) < LARGEST_COORDINATE).all()
-    return not rows or (array.shape[1:] == (columns,) and bool(sane))
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}"
 
 
-def _piece(stored: dict[str, Any]) -> Piece:
-    lines, stations = stored["centrelines"], stored.get("stations", [])
-    require(isinstance(lines, list) and lines and all(map(is_table, lines)))
-    require(is_table(stations, 6, 0))
-    crack = _build(Crack, stored, centrelines=lines, stations=stations)
-    require(is_table([[crack.x_px, crack.y_px, crack.width_median_px, crack.width_max_px]], 4))
-    require(all(station[3] >= 0 and station[4] >= 0 for station in stations))
-    piece = _build(Piece, {"layer": "cracks"} | stored, crack=crack)
-    require(piece.layer in LAYERS and is_table([list(piece.box)], 4))
-    return piece
+class Layer(StrEnum):
+    CRACKS = "cracks"
+    DOUBTFUL = "doubtful"
+    REJECTED = "rejected"
 
 
-def _check(result: Result) -> None:
-    require(set(result.files) <= FILES.keys() and result.review in REVIEWS)
-    require(all(value is None or is_number(value) for value in result.totals.values()))
-    require(all(is_table(polygon) for polygon in (*result.marker, *result.excluded)))
-    require(result.outline is None or is_table(result.outline))
-    for gauge in result.gauges:
-        require(is_table([[gauge["x_px"], gauge["y_px"], gauge["width_mm"]]], 3))
-        require(gauge["crack"] is None or is_number(gauge["crack"]))
-    require(all(isinstance(edit[key], str) for edit in result.edits for key in ("kind", "id")))
-    require(all(checker(str | None)(result.settings.get(key)) for key in NAMED_SETTINGS))
-    require(checker(float | None)(result.settings.get("threshold")))
-    if not result.error:
-        require(all(0 < side < LARGEST_COORDINATE for side in result.size))
-        sums = SUMS + LATER_SUMS * (result.basis is not None)
-        require(all(is_number(result.totals[key]) for key in sums))
+class NoteKind(StrEnum):
+    RUN = "run"  # how the file was read, or looked at
+    SCALE = "scale"
+    PAINTED = "painted"  # its mask was corrected in an image editor
+    UNUSABLE_MASK = "unusable mask"  # changed in an image editor, and left alone
+    VERDICT = "verdict"  # one that no longer stands
+    DOUBTFUL = "doubtful"
+    GAUGE = "gauge"
 
 
-def _planes(stored: dict[str, Any]) -> dict[str, Plane | None]:
-    if stored["format_version"] > 1:
-        return {key: Plane.from_json(stored[key]) if stored.get(key) else None for key in PLANES}
-    plane, scale = None, stored.get("mm_per_px")
-    with suppress(FGOSError):  # format 1 could hold a scale that no table could be written with
-        source = "geotiff" if scale == stored.get("file_mm_per_px") else "given"
-        plane = Plane.from_scale(scale, source) if scale else None
-    return dict.fromkeys(PLANES, plane)
+class Note(Struct, frozen=True):
+    """Something that the user should know of a photograph."""
+
+    kind: NoteKind
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
 
 
-def read_record(out: Path, name: str, whole: bool = False) -> Result:
-    """A stored result. Unless ``whole``, only the file's first line may be parsed."""
-    path = out / FILES["record"].format(name)
-    with reading(path, "Delete it, and run the inspection again."), path.open("rb") as file:
-        head = file.readline()
-        split = head.startswith(b'{"format_version"') and head.endswith(b",\n")
-        body = file.read() if whole or not split else b""
-        contents = next((known for text, known in _recent.copy() if split and text == body), None)
-        brief = split and (contents is not None or not whole)
-        stored = parse_versioned(head[:-2] + b"}" if brief else head + body)
-        require(stored["source"])
-        paths = {
-            key: Path(os.path.normpath(out / stored[key])) if stored.get(key) else None
-            for key in PATHS
-        }
-        require(not any(b"\0" in os.fsencode(path) for path in paths.values() if path))
-        if not brief:
-            pieces = list(map(_piece, stored["cracks"]))
-            require(len({piece.crack.crack for piece in pieces}) == len(pieces))
-            contents = _build(Contents, stored, pieces=pieces)
-            _recent.extend([(body, contents)] * (split and bool(body)))
-        made = {"out": out, "name": name, "contents": contents, **paths, **_planes(stored)}
-        result = _build(Result, stored, **made)
-        _check(result)
-    return result
+class Place(Struct, frozen=True):
+    """Where a file was last seen. Both paths are percent-encoded: a name need not be valid text."""
+
+    relative: str  # to the results, so that they and the photographs can move together
+    absolute: str  # so that either can move alone
+
+    @classmethod
+    def of(cls, path: Path, out: Path) -> Self:
+        relative = path
+        with suppress(ValueError):  # on another drive
+            relative = Path(os.path.relpath(path, out))
+        return cls(*(quote(os.fsencode(each.as_posix())) for each in (relative, path)))
+
+    def paths(self, out: Path) -> list[Path]:
+        """Where the file may be now."""
+        texts = (os.fsdecode(unquote_to_bytes(text)) for text in (self.relative, self.absolute))
+        distinct = dict.fromkeys(os.path.normpath(os.path.join(out, text)) for text in texts)
+        return [Path(text) for text in distinct]
 
 
-def _head(result: Result) -> dict[str, Any]:
-    head = {f.name: getattr(result, f.name) for f in fields(Result) if f.name not in NOT_STORED}
-    head.update({key: head[key].to_json() for key in PLANES if head[key]})
-    for key in filter(head.get, PATHS):
-        head[key] = str(head[key])
-        # Relative, so that photographs and results can move together; not across drives.
-        with suppress(ValueError):
-            head[key] = Path(os.path.relpath(head[key], result.out)).as_posix()
-    return head
+class InputFile(Struct, frozen=True):
+    places: tuple[Place, ...]  # the latest first, and then its copies
+    sha256: str | None = None  # None if it could not be read
+
+    def paths(self, out: Path) -> list[Path]:
+        return [path for place in self.places for path in place.paths(out)]
+
+    def path(self, out: Path) -> Path:
+        """The first of its places that has a file, or else the latest."""
+        paths = self.paths(out)
+        if len(paths) == 1:
+            return paths[0]
+        return next(filter(os.path.isfile, paths), paths[0])
 
 
-def revision_of(result: Result) -> str:
-    return fingerprint(result.name, _head(result) | {"revision": ""})
+class Scales(Struct, frozen=True):
+    """What runs were told, and found, of a photograph's millimetres. An edit outranks it all."""
+
+    given: Plane | None = None  # by --mm-per-px
+    own: Plane | None = None  # a GeoTIFF's
+    marker_mm: float | None = None  # None if no marker is looked for
+    markers: Markers | None = None
+    chosen: Scale = Scale(None)
+
+    @property
+    def sheets(self) -> list[Polygon]:
+        """The markers' paper, which is never crack."""
+        return list(self.markers.regions) if self.markers else []
 
 
-def write_record(result: Result) -> None:
-    """One JSON object. Its first line holds all that a list of photographs needs."""
-    contents = result.contents or Contents()
-    pieces = [vars(piece) | vars(piece.crack) for piece in contents.pieces]
-    head = json.dumps({"format_version": STORE_VERSION, **_head(result)}, allow_nan=False)
-    body = json.dumps({"retired": contents.retired, "cracks": pieces}, allow_nan=False)
-    rest = f"{body[1:]}\n".encode()
-    with atomic_path(result.path("record")) as partial:
-        partial.write_bytes(f"{head[:-1]},\n".encode() + rest)
-    _recent.append((rest, contents))
+class Entry(Struct, frozen=True, kw_only=True):
+    """A photograph of the job, known by its content. With ``fgos measure``, a mask."""
+
+    id: str
+    name: str  # the stem of its files among the results
+    image: str  # its name in the tables
+    source: InputFile
+    photograph: InputFile | None = None  # the source itself, or the photograph of a mask
+    is_mask: bool = False
+    contents: list[str] = []  # digests of the files, and of the pixels, that are this picture
+    size: tuple[int, int] | None = None  # (H, W), upright; None if it never gave a result
+    capture: Capture = Capture()
+    geo: list[str] = []  # which of "geotiff" and "geojson" it gives
+    sidecars: str = ""  # a digest of the files beside it that were read with it
+    scales: Scales = Scales()
+    error: str | None = None
 
 
-def read_ledger(path: Path) -> dict[str, str]:
-    """Digests of what was last written. Without them, files are only checked or written again."""
-    with suppress(OSError, *FAULTS):
-        ledger = json.loads(path.read_bytes())
-        if checker(dict[str, str])(ledger):
-            return ledger
-    return {}
+class Run(Struct, frozen=True, kw_only=True):
+    """How a photograph's mask was made."""
+
+    key: str = ""  # of all that it depends on: the same key gives the same mask
+    basis: str = ""  # of the mask itself; empty if that is lost
+    settings: dict[str, Any] = {}
+    scales: list[float] = []
+    second_opinion: str | None = None
+    notes: list[str] = []
+    probability: str = ""  # the SHA-256 of its file of probabilities, if it has one
+
+    @property
+    def lacked_dinov2(self) -> bool:
+        """The column ``second_opinion`` says so with this word, and then gives the reason."""
+        return (self.second_opinion or "").startswith("unavailable")
 
 
-def update_ledger(path: Path, **digests: str) -> None:
-    ledger = read_ledger(path)
-    if ledger | digests != ledger:
-        write_json(path, ledger | digests)
+@dataclass(frozen=True)
+class Piece:
+    """A measured crack, or something that was taken for one."""
+
+    crack: Crack
+    layer: Layer
+    edited: str = ""
+    final: bool = True  # whether it was measured as a crack would be, with the photograph
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """No two connected pieces of a mask have the same box: they would have to cross."""
+        return self.crack.left_px, self.crack.top_px, self.crack.right_px, self.crack.bottom_px
+
+
+class Contents(Struct, frozen=True):
+    pieces: list[Piece] = []
+    retired: dict[str, int] = {}  # by box, the numbers that an undo may bring back
+
+
+class Record(Struct, frozen=True, kw_only=True):
+    """What was found in a photograph, and what the edits made of it. Pixels are packed regions."""
+
+    run: Run
+    found: bytes | None  # the layers before any edit; None if a migrated folder had lost them
+    belief: bytes | None = None  # how surely the second opinion takes each pixel for a crack
+    sheets: list[Polygon] = []
+    geometry: str = ""  # of the run, sheets and edits that the next two follow from
+    layers: bytes | None = None
+    contents: Contents = Contents()
+
+    @property
+    def provisional(self) -> bool:
+        """Whether a crack was measured while its photograph was away."""
+        pieces = self.contents.pieces
+        return any(piece.layer == Layer.CRACKS and not piece.final for piece in pieces)
+
+
+class Written(Struct, frozen=True):
+    """What a photograph's files showed when they were last written."""
+
+    name: str
+    revision: str = ""
+    geometry: str = ""  # of its mask
+    drawing: str = ""
+    picture: str = ""  # empty if they were drawn while the photograph was away
+    mask_stamp: str = ""
+    mask_pixels: str = ""
+
+
+def picture_key(entry: Entry) -> str:
+    """Changes whenever the picture under the cracks does."""
+    return fingerprint(entry.id, (entry.photograph or entry.source).sha256 if entry.is_mask else "")
+
+
+def drawing_key(record: Record) -> str:
+    """Changes whenever what is drawn on the picture does."""
+    cracks = (piece.crack for piece in record.contents.pieces if piece.layer == Layer.CRACKS)
+    return fingerprint(record.geometry, [(crack.crack, crack.x_px, crack.y_px) for crack in cracks])

@@ -38,6 +38,21 @@ class Region:
         array = np.array(runs, np.int64).reshape(-1, 3)
         return cls(array, np.ones(len(array), np.uint8))
 
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Region":
+        table = np.frombuffer(packed, "<i4").reshape(4, -1)
+        return cls(table[:3].T.astype(np.int64), table[3].astype(np.uint8))
+
+    def pack(self) -> bytes:
+        """Its stored form: all the rows, then the first columns, the ends and the values."""
+        return np.vstack([self.runs.T, self.values]).astype("<i4").tobytes()
+
+    def array(self, size: tuple[int, int]) -> np.ndarray:
+        """uint8 (H, W) with its values, as ``of`` took it."""
+        array = np.zeros(size, np.uint8)
+        array[self.pixels()] = np.repeat(self.values, self.runs[:, 2] - self.runs[:, 1])
+        return array
+
     @cached_property
     def area(self) -> int:
         return int((self.runs[:, 2] - self.runs[:, 1]).sum())

@@ -1,6 +1,6 @@
 """From the model's output and a person's edits to the pixels that count."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import cv2
@@ -8,13 +8,13 @@ import numpy as np
 
 from ..errors import FGOSError
 from ..measurement import draw_centreline
-from .edits import Edit
+from .edits import Choice, Cut, Edit, Exclude, Outline, Painting, Reject, Runs, Trace, Verdict
+from .records import Layer, Polygon
 from .regions import Region
-from .results import Polygon, Result
 
 # The bits of a pixel: its layer, and what a person did to it or beside it.
 CRACK, DOUBTFUL, REJECTED, RESTORED, TRACED, PAINTED, CUT, TRIMMED = (1 << n for n in range(8))
-LAYER_BITS = {"cracks": CRACK, "doubtful": DOUBTFUL, "rejected": REJECTED}
+LAYER_BITS = {Layer.CRACKS: CRACK, Layer.DOUBTFUL: DOUBTFUL, Layer.REJECTED: REJECTED}
 DEEDS = {RESTORED: "restored", TRACED: "traced", PAINTED: "painted", CUT: "cut", TRIMMED: "trimmed"}
 DEED_BITS = sum(DEEDS)
 
@@ -25,24 +25,26 @@ SAME_PIECE_SHARE = 0.7
 Pixels = tuple[np.ndarray, np.ndarray]  # rows and columns
 
 
-def replay(layers: np.ndarray, result: Result, edits: list[Edit]) -> np.ndarray:
+def replay(
+    layers: np.ndarray, basis: str, sheets: list[Polygon], edits: Sequence[Edit]
+) -> np.ndarray:
     """Apply the edits that shape the mask to the model's uint8 (H, W) layers, in place."""
-    for sheet in result.marker:
+    for sheet in sheets:
         _erase(layers, _within(layers, sheet, True), 0)
     for edit in edits:
-        kind = edit["kind"]
-        if kind in ("reject", "restore"):
-            _choose(layers, _region(layers, edit, result), edit, edit["basis"] == result.basis)
-        elif kind == "mask":
-            _paint(layers, _region(layers, edit, result))
-        elif kind == "cut":
-            _erase(layers, stroke(layers, edit["points"], CUT_WIDTH_PX), CUT)
-        elif kind in ("outline", "exclude"):
-            _erase(layers, _within(layers, edit["points"], kind == "exclude"), TRIMMED)
-        elif kind == "trace":
-            _move(layers, stroke(layers, edit["points"], edit["width_px"]), CRACK | TRACED)
-        else:  # free of cracks
-            _move(layers, Region.of(layers).pixels(), REJECTED)
+        match edit:
+            case Choice():
+                _choose(layers, _region(layers, edit.runs), edit, edit.basis == basis)
+            case Painting():
+                _paint(layers, _region(layers, edit.runs))
+            case Cut():
+                _erase(layers, stroke(layers, edit.points, CUT_WIDTH_PX), CUT)
+            case Outline() | Exclude():
+                _erase(layers, _within(layers, edit.points, isinstance(edit, Exclude)), TRIMMED)
+            case Trace():
+                _move(layers, stroke(layers, edit.points, edit.width_px), CRACK | TRACED)
+            case Verdict():  # free of cracks
+                _move(layers, Region.of(layers).pixels(), REJECTED)
     return layers
 
 
@@ -58,10 +60,11 @@ def stroke(layers: np.ndarray, points: Polygon, width_px: float) -> Pixels:
     return y + corner[1], x + corner[0]
 
 
-def _region(layers: np.ndarray, edit: Edit, result: Result) -> Region:
-    region = Region.from_runs(edit["runs"])
-    if region.area and (region.box[2] >= layers.shape[1] or region.box[3] >= layers.shape[0]):
-        raise FGOSError(f"{result.path('edits')} is damaged: an edit lies outside the picture.")
+def _region(layers: np.ndarray, runs: Runs) -> Region:
+    region = Region.from_runs(runs)
+    _, left, right = region.runs.T
+    if (left >= right).any() or (region.runs > np.array(layers.shape)[[0, 1, 1]] - (1, 1, 0)).any():
+        raise FGOSError("A stored edit is damaged: it lies outside its picture.")
     return region
 
 
@@ -98,11 +101,11 @@ def _paint(layers: np.ndarray, painted: Region) -> None:
     layers[y[new], x[new]] = CRACK | PAINTED
 
 
-def _choose(layers: np.ndarray, region: Region, edit: Edit, exact: bool) -> None:
-    rejecting = edit["kind"] == "reject"
+def _choose(layers: np.ndarray, region: Region, edit: Choice, exact: bool) -> None:
+    rejecting = isinstance(edit, Reject)
     among, bits = (CRACK | DOUBTFUL, REJECTED) if rejecting else (DOUBTFUL, CRACK | RESTORED)
     if not exact:
-        for pixels in list(_counterparts(layers, region, among, round(edit["reach_px"]))):
+        for pixels in list(_counterparts(layers, region, among, round(edit.reach_px))):
             _move(layers, pixels, bits)
     y, x = region.pixels()
     # What was restored is a crack even if the model no longer finds anything there.

@@ -4,78 +4,89 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ..errors import FGOSError
 from ..measurement.plane import Plane, positive
-from .edits import FIELDS, MAX_STROKE_PX, Edit, new_edit
+from . import edits
+from .edits import MAX_STROKE_PX, Edit, Review
 from .pieces import closest_point, piece_at, regions_by_box
-from .records import is_table
+from .records import Layer, Piece, Polygon, plain
 from .regions import Region
 from .replay import CUT_WIDTH_PX, stroke
-from .results import LAYERS, REVIEWS, Piece, Polygon, Result
+from .results import Result
 
 MAX_POINTS = 100_000
 MAX_NOTE = 10_000
 MIN_REACH_PX = 4
-KINDS = tuple(kind for kind in FIELDS if kind != "mask")
+MARKED = (Layer.CRACKS, Layer.DOUBTFUL)
 
 
 def make_edit(
     result: Result, layers: Callable[[], np.ndarray], kind: str, fields: dict[str, Any]
 ) -> Edit:
     """``layers`` gives the photograph's pixels as they are now, if they are needed."""
-    if kind not in KINDS:
-        raise FGOSError(f"{kind!r} is no kind of edit. There are: {', '.join(KINDS)}.")
+    kinds = [name for name in vars(_Requests) if not name.startswith("_")]
+    if kind not in kinds:
+        raise FGOSError(f"{kind!r} is no kind of edit. There are: {', '.join(kinds)}.")
     method = getattr(_Requests(result, layers), kind)
     try:
         inspect.signature(method).bind(**fields)
     except TypeError as error:
         raise FGOSError(f"An edit of kind {kind!r}: {error}.") from None
-    return new_edit(result, kind, **method(**fields))
+    return method(**fields)
+
+
+def _checked(value: Any, kind: Any, complaint: str) -> Any:
+    try:
+        return msgspec.convert(msgspec.to_builtins(value, enc_hook=plain), kind)
+    except (msgspec.ValidationError, NotImplementedError, TypeError, UnicodeError):
+        raise FGOSError(complaint) from None
 
 
 class _Requests:
-    """A method for each kind of edit, which gives the fields to store."""
+    """A method for each kind of edit."""
 
     def __init__(self, result: Result, layers: Callable[[], np.ndarray]) -> None:
         self.result, self.layers = result, layers
 
     def reject(self, crack: Any = None, points: Any = None) -> Edit:
-        return self._pixels(self._chosen(("cracks", "doubtful"), crack, points))
+        return self._choice(edits.Reject, self._chosen(MARKED, crack, points))
 
     def restore(self, crack: Any = None, points: Any = None) -> Edit:
-        return self._pixels(self._chosen(("doubtful", "rejected"), crack, points))
+        layers = (Layer.DOUBTFUL, Layer.REJECTED)
+        return self._choice(edits.Restore, self._chosen(layers, crack, points))
 
     def cut(self, points: Any) -> Edit:
         line = self._points(points, 1)
         if len(line) == 1:
-            line = self._across(self._chosen(("cracks", "doubtful"), None, line)[0], line[0])
+            line = self._across(self._chosen(MARKED, None, line)[0], line[0])
         if not self.layers()[stroke(self.layers(), line, CUT_WIDTH_PX)].any():
             raise FGOSError("That cut crosses no crack.")
-        return {"points": line}
+        return edits.Cut(line)
 
     def outline(self, points: Any = None) -> Edit:
         removed = points is None or (isinstance(points, list) and not points)
-        return {"points": [] if removed else self._polygon(points)}
+        return edits.Outline([] if removed else self._polygon(points))
 
     def exclude(self, points: Any) -> Edit:
-        return {"points": self._polygon(points)}
+        return edits.Exclude(self._polygon(points))
 
     def trace(self, points: Any, width_px: Any = 3) -> Edit:
         line = self._points(points, 2)
-        if not FIELDS["trace"]["width_px"](width_px := np.asarray(width_px, object).tolist()):
-            raise FGOSError(f"A traced crack's width is above 0 and at most {MAX_STROKE_PX} px.")
+        complaint = f"A traced crack's width is above 0 and at most {MAX_STROKE_PX} px."
+        width_px = _checked(width_px, edits.Stroke, complaint)
         if not np.ptp(line, axis=0).any() or not stroke(self.layers(), line, width_px)[0].size:
             raise FGOSError("A traced crack needs two different ends, on the photograph.")
-        return {"points": line, "width_px": width_px}
+        return edits.Trace(line, width_px)
 
     def gauge(self, points: Any, width_mm: Any) -> Edit:
         point = self._points(points, 1)[:1]
         if width_mm is not None:
-            self._chosen(("cracks",), None, point)
+            self._chosen((Layer.CRACKS,), None, point)
             width_mm = positive(width_mm, "A gauge reading")
-        return {"points": point, "width_mm": width_mm}
+        return edits.Gauge(point, width_mm)
 
     def scale(
         self,
@@ -89,7 +100,7 @@ class _Requests:
         given = [value is not None for value in (length_mm, width_mm, height_mm, mm_per_px)]
         match len(clicks), *given:
             case 0, False, False, False, False:
-                return {"plane": None, "description": "Back to the run's scale"}
+                return edits.SetScale(None, "Back to the run's scale")
             case 0, False, False, False, True:
                 plane = Plane.from_scale(mm_per_px, detail="typed in the review")
             case 2, True, False, False, False:
@@ -101,24 +112,24 @@ class _Requests:
                     "A scale is two points with length_mm, four corners with width_mm and "
                     "height_mm, or mm_per_px."
                 )
-        return {"plane": plane.to_json(), "description": plane.description}
+        return edits.SetScale(plane, plane.description)
 
     def status(self, status: Any) -> Edit:
-        if not isinstance(status, str) or status not in REVIEWS:
-            raise FGOSError(f"A photograph's status is one of: {', '.join(REVIEWS)}.")
-        return {"status": status}
+        complaint = f"A photograph's status is one of: {', '.join(Review)}."
+        return edits.Verdict(_checked(status, Review, complaint))
 
     def note(self, text: Any, crack: Any = None) -> Edit:
         if not isinstance(text, str) or len(text) > MAX_NOTE:
             raise FGOSError(f"A note is text of at most {MAX_NOTE:,} characters.")
-        pieces = [] if crack is None else self._chosen(LAYERS, [crack], None)
+        pieces = [] if crack is None else self._chosen(tuple(Layer), [crack], None)
         points = [[piece.crack.x_px, piece.crack.y_px] for piece in pieces]
-        return {"points": points, "text": text.replace("\0", "").encode(errors="replace").decode()}
+        return edits.Remark(points, text.replace("\0", "").encode(errors="replace").decode())
 
     def _points(self, points: Any, least: int) -> Polygon:
-        points = list(points) if isinstance(points, tuple | np.ndarray) else points
-        if not is_table(points, 2, least) or len(points) > MAX_POINTS:
-            raise FGOSError(f"This edit needs {least or 1} to {MAX_POINTS:,} points, each [x, y].")
+        complaint = f"This edit needs {least or 1} to {MAX_POINTS:,} points, each [x, y]."
+        points = _checked(points, list[edits.Point], complaint)
+        if not least <= len(points) <= MAX_POINTS:
+            raise FGOSError(complaint)
         array = np.array(points, float).reshape(-1, 2)
         if (np.abs(array) > 10 * max(self.result.size)).any():
             raise FGOSError("A point lies far outside the photograph.")
@@ -132,9 +143,9 @@ class _Requests:
             raise FGOSError("These points enclose no part of the photograph.")
         return polygon
 
-    def _chosen(self, layers: tuple[str, ...], crack: Any, points: Any) -> list[Piece]:
+    def _chosen(self, layers: tuple[Layer, ...], crack: Any, points: Any) -> list[Piece]:
         pieces = [piece for piece in self.result.pieces if piece.layer in layers]
-        what = "crack" if "cracks" in layers else "doubtful or rejected piece"
+        what = "crack" if Layer.CRACKS in layers else "doubtful or rejected piece"
         if (crack is None) == (points is None) or (isinstance(crack, list) and not crack):
             raise FGOSError(f"Choose a {what} by its number, or by a point.")
         if crack is None:
@@ -148,22 +159,19 @@ class _Requests:
                 raise FGOSError(f"{self.result.image} has no {what} {number!r}.")
         return [numbered[number] for number in dict.fromkeys(numbers)]
 
-    def _pixels(self, pieces: list[Piece]) -> Edit:
+    def _choice(self, kind: type[edits.Choice], pieces: list[Piece]) -> Edit:
         marked = Region.of(self.layers())
         runs = []
         for layer in sorted({piece.layer for piece in pieces}):
             regions = regions_by_box(marked, layer)
-            boxes = [piece.box for piece in pieces if piece.layer == layer]
-            if not regions.keys() >= set(boxes):
-                raise FGOSError(f"{self.result.path('record')} does not fit its mask. Delete it.")
-            runs += [regions[box].runs for box in boxes]
+            runs += [regions[piece.box].runs for piece in pieces if piece.layer == layer]
         width = max(piece.crack.width_median_px for piece in pieces)
-        return {
-            "cracks": [piece.crack.crack for piece in pieces],
-            "basis": self.result.basis,
-            "reach_px": min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
-            "runs": np.concatenate(runs).tolist(),
-        }
+        return kind(
+            cracks=[piece.crack.crack for piece in pieces],
+            basis=self.result.run.basis,
+            reach_px=min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
+            runs=np.concatenate(runs).tolist(),
+        )
 
     def _across(self, piece: Piece, point: list[float]) -> Polygon:
         """A stroke at right angles to the piece, which clears both its edges."""

@@ -1,151 +1,63 @@
-"""What is known of one photograph, and where its files lie."""
+"""What programs, pages and documents are told of a photograph. None of this is stored work."""
 
-import hashlib
-import json
-import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from ..errors import FGOSError
 from ..measurement.crack import Crack
-from ..measurement.plane import Plane
-
-FORMAT_VERSION = 1  # of the files that others read: centrelines, GeoJSON and the report's details
-MARKER = "fgos-results.json"
-TABLES = ("cracks.csv", "summary.csv", "report.html")
-FILES = {
-    "mask": "masks/{}.png",
-    "overlay": "overlays/{}.jpg",
-    "centrelines": "centrelines/{}.json",
-    "geotiff": "geo/{}.tif",
-    "geojson": "geo/{}.geojson",
-    "preview": "report/previews/{}.jpg",
-    "layer": "report/layers/{}.png",
-    "thumbnail": "report/thumbnails/{}.jpg",
-    "details": "report/details/{}.js",
-    "model": "records/model/{}.png",
-    "probability": "records/probability/{}.png",
-    "written": "records/written/{}.json",
-    "edits": "edits/{}.json",
-    "record": "records/{}.json",
-}
-TILES = "report/tiles"
-FOLDERS = frozenset(pattern.split("/")[0] for pattern in FILES.values())
-
-LAYERS = ("cracks", "doubtful", "rejected")
-UNREVIEWED, ACCEPTED, FREE, RETAKE = REVIEWS = (
-    "unreviewed",
-    "accepted",
-    "free of cracks",
-    "retake",
-)
-
-Polygon = list[list[float]]
+from .edits import Review
+from .layout import FILES, file_of
+from .records import Layer, Piece
+from .summary import Summary, piece_row
 
 
-def is_results(folder: str | Path) -> bool:
-    return os.path.isfile(Path(folder, MARKER))
+class Status(StrEnum):
+    CRACKS = "cracks detected"
+    DOUBTFUL = "only doubtful marks"
+    NONE = "none detected"
+    FAILED = "failed"
+    MISSING = "missing"  # the job has the photograph, but its result must be made again
 
 
-def fingerprint(*content: object) -> str:
-    """A short digest of anything that JSON can hold."""
-    text = json.dumps(content, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+@dataclass(kw_only=True)
+class Result(Summary):
+    """One photograph, or one mask, as it was when it was read."""
 
-
-@dataclass(frozen=True)
-class Piece:
-    """A measured crack, or something that was taken for one."""
-
-    crack: Crack
-    layer: str  # one of LAYERS
-    edited: str = ""
-    final: bool = True  # whether it was measured as a crack would be, with the photograph
-
-    @property
-    def box(self) -> tuple[int, int, int, int]:
-        """No two connected pieces of a mask have the same box: they would have to cross."""
-        return self.crack.left_px, self.crack.top_px, self.crack.right_px, self.crack.bottom_px
-
-
-@dataclass(frozen=True)
-class Contents:
-    """The bulky part of a record, which is read only when it is needed."""
-
-    pieces: list[Piece] = field(default_factory=list)
-    retired: dict[str, int] = field(default_factory=dict)  # numbers that an undo may bring back
-
-
-@dataclass
-class Result:
-    """One photograph, or one mask. ``image`` is its name in the tables and the report."""
-
-    image: str
+    id: str = ""  # by its content: it outlives renames and copies
+    name: str  # the stem of its files under ``out``
+    image: str  # its name in the tables and the report
     source: Path
     out: Path
-    name: str  # the stem of its files under ``out``
-    error: str | None = None
-    notes: list[str] = field(default_factory=list)  # warnings, for the user to read
-    mm_per_px: float | None = None
-    file_mm_per_px: float | None = None
-    width_px: int | None = None
-    height_px: int | None = None
-    scales: list[float] = field(default_factory=list)
-    totals: dict[str, Any] = field(default_factory=dict)
-    settings: dict[str, Any] = field(default_factory=dict)
     sha256: str | None = None
-    files: list[str] = field(default_factory=list)  # keys of FILES
-
-    # What else the run found
     photograph: Path | None = None  # ``source``, or the photograph of a mask that has one
     photograph_sha256: str | None = None
+    width_px: int | None = None
+    height_px: int | None = None
     captured: str | None = None
     latitude: float | None = None
     longitude: float | None = None
     altitude_m: float | None = None
-    second_opinion: str | None = None
-    run_notes: list[str] = field(default_factory=list)
-    run_plane: Plane | None = None
-    marker_mm: float | None = None
-    marker: list[Polygon] = field(default_factory=list)  # the sheets, which are never crack
-    marker_notes: list[str] = field(default_factory=list)
-
-    # What follows from a person's edits
-    plane: Plane | None = None
-    review: str = UNREVIEWED
-    note: str = ""
-    edits: list[dict[str, Any]] = field(default_factory=list)
-    changes: str = ""
-    outline: Polygon | None = None
-    excluded: list[Polygon] = field(default_factory=list)
-    gauges: list[dict[str, Any]] = field(default_factory=list)
-    crack_notes: dict[str, str] = field(default_factory=dict)  # by number
-    mask_problem: str | None = None  # why a mask changed by hand cannot be used
-
-    # Digests, by which each step knows whether the one before it has changed
-    identity: str | None = None  # of the picture that edits belong to; it outlives new EXIF tags
-    pixels_crc: int | None = None
-    basis: str | None = None  # of the model's file; None in format 1, "" if it has no mask
-    applied: str = ""  # of the file of edits
-    geometry: str = ""  # of all that the mask depends on
-    revision: str = ""  # of this whole record
-
-    contents: Contents | None = field(default=None, repr=False, compare=False)
+    geo: list[str] = field(default_factory=list)  # which of "geotiff" and "geojson" it has
+    error: str | None = None
+    missing: bool = False
+    read_pieces: Callable[[], list[Piece]] = field(default=list, repr=False, compare=False)
 
     @property
-    def status(self) -> str:
+    def status(self) -> Status:
         if self.error:
-            return "failed"
-        return "cracks detected" if self.totals["cracks"] else "none detected"
-
-    @property
-    def scale_source(self) -> str:
-        return self.plane.source if self.plane else ""
+            return Status.MISSING if self.missing else Status.FAILED
+        if self.totals["cracks"]:
+            return Status.CRACKS
+        if self.totals["doubtful"] and not self.signed_off:
+            return Status.DOUBTFUL
+        return Status.NONE
 
     @property
     def signed_off(self) -> bool:
-        return self.review in (ACCEPTED, FREE)
+        return Review(self.review).signed_off
 
     @property
     def size(self) -> tuple[int, int]:
@@ -157,31 +69,48 @@ class Result:
     @property
     def pieces(self) -> list[Piece]:
         """Read on demand: the centrelines of a thousand photographs are not kept in memory."""
-        from .records import read_record
-
-        if self.error:
-            return []
-        contents = self.contents or read_record(self.out, self.name, whole=True).contents
-        return contents.pieces if contents else []
+        return self.read_pieces()
 
     @property
     def cracks(self) -> list[Crack]:
-        return [piece.crack for piece in self.pieces if piece.layer == "cracks"]
+        return [piece.crack for piece in self.pieces if piece.layer == Layer.CRACKS]
 
     def rows(self, layer: str = "cracks") -> list[dict[str, Any]]:
         """The rows of cracks.csv, with centrelines; or the "doubtful" or "rejected" pieces."""
-        from .figures import piece_row
+        if layer not in tuple(Layer):
+            raise FGOSError(f"{layer!r} is none of {', '.join(Layer)}.")
+        return [self.row(piece) for piece in self.pieces if piece.layer == layer]
 
-        if layer not in LAYERS:
-            raise FGOSError(f"{layer!r} is none of {', '.join(LAYERS)}.")
-        return [piece_row(self, piece) for piece in self.pieces if piece.layer == layer]
+    def row(self, piece: Piece) -> dict[str, Any]:
+        return {"image": self.image, **piece_row(self, piece, self.size)}
+
+    def summary_row(self) -> dict[str, Any]:
+        """Its row of summary.csv."""
+        row = {"image": self.image, "status": self.status}
+        if self.error:
+            return row | {"message": self.error}
+        height, width = self.size
+        own = ("mm_per_px", "second_opinion", "scale_source", "review", "changes", "note")
+        capture = ("captured", "latitude", "longitude", "altitude_m")
+        return {
+            **self.totals,
+            **row,
+            "area_percent": round(100 * self.totals["area_px"] / width / height, 4),
+            "image_width_px": width,
+            "image_height_px": height,
+            "mask": self.relative("mask"),
+            **{key: self.settings.get(key) for key in ("weights", "threshold", "licence")},
+            "scale": " ".join(f"{scale:g}" for scale in self.run.scales),
+            "message": " ".join(note.text for note in self.notes),
+            **{key: getattr(self, key) for key in (*own, *capture)},
+        }
 
     def relative(self, kind: str) -> str:
         return FILES[kind].format(self.name)
 
     def path(self, kind: str) -> Path:
         """Where its "mask", "overlay", "centrelines", "probability", "geotiff" or "geojson" is."""
-        return self.out / self.relative(kind)
+        return file_of(self.out, kind, self.name)
 
 
 @dataclass

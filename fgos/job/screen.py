@@ -1,14 +1,18 @@
 """What a run shows while it works."""
 
+import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from ..detection.detector import NON_COMMERCIAL
 from ..io.files import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
+
+log = logging.getLogger(__name__)
 
 # Of a photograph's time, about this much goes to the network.
 NETWORK_SHARE = 0.8
@@ -28,7 +32,19 @@ class Screen:
     def warn(self, messages: Iterable[str]) -> None:
         for message in map(printable, messages):
             self.warnings.append(message)
-            self.say(f"Warning: {message}")
+            if self.shown:
+                log.warning(message)
+
+    def say_terms(self, settings: Mapping[str, object]) -> None:
+        """Before any work is done, and so before any is reviewed."""
+        if "weights" in settings:
+            terms = settings["licence"] or "not stated"
+            self.say(f"Weights: {settings['weights']}. Their terms: {terms}.")
+        if settings.get("licence") == NON_COMMERCIAL:
+            self.say(
+                "These results are for non-commercial use only. For paid work, give --weights "
+                "open before you review them."
+            )
 
     @contextmanager
     def bar(self, total: int) -> Iterator[None]:

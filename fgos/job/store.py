@@ -1,114 +1,100 @@
-"""The folder of results: each photograph's record, kept in step with its edits and its mask.
+"""A job's photographs as they are now: from its database, its cache and its masks.
 
-A record holds what a run found, and what follows from that and the edits. The edits are saved
-first, and the record names their digest, so a record that a kill left behind is known and mended.
+Reading saves no work. It may only add to the cache.
 """
 
 import hashlib
-import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, replace
-from datetime import datetime
-from functools import partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from msgspec import Struct, structs
 
 from ..errors import FGOSError
-from ..io.exif import read_capture
-from ..io.files import file_digest, printable
-from ..io.sources import Source
-from ..outputs.pictures import encode_png, save
-from .corrections import copy_path, fits_record, foreign_mask, keep_copy, mask_digest, read_painted
-from .edits import Edit, edits_digest, new_edit, read_edits, shaping, write_edits
-from .figures import conclude
+from ..io.sources import Photograph, Source
+from ..measurement.crack import Crack
+from ..measurement.measurement import measure_mask
+from . import corrections
+from .cache import Cache
+from .database import Database, Listed
+from .edits import Edit, geometry_key, public, review_of, shaping
+from .layout import CACHE, DATABASE, file_of
+from .migrate import open_folder
+from .photographs import Photographs
 from .pieces import find_pieces
-from .pixels import Pixels, model_layers, model_picture
 from .records import (
-    STORE_VERSION,
-    folder_version,
-    mark_folder,
-    read_ledger,
-    read_record,
-    revision_of,
-    update_ledger,
-    write_record,
+    Contents,
+    Entry,
+    Note,
+    Piece,
+    Record,
+    Run,
+    Written,
+    code_version,
+    file_stamp,
+    fingerprint,
 )
 from .regions import Region
-from .replay import CRACK
-from .results import FILES, Contents, Result, fingerprint
-from .threads import side_by_side
+from .replay import CRACK, DOUBTFUL, replay
+from .results import Result
+from .summary import Summary, summarise
 
-WATCHED = ("record", "edits", "mask")
+MISSING = "Its result is missing from records/. Inspect the photograph again."
 
 
 @dataclass
-class Finding:
+class Found:
     """What a model, or a given mask, says of one picture. The arrays are (H, W)."""
 
+    run: Run
     mask: np.ndarray  # bool
     doubtful: np.ndarray | None = None  # bool
     probability: np.ndarray | None = None  # uint8
-    photograph: Source | None = None
+    belief: np.ndarray | None = None  # uint8
 
 
 @dataclass(frozen=True)
 class State:
-    result: Result  # with its contents
-    stored: list[Edit]  # all of its file of edits
+    """All that is known of one photograph."""
+
+    entry: Entry
+    edits: list[Edit]
+    undone: list[Edit]
+    record: Record | None
+    notes: list[Note] = field(default_factory=list)
+    unsaved: bool = False
+    seen: Written | None = None  # its changed mask, once that has been taken in
 
     @property
-    def shaping(self) -> list[Edit]:
-        return shaping([e for e in self.stored if e["photograph"] == self.result.identity])
+    def signed_off(self) -> bool:
+        """Whether it has a verdict, and the mask that this was given on."""
+        return bool(self.record and self.record.run.basis) and review_of(self.edits).signed_off
 
-    @property
-    def geometry(self) -> str:
-        result = self.result
-        return fingerprint(result.basis, result.marker, [edit["id"] for edit in self.shaping])
+
+class _Summarised(Struct):
+    key: str  # of the entry, edits and record that it was made from
+    summary: Summary
 
 
 class Store:
     def __init__(self, out: Path, max_pixels: int, read_only: bool = False) -> None:
-        self.out, self.read_only, self.pixels = out, read_only, Pixels(max_pixels)
-        self._version = folder_version(out)
+        self.out, self.read_only, self.max_pixels = out, read_only, max_pixels
+        home = open_folder(out, max_pixels, read_only)
+        self.database = Database(home / DATABASE)
+        self.cache = Cache(home / CACHE, read_only)
+        self.photographs = Photographs(out, max_pixels)
         self._seen: dict[str, tuple[object, Result]] = {}
 
-    def names(self) -> list[str]:
-        with suppress(FileNotFoundError), os.scandir(self.out / "records") as entries:
-            files = [e.name for e in entries if e.is_file() and not e.name.startswith(".")]
-            return [name.removesuffix(".json") for name in files if name.endswith(".json")]
-        return []
-
-    def results(self) -> list[Result]:
-        found = [result for name in self.names() if (result := self.find(name))]
-        return sorted(found, key=lambda result: (result.image, result.name))
-
-    def find(self, name: str) -> Result | None:
-        """The photograph as it is now. Its files are read again only if they have changed."""
-        if not name or name.startswith(".") or os.path.basename(name) != name:
-            return None
-        stamps = [_stamp(os.path.join(self.out, FILES[kind].format(name))) for kind in WATCHED]
-        if stamps[0] is None:
-            return None
-        if (seen := self._seen.get(name)) and seen[0] == stamps:
-            return seen[1]
-        result = read_record(self.out, name)
-        if not (result.error or _is_settled(result)):
-            with self.lock(name):
-                result = self.load(name).result
-            result = result if self.read_only else replace(result, contents=None)
-        self._seen[name] = stamps, result
-        return result
-
     @contextmanager
-    def lock(self, name: str, purpose: str = "record") -> Iterator[None]:
-        """Wait for other threads and processes. Take any other purpose before "record"."""
+    def lock(self, *key: str) -> Iterator[None]:
+        """Wait for other threads and processes. Take a photograph's own lock last."""
         with ExitStack() as stack:
             if not self.read_only:
-                path = self.out / "records/locks" / f"{name}.{purpose}"
+                path = self.out / "records/locks" / ".".join(key)
                 try:
                     path.parent.mkdir(parents=True, exist_ok=True)
                     stack.enter_context(FileLock(path).acquire(poll_interval=0.01))
@@ -116,201 +102,269 @@ class Store:
                     raise FGOSError(f"{self.out} cannot be written: {error.strerror}.") from None
             yield
 
+    # Listing
+
+    def listed(self, column: str = "id", value: str | None = None) -> list[Listed]:
+        """Every photograph, or the one with this "id" or "name"."""
+        listed = self.database.listed(column, value)
+        if value is None:
+            return listed + self._later_than_backup(listed)
+        return listed or [each for each in self.listed() if getattr(each.entry, column) == value]
+
+    def _later_than_backup(self, listed: list[Listed]) -> list[Listed]:
+        """Photographs that only the cache knows: an older copy of edits/ has been put back."""
+        unknown = self.cache.stamps("entry").keys() - {each.entry.id for each in listed}
+        names = {each.entry.name for each in listed}
+        entries = [self.cache.get("entry", key, Entry) for key in sorted(unknown)]
+        return [Listed(entry, []) for entry in entries if entry and entry.name not in names]
+
+    def results(self, column: str = "id", value: str | None = None) -> list[Result]:
+        """Those of ``listed``. Only what has changed since it was last read is read again."""
+        listed = self.listed(column, value)
+        only = listed[0].entry.id if len(listed) == 1 else None
+        records = self.cache.stamps("record", only)
+        summaries = cache(partial(self.cache.all, "summary", _Summarised, only))
+        written = cache(partial(self.cache.all, "written", Written, only))
+        results, fresh = [], {}
+        for entry, stamps in listed:
+            key = fingerprint(code_version(), entry, stamps, records.get(entry.id))
+            token = key, file_stamp(file_of(self.out, "mask", entry.name))
+            seen, result = self._seen.get(entry.id, (None, None))
+            if result is None or seen != token or self._can_improve(entry, result):
+                known = summaries().get(entry.id)
+                if (
+                    known
+                    and known.key == key
+                    and not self._can_improve(entry, known.summary)
+                    and not corrections.is_touched(self.out, entry.name, written().get(entry.id))
+                ):
+                    result = self._result(entry, known.summary, self._reader(entry, key))
+                else:
+                    result = self.result(state := self.load(entry))
+                    if state.record and not (state.unsaved or state.notes or entry.error):
+                        fresh[entry.id] = _Summarised(key, self._summary(state))
+                        result.read_pieces = self._reader(entry, key)
+                self._seen[entry.id] = token, result
+            results.append(result)
+        with suppress(FGOSError, OSError):  # the folder may be on a full or a protected disk
+            self.cache.put_all("summary", fresh)
+        return sorted(results, key=lambda result: (result.image, result.name))
+
+    def _can_improve(self, entry: Entry, figures: Summary | Record) -> bool:
+        return figures.provisional and self.photographs.find(entry) is not None
+
+    def _reader(self, entry: Entry, key: str) -> Callable[[], list[Piece]]:
+        return partial(_read_pieces, self.database.path, self.cache.path, entry.id, key)
+
+    def result(self, state: State) -> Result:
+        if state.record is None or state.entry.error:
+            return self._result(state.entry, None, list)
+        pieces = state.record.contents.pieces
+        return self._result(state.entry, self._summary(state), pieces.copy)
+
+    def _summary(self, state: State) -> Summary:
+        assert state.record
+        summary = summarise(state.entry, state.record, state.edits, state.notes)
+        summary.undone = [public(edit) for edit in state.undone]
+        return summary
+
+    def _result(
+        self, entry: Entry, summary: Summary | None, read_pieces: Callable[[], list[Piece]]
+    ) -> Result:
+        height, width = entry.size or (None, None)
+        source = entry.source.path(self.out)
+        photograph: Path | None = source
+        if entry.is_mask:
+            photograph = entry.photograph.path(self.out) if entry.photograph else None
+        return Result(
+            **vars(summary or Summary(revision=fingerprint(entry))),
+            **asdict(entry.capture),
+            id=entry.id,
+            name=entry.name,
+            image=entry.image,
+            source=source,
+            out=self.out,
+            sha256=entry.source.sha256,
+            photograph=photograph,
+            photograph_sha256=entry.photograph.sha256 if entry.photograph else None,
+            width_px=width,
+            height_px=height,
+            geo=entry.geo,
+            error=None if summary else entry.error or MISSING,
+            missing=not (summary or entry.error),
+            read_pieces=read_pieces,
+        )
+
+    # One photograph
+
+    def load(self, entry: Entry) -> State:
+        """With any mask that was corrected meanwhile. Hold its lock, if you mean to save it."""
+        edits, undone, record = self.database.work(entry.id)
+        state = State(entry, edits, undone, record or self.cache.get("record", entry.id, Record))
+        if state.record is None or entry.error:
+            return state
+        if state.record.found is not None:
+            state = self.derive(state)
+        return self._with_painting(state)
+
     def layers(self, state: State) -> np.ndarray:
-        return self.pixels.layers(state.result, state.shaping)
+        """uint8 (H, W) after the edits, with the bits of ``replay``."""
+        return self._unpack(state.entry, state.record.layers if state.record else None)
 
-    def load(self, name: str) -> State:
-        """Its whole state, with any mask that was corrected meanwhile. Hold its lock."""
-        result = read_record(self.out, name, whole=True)
-        if result.error:
-            return State(result, [])
-        state = State(result, read_edits(result.path("edits")))
-        if not result.basis:
-            state = self._migrate(state)
-        if result.basis is not None and result.applied != edits_digest(result.path("edits")):
-            state = self.save(self.derive(state))
-        return self._take_correction(state)
+    def found(self, state: State) -> np.ndarray:
+        """uint8 (H, W) layers as the model gave them."""
+        return self._unpack(state.entry, state.record.found if state.record else None)
 
-    def derive(self, state: State, found: Finding | None = None, anew: bool = False) -> State:
-        """Measure what the edits have changed; or all of it, if ``found`` or ``anew``."""
-        result, contents = state.result, state.result.contents or Contents()
-        if found or state.geometry != result.geometry:
-            edited = any(edit["photograph"] == result.identity for edit in state.stored)
-            result = replace(result, geometry=state.geometry)
-            measure = partial(self.pixels.measure, result)
-            if found:
-                measure = partial(measure, source=found.photograph, probability=found.probability)
-            contents = find_pieces(
-                self.pixels.layers(result, state.shaping),
-                contents,
-                measure,
-                same_pixels=not (found or anew),
-                renumber=bool(found) and not edited,
+    def _unpack(self, entry: Entry, packed: bytes | None) -> np.ndarray:
+        if packed is None or entry.size is None:
+            raise FGOSError(f"The mask of {entry.image} is lost. Inspect the photograph again.")
+        if entry.size[0] * entry.size[1] > self.max_pixels:
+            raise FGOSError(
+                f"{entry.image} is over the limit of {self.max_pixels / 1e6:g} megapixels. "
+                "Raise the limit with FGOS_MAX_MEGAPIXELS."
             )
-        return State(conclude(result, contents, state.stored), state.stored)
+        return Region.unpack(packed).array(entry.size)
+
+    def with_found(self, state: State, found: Found, source: Source | None) -> State:
+        """The state with a new detection under its edits."""
+        layers = found.mask.astype(np.uint8)
+        if found.doubtful is not None and found.doubtful.any():
+            layers[found.doubtful & ~found.mask] = DOUBTFUL
+        packed, before = Region.of(layers).pack(), state.record
+        basis = hashlib.sha256(packed).hexdigest()
+        if before and before.found == packed:
+            basis = before.run.basis
+        record = Record(
+            run=structs.replace(found.run, basis=basis),
+            found=packed,
+            belief=None if found.belief is None else Region.of(found.belief).pack(),
+            sheets=state.entry.scales.sheets,
+            # Numbers stay as they are once a person has worked with them.
+            contents=before.contents if before and state.edits else Contents(),
+        )
+        state = self.derive(replace(state, record=record), True, source, found.probability)
+        return state if before else self._with_painting(state)
+
+    def derive(
+        self,
+        state: State,
+        anew: bool = False,
+        source: Source | None = None,
+        probability: np.ndarray | None = None,
+    ) -> State:
+        """Replay the edits, and measure what they have changed; or all of it, if ``anew``."""
+        entry, record = state.entry, state.record
+        assert record and entry.size
+        sheets = record.sheets if review_of(state.edits).signed_off else entry.scales.sheets
+        geometry = geometry_key(record.run.basis, sheets, state.edits)
+        if geometry != record.geometry:
+            layers = replay(self.found(state), record.run.basis, sheets, shaping(state.edits))
+            marked = Region.of(layers)
+            del layers
+        elif record.layers is not None and self._can_improve(entry, record):
+            marked = Region.unpack(record.layers)
+        else:
+            return state
+        measure = partial(self._measure, entry, record.run, source, probability)
+        contents = find_pieces(marked, entry.size, record.contents, measure, same_pixels=not anew)
+        record = structs.replace(
+            record, sheets=sheets, geometry=geometry, layers=marked.pack(), contents=contents
+        )
+        return replace(state, record=record, unsaved=True)
+
+    def _measure(
+        self,
+        entry: Entry,
+        run: Run,
+        source: Source | None,
+        probability: np.ndarray | None,
+        mask: np.ndarray,
+        are_cracks: bool,
+    ) -> tuple[list[Crack], bool]:
+        """The mask's pieces, and whether they had all that a crack is measured with.
+
+        Pieces that do not count, of which a brick wall has hundreds, get the mask's width.
+        """
+        with ExitStack() as stack:
+            if not are_cracks:
+                source = None
+            elif source is None and entry.photograph:
+                with suppress(FGOSError):  # each row says that its width is the mask's
+                    source = stack.enter_context(self.photographs.open(entry))
+            if probability is None:
+                probability = self.photographs.probability(entry, run)
+            photo = source.pixels if isinstance(source, Photograph) else source
+            cracks = measure_mask(mask, probability, photo)
+        return cracks, source is not None or entry.photograph is None
+
+    def _with_painting(self, state: State) -> State:
+        """Make an edit of a mask that was changed in an image editor."""
+        entry, record = state.entry, state.record
+        assert record and entry.size
+        written = self.cache.get("written", entry.id, Written)
+        if not corrections.is_touched(self.out, entry.name, written):
+            return state
+        path, written = file_of(self.out, "mask", entry.name), written or Written(entry.name)
+        stamp = file_stamp(path) or ""
+        try:
+            painted = corrections.read_painted(path, entry.size, self.max_pixels)
+        except FGOSError as error:
+            return replace(state, notes=[corrections.unusable(self.out, entry.name, error)])
+        pixels, edit = (
+            corrections.mask_digest(painted),
+            corrections.painting(self.out, path, painted),
+        )
+        seen = structs.replace(written, mask_stamp=stamp, mask_pixels=pixels)
+        state = replace(state, seen=seen)
+        if pixels == written.mask_pixels or edit.id in [e.id for e in state.edits + state.undone]:
+            return state
+        if record.found is None:
+            run = structs.replace(record.run, basis=edit.id)
+            state = replace(state, record=structs.replace(record, run=run, found=b""))
+        elif np.array_equal(painted, self.layers(state) & CRACK):
+            return state
+        state = self.derive(replace(state, edits=[*state.edits, edit]), anew=True)
+        assert state.record
+        return replace(state, seen=structs.replace(seen, geometry=state.record.geometry))
+
+    # Saving
 
     def save(self, state: State) -> State:
-        """Write the edits, if they have changed, and then the record."""
-        result = state.result
-        if not self.read_only:
-            if self._version < STORE_VERSION:
-                mark_folder(self.out)
-                self._version = STORE_VERSION
-            if not result.error and result.applied != edits_digest(result.path("edits")):
-                write_edits(result.path("edits"), state.stored)
-            write_record(result)
-            self._seen.pop(result.name, None)
-        return state
+        """Store what is new: with the edits if there ever were any, or else in the cache."""
+        entry, record = state.entry, state.record
+        path = file_of(self.out, "mask", entry.name)
+        if state.seen and file_stamp(path) == state.seen.mask_stamp:
+            corrections.keep_copy(self.out, path)
+        if state.unsaved and record and (state.edits or state.undone):
+            self.database.put_work(entry, state.edits, record)
+        elif state.unsaved:
+            self.cache.put("record", entry.id, record)
+        if state.seen:
+            self.cache.put("written", entry.id, state.seen)
+        return replace(state, unsaved=False, seen=None)
 
-    def commit(self, blank: Result, facts: dict[str, Any], found: Finding | None) -> Result:
-        """Record a run's facts about a photograph, and its new mask if there is one."""
-        with self.lock(blank.name):
-            before = self.load(blank.name).result if blank.path("record").exists() else blank
-            result = replace(before, **facts, error=None)
-            stored = read_edits(result.path("edits"))
-            if not found:
-                state = self.derive(State(result, stored))
-                return (state if state.result == before else self.save(state)).result
-            if before.signed_off and not blank.signed_off and result.identity == before.identity:
-                return before  # it was reviewed while the network was at work
-            if result.identity != before.identity:
-                result = replace(result, contents=None, mask_problem=None)
-                self._set_mask_aside(result)
+    def settle(self, entry: Entry) -> State:
+        """Load it, and save whatever that has brought to light."""
+        with self.lock(entry.id):
+            return self.save(self.load(entry))
 
-            layers = model_layers(found.mask, found.doubtful)
-            files = {"model": encode_png(model_picture(layers))}
-            result.basis = hashlib.sha256(files["model"]).hexdigest()
-            self.pixels.keep("model", result.basis, layers)
-            state, files["probability"] = side_by_side(
-                lambda: self.derive(State(result, stored), found),
-                lambda: b"" if found.probability is None else encode_png(found.probability),
-            )
-            for kind in files.keys() & result.files:
-                save(result.path(kind), files[kind])
-            self.save(state)
-            for kind in {"geotiff", "geojson", "probability"} & {*before.files} - {*result.files}:
-                result.path(kind).unlink(missing_ok=True)
-            return self._take_correction(state).result
+    def put_entries(self, entries: list[Entry]) -> None:
+        self.database.put_entries(entries)
+        self.cache.put_all("entry", {entry.id: entry for entry in entries})
 
-    def fail(self, failure: Result) -> None:
-        """Record that a file gave no result. Its edits and its mask stay where they are."""
-        with self.lock(failure.name):
-            self.save(State(replace(failure, revision=revision_of(failure)), []))
-
-    def _set_mask_aside(self, result: Result) -> None:
-        """A mask of unknown origin that belongs to another picture is kept, but not used."""
-        ledger = read_ledger(result.path("written"))
-        if ledger.get("source") != result.sha256 and (digest := foreign_mask(result)):
-            copy = keep_copy(self.out, result.path("mask"), digest)
-            update_ledger(result.path("written"), mask=digest, pixels="")
-            note = f"The mask of an earlier version of the file is now {copy}."
-            result.run_notes = [*result.run_notes, note]
-
-    def _take_correction(self, state: State) -> State:
-        """Make an edit of a mask that was changed in an image editor, and keep a copy of it."""
-        result, problem = state.result, None
-        ledger = result.path("written")
-        if digest := foreign_mask(result):
-            try:
-                painted = read_painted(result, self.pixels.max_pixels)
-                pixels = mask_digest(painted)
-                if result.mask_problem:
-                    state = self.derive(State(replace(result, mask_problem=None), state.stored))
-                if pixels != read_ledger(ledger).get("pixels") and not np.array_equal(
-                    painted, self.layers(state) & CRACK
-                ):
-                    state = self._adopt(state, painted, digest)
-            except FGOSError as error:
-                problem = _unusable(result, error)
-            else:
-                if not self.read_only:
-                    self.save(state)
-                    update_ledger(ledger, mask=digest, next_mask="", pixels=pixels)
-                return state
-        if problem != result.mask_problem:
-            return self.save(
-                self.derive(State(replace(result, mask_problem=problem), state.stored))
-            )
-        return state
-
-    def _adopt(self, state: State, painted: np.ndarray, digest: str) -> State:
-        result, path = state.result, state.result.path("mask")
-        copy = copy_path(self.out, path, digest).relative_to(self.out).as_posix()
-        edit = new_edit(result, "mask", copy=copy, runs=Region.of(painted).runs.tolist())
-        # The same for every reader, whether or not it may save it.
-        edit.update(id=fingerprint(digest, len(state.stored)), time=_modified(path))
-        if not self.read_only:
-            keep_copy(self.out, path, digest)
-        return self.derive(State(result, [*state.stored, edit]), anew=True)
-
-    def _migrate(self, state: State) -> State:
-        """A record of format 1 keeps its figures. Its mask, as it is now, becomes the model's."""
-        result = state.result
-        if result.basis is None:
-            result = replace(result, basis="", run_notes=result.notes, identity=result.sha256)
-            if "weights" in result.settings:
-                capture = asdict(read_capture(result.source)) if result.source.is_file() else {}
-                result = replace(result, photograph=result.source, **capture)
-                result.photograph_sha256, result.second_opinion = result.sha256, "off"
-            result.geometry = State(result, []).geometry
-        try:
-            mask = read_painted(result, self.pixels.max_pixels)
-        except FGOSError:  # its figures can still be read, and the mask may yet come back
-            converted = result is not state.result
-            return self.save(self.derive(State(result, state.stored))) if converted else state
-
-        corrected, digest = not fits_record(result, mask), file_digest(result.path("mask"))
-        model = encode_png(model_picture(mask.view(np.uint8)))
-        result = replace(result, basis=hashlib.sha256(model).hexdigest(), mask_problem=None)
-        result.geometry = State(result, []).geometry
-        self.pixels.keep("model", result.basis, mask.view(np.uint8))
-        if not self.read_only:
-            result.files = [*result.files, "model"]
-            save(result.path("model"), model)
-        state = State(result, state.stored)
-        state = self.save(self._adopt(state, mask, digest) if corrected else self.derive(state))
-        if not self.read_only:
-            drawn = "" if corrected else drawing_of(state.result)
-            digests = {"mask": digest, "pixels": mask_digest(mask), "drawn": drawn}
-            update_ledger(result.path("written"), **digests, picture=picture_of(result))
-        return state
+    def remove_entry(self, entry: Entry) -> list[str]:
+        """Take a photograph out of the job, with its files. Returns warnings."""
+        warnings = corrections.clear_files(self.out, entry.name, entry.geo)
+        self.cache.forget(entry.id)
+        self.database.remove_entry(entry.id)
+        return warnings
 
 
-def picture_of(result: Result) -> str:
-    """Changes whenever the picture under the cracks does."""
-    return result.photograph_sha256 or result.sha256 or ""
-
-
-def drawing_of(result: Result) -> str:
-    """Changes whenever the mask or the overlay would."""
-    labels = [(c.crack, c.x_px, c.y_px) for c in result.cracks]
-    return fingerprint(picture_of(result), result.geometry, labels)
-
-
-def _is_settled(result: Result) -> bool:
-    return (
-        result.basis is not None
-        and result.applied == edits_digest(result.path("edits"))
-        and not (result.mask_problem or foreign_mask(result))
-    )
-
-
-def _unusable(result: Result, error: FGOSError) -> str:
-    cause = printable(str(error).replace(str(result.path("mask")), "It"))
-    return (
-        f"{result.relative('mask')} has been changed, but cannot be used. {cause} It is left as "
-        "it is, and the tables do not follow it: mend it, or move it away."
-    )
-
-
-def _stamp(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
-
-
-def _modified(path: Path) -> str:
-    time = datetime.fromtimestamp(path.stat().st_mtime)
-    return time.astimezone().isoformat(timespec="seconds")
+@lru_cache(8)
+def _read_pieces(database: Path, cached: Path, photograph: str, key: str) -> list[Piece]:
+    """``key`` changes with the record, so that none is remembered for too long."""
+    record = Database(database).work(photograph).record
+    record = record or Cache(cached).get("record", photograph, Record)
+    if record is None:
+        raise FGOSError(f"A result is missing from {cached}. Inspect the photographs again.")
+    return record.contents.pieces

@@ -2,14 +2,15 @@
 
 import json
 from collections import Counter
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
 from ..io.files import write_text
-from ..job.results import FORMAT_VERSION, TILES, Result
+from ..job.job import StoredJob
+from ..job.layout import EXPORT_VERSION, TILES
+from ..job.results import Result, Status
 from ..web import content
 from ..web.pages import predicted, render
 
@@ -19,7 +20,7 @@ def write_details(result: Result, layers: np.ndarray) -> None:
 
     ``layers`` are the uint8 (H, W) flags of its pieces.
     """
-    details = {"format_version": FORMAT_VERSION, **content.details(result)}
+    details = {"format_version": EXPORT_VERSION, **content.details(result)}
     content.add_rings(details, layers)
     text = json.dumps(details, separators=(",", ":"))
     write_text(result.path("details"), f"receiveDetails({text});\n")
@@ -35,18 +36,19 @@ def _entry(result: Result) -> dict[str, Any]:
     )
 
 
-def write_report(path: Path, results: list[Result]) -> None:
+def write_report(job: StoredJob) -> None:
+    results = job.results()
     statuses = Counter(result.status for result in results)
     page = render(
         "report",
         results,
         {"title": "Crack report", "photographs": list(map(_entry, results))},
         total=len(results),
-        with_cracks=statuses["cracks detected"],
-        without=statuses["none detected"],
-        failed=statuses["failed"],
+        with_cracks=statuses[Status.CRACKS],
+        without=statuses[Status.NONE],
+        failed=statuses[Status.FAILED] + statuses[Status.MISSING],
         reviewed=sum(result.review != "unreviewed" for result in results),
-        unavailable=sum(str(r.second_opinion).startswith("unavailable") for r in results),
+        unavailable=sum(r.run.lacked_dinov2 for r in results),
         predicted=any(map(predicted, results)),
     )
-    write_text(path, page)
+    write_text(job.out / "report.html", page)

@@ -7,7 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ..io.files import atomic_path, write_json
-from ..job.results import FORMAT_VERSION, Result
+from ..io.text import csv_cell
+from ..job.cache import Cache
+from ..job.layout import EXPORT_VERSION
+from ..job.records import code_version, fingerprint
+from ..job.results import Result
 from ..measurement.crack import WIDTH_COLUMNS
 
 # Programs may count columns, so new ones go at the end.
@@ -21,6 +25,11 @@ CRACK_COLUMNS_MM = (
     "area_mm2",
 )
 WIDTH_COLUMNS_MM = ("width_uncertainty_mm", "mask_width_mm")
+LATER_COLUMNS = ("width_p95_uncertainty_px", "width_max_uncertainty_px", "pieces", "bridged_px")
+LATER_COLUMNS_MM = (
+    *("width_p95_uncertainty_mm", "width_max_uncertainty_mm", "bridged_mm"),
+    "scale_error_percent",
+)
 SUMMARY_COLUMNS = (
     *("image", "status", "cracks", "length_px", "longest_path_px", "width_p95_px"),
     *("width_max_px", "area_px", "area_percent", "image_width_px", "image_height_px"),
@@ -43,56 +52,29 @@ def _scaled(results: list[Result]) -> bool:
 
 
 def _gauge_column(results: list[Result]) -> Columns:
-    return ("gauge_width_mm",) * any(result.gauges for result in results)
+    return ("gauge_width_mm",) if any(result.gauges for result in results) else ()
 
 
 def summary_columns(results: list[Result]) -> Columns:
-    in_mm = SUMMARY_COLUMNS_MM * _scaled(results)
+    in_mm = SUMMARY_COLUMNS_MM if _scaled(results) else ()
     return SUMMARY_COLUMNS + in_mm + PROVENANCE_COLUMNS + SURVEY_COLUMNS + _gauge_column(results)
 
 
 def crack_columns(results: list[Result]) -> Columns:
-    scaled = _scaled(results)
-    return (
-        *(*CRACK_COLUMNS, *CRACK_COLUMNS_MM * scaled, *WIDTH_COLUMNS, *WIDTH_COLUMNS_MM * scaled),
+    columns = (
+        *(*CRACK_COLUMNS, *CRACK_COLUMNS_MM, *WIDTH_COLUMNS, *WIDTH_COLUMNS_MM),
         *("scale_source", "edited", "note", *_gauge_column(results)),
+        *(*LATER_COLUMNS, *LATER_COLUMNS_MM),
     )
-
-
-def summary_row(result: Result) -> dict[str, Any]:
-    row = {"image": result.image, "status": result.status}
-    if result.error or not (result.width_px and result.height_px):
-        return row | {"message": result.error}
-    own = ("second_opinion", "scale_source", *CAPTURE_COLUMNS, "review", "changes", "note")
-    return {
-        **result.totals,
-        **row,
-        "area_percent": round(
-            100 * result.totals["area_px"] / result.width_px / result.height_px, 4
-        ),
-        "image_width_px": result.width_px,
-        "image_height_px": result.height_px,
-        "mm_per_px": result.mm_per_px,
-        "mask": result.relative("mask"),
-        **{key: result.settings.get(key) for key in ("weights", "threshold", "licence")},
-        "scale": " ".join(f"{scale:g}" for scale in result.scales),
-        "message": " ".join(result.notes),
-        **{key: getattr(result, key) for key in own},
-    }
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
+    in_mm = (*CRACK_COLUMNS_MM, *WIDTH_COLUMNS_MM, *LATER_COLUMNS_MM)
+    return columns if _scaled(results) else tuple(c for c in columns if c not in in_mm)
 
 
 def _lines(columns: Columns, rows: Iterable[dict[str, Any]]) -> str:
     text = io.StringIO()
     # Quoted, because a spreadsheet may split at the semicolon in "a;=1+1.jpg".
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerows([csv_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 
@@ -116,27 +98,31 @@ def write_csv(path: Path, columns: Iterable[str], rows: Iterable[dict[str, Any]]
 
 def summary_csv(results: list[Result]) -> bytes:
     columns = summary_columns(results)
-    return _table(columns, _lines(columns, map(summary_row, results)), results)
+    return _table(columns, _lines(columns, map(Result.summary_row, results)), results)
 
 
 class CrackRows:
     """Keeps each photograph's lines, so that one edit does not read a thousand records again."""
 
-    def __init__(self) -> None:
-        self._lines: dict[tuple[str, str, Columns], str] = {}
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._known: dict[str, tuple[str, str]] = {}  # by id: what the lines show, and the lines
 
     def csv(self, results: list[Result]) -> bytes:
-        columns, known, lines = crack_columns(results), self._lines, {}
+        self._known = self._known or self._cache.all("rows", tuple[str, str])
+        columns, fresh = crack_columns(results), {}
         for result in results:
-            key = result.name, result.revision, columns
-            lines[key] = known[key] if key in known else _lines(columns, result.rows())
-        self._lines = lines
-        return _table(columns, "".join(lines.values()), results)
+            key = fingerprint(code_version(), result.revision, columns)
+            if self._known.get(result.id, ("", ""))[0] != key:
+                fresh[result.id] = key, _lines(columns, result.rows())
+        self._cache.put_all("rows", fresh)
+        self._known |= fresh
+        return _table(columns, "".join(self._known[result.id][1] for result in results), results)
 
 
 def write_centrelines(result: Result) -> None:
     content = {
-        "format_version": FORMAT_VERSION,
+        "format_version": EXPORT_VERSION,
         "image": result.image,
         "image_width_px": result.width_px,
         "image_height_px": result.height_px,
@@ -151,5 +137,5 @@ def write_geojson(result: Result, geometries: list[dict[str, Any]]) -> None:
         {"type": "Feature", "geometry": geometry, "properties": {c: row.get(c) for c in columns}}
         for row, geometry in zip(result.rows(), geometries, strict=True)
     ]
-    content = {"type": "FeatureCollection", "format_version": FORMAT_VERSION, "features": features}
+    content = {"type": "FeatureCollection", "format_version": EXPORT_VERSION, "features": features}
     write_json(result.path("geojson"), content, indent=None)

@@ -3,7 +3,7 @@
 import threading
 
 from ..errors import FGOSError
-from ..job.job import Job
+from ..outputs.job import Job
 
 PAUSE_S = 1.5
 RETRY_S = 10.0

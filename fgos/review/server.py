@@ -14,7 +14,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 
 from ..errors import FGOSError
 from ..io.files import printable
-from ..job.job import Job
+from ..outputs.job import Job
 from ..web.pages import render
 from .guard import HOST, Guard
 from .photograph_routes import photograph_routes

@@ -9,7 +9,7 @@ import msgspec
 from flask import Blueprint, Response, abort
 
 from ..errors import FGOSError
-from ..job.job import Job
+from ..outputs.job import Job
 from ..outputs.survey import statements
 from ..outputs.survey.documents import FILES, FORMATS, write_report
 from ..outputs.survey.findings import read_survey

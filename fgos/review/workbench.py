@@ -12,10 +12,11 @@ import numpy as np
 
 from ..errors import FGOSError
 from ..io.sources import Photograph
-from ..job.job import Job
-from ..job.results import TILES, Result
+from ..job.layout import TILES
+from ..job.results import Result
 from ..measurement.reading import width_at
 from ..measurement.tracing import trace_crack
+from ..outputs.job import Job
 from ..outputs.tiles import write_tiles
 from ..site.details import read_scheme
 from ..web import content

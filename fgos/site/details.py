@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from ..errors import FGOSError
 from ..io.files import atomic_path, write_json
-from ..job.job import Job
+from ..job.job import StoredJob
 from .classes import OWN, SCHEMES, Scheme
 
 MAX_LINE, MAX_REMARKS = 200, 20_000
@@ -20,7 +20,7 @@ TEXTS = {
     "title": "Title",
     "client": "Client",
     "site": "Site",
-    "reference": "Job reference",
+    "reference": "StoredJob reference",
     "inspector": "Inspector",
     "organisation": "Organisation",
     "date": "Date of inspection",
@@ -68,7 +68,7 @@ class Details(msgspec.Struct, frozen=True, kw_only=True):
             raise FGOSError(f"These details cannot be used: {error}.") from None
 
 
-def read_details(job: Job) -> Details:
+def read_details(job: StoredJob) -> Details:
     path = Path(job.out, "survey", "job.json")
     if not path.exists():
         return Details()
@@ -80,7 +80,7 @@ def read_details(job: Job) -> Details:
         ) from None
 
 
-def change_details(job: Job, **changes: Any) -> Details:
+def change_details(job: StoredJob, **changes: Any) -> Details:
     """Save these values, and keep the others."""
     with FileLock(Path(job.out, "survey", ".details-lock")):
         details = read_details(job).changed(**changes)
@@ -89,7 +89,7 @@ def change_details(job: Job, **changes: Any) -> Details:
     return details
 
 
-def read_scheme(job: Job) -> Scheme | None:
+def read_scheme(job: StoredJob) -> Scheme | None:
     """The width classes that this job uses. It has none until they are chosen."""
     return read_details(job).scheme
 
@@ -109,12 +109,12 @@ def as_logo(content: bytes, name: str) -> bytes:
     return png.getvalue()
 
 
-def read_logo(job: Job) -> bytes | None:
+def read_logo(job: StoredJob) -> bytes | None:
     path = Path(job.out, "survey", "logo.png")
     return path.read_bytes() if path.exists() else None
 
 
-def save_logo(job: Job, logo: bytes | None) -> None:
+def save_logo(job: StoredJob, logo: bytes | None) -> None:
     """``logo`` is from ``as_logo``, or None to have none."""
     path = Path(job.out, "survey", "logo.png")
     if logo is None:

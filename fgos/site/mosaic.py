@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..alignment.warp import project
-from ..job.job import Job
+from ..job.job import StoredJob
 from .surfaces import Surface
 
 
@@ -22,7 +22,7 @@ class Mosaic:
         return project(self.matrix, np.asarray(points, float))
 
 
-def mosaic(job: Job, surface: Surface, side_px: int = 2000) -> Mosaic:
+def mosaic(job: StoredJob, surface: Surface, side_px: int = 2000) -> Mosaic:
     """The surface at no more than ``side_px`` a side."""
     scale = min(1.0, side_px / max(surface.size))
     picture = job.picture(surface.views[0].result.name)

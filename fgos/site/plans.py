@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..job.job import Job
+from ..job.job import StoredJob
 
 
 @dataclass(frozen=True)
@@ -22,5 +22,5 @@ class Plan:
     pins: list[Pin]
 
 
-def read_plans(job: Job) -> list[Plan]:
+def read_plans(job: StoredJob) -> list[Plan]:
     return []

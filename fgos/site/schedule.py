@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ..job.job import Job
+from ..job.job import StoredJob
 from ..job.results import Result
 from .classes import CHECK_ON_SITE, Scheme, governing_width
 from .cracks import cracks_of
@@ -103,7 +103,7 @@ def _classed(crack: SiteCrack, scheme: Scheme | None) -> SiteCrack:
     return replace(crack, width=governing_width(row), verdict=verdict)
 
 
-def read_schedule(job: Job, scheme: Scheme | None = None) -> Schedule:
+def read_schedule(job: StoredJob, scheme: Scheme | None = None) -> Schedule:
     surfaces = read_surfaces(job)
     cracks = [_classed(crack, scheme) for surface in surfaces for crack in cracks_of(surface)]
     left_out = [result for result in job.results() if not counts(result)]

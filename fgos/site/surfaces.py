@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 import numpy as np
 
 from ..alignment.warp import UNMOVED, Warp
-from ..job.job import Job
-from ..job.results import RETAKE, Result
+from ..job.edits import Review
+from ..job.job import StoredJob
+from ..job.results import Result
 from ..measurement.plane import Plane
 
 
@@ -50,7 +51,7 @@ class Surface:
 
 def counts(result: Result) -> bool:
     """A photograph that failed, or is to be retaken, says nothing of the structure."""
-    return not result.error and result.review != RETAKE
+    return not result.error and result.review != Review.RETAKE
 
 
 def natural(name: str) -> list[str | int]:
@@ -59,7 +60,7 @@ def natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def read_surfaces(job: Job) -> list[Surface]:
+def read_surfaces(job: StoredJob) -> list[Surface]:
     """Every photograph that counts is on exactly one."""
     results = sorted(filter(counts, job.results()), key=lambda result: natural(result.image))
     surfaces = []

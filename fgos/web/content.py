@@ -5,10 +5,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..job.figures import piece_row
+from ..job.records import NoteKind, fingerprint
 from ..job.replay import CRACK, DOUBTFUL, REJECTED
-from ..job.results import Result, fingerprint
-from ..outputs.tables import summary_row
+from ..job.results import Result
 from ..outputs.tiles import TILE_SIDE, tile_levels
 
 LAYERS = {"cracks": CRACK, "doubtful": DOUBTFUL, "rejected": REJECTED}
@@ -20,21 +19,24 @@ Rings = list[list[int]]  # each as x, y of its first corner, then the steps to t
 
 def version(result: Result) -> str:
     """Changes with the photograph or the model's output, and so the cracks' numbers; not edits."""
-    return fingerprint(result.sha256, result.photograph_sha256, result.settings)
+    return fingerprint(result.id, result.run.basis)
 
 
 def entry(result: Result, urls: dict[str, str], positions: bool) -> dict[str, Any]:
     """Its row of summary.csv and a little more. It has tiles if ``urls`` says where."""
     size = result.height_px or 1, result.width_px or 1
     return {
-        **{key: value for key, value in summary_row(result).items() if positions or key not in GPS},
+        **{
+            key: value for key, value in result.summary_row().items() if positions or key not in GPS
+        },
         "name": result.name,
         "version": version(result),
         "revision": result.revision,
         "review": result.review,
         "note": result.note,
         # The pages have their own notice of doubtful pieces, which leads to them.
-        "message": result.error or " ".join(n for n in result.notes if "Long or wide" not in n),
+        "message": result.error
+        or " ".join(note.text for note in result.notes if note.kind != NoteKind.DOUBTFUL),
         "scale_text": result.plane and result.plane.description,
         "scale_uniform": bool(result.plane and result.plane.uniform),
         "urls": urls,
@@ -44,7 +46,7 @@ def entry(result: Result, urls: dict[str, str], positions: bool) -> dict[str, An
 
 def details(result: Result) -> dict[str, Any]:
     """Its pieces by layer, as rows of cracks.csv with their centrelines, and a person's marks."""
-    rows = [(piece.layer, piece_row(result, piece)) for piece in result.pieces]
+    rows = [(piece.layer, result.row(piece)) for piece in result.pieces]
     return {
         "name": result.name,
         **{layer: [row for within, row in rows if within == layer] for layer in LAYERS},

@@ -9,7 +9,7 @@ from mmengine.config import Config
 from fgos.detection.shipped import find_weights, is_shipped
 from fgos.errors import FGOSError
 from fgos.io.text import command_line
-from fgos.job.results import is_results
+from fgos.job.layout import is_results
 
 from ..engine.builder import build_config, set_usual_length
 from ..engine.checkpoint.files import read_description

@@ -10,8 +10,8 @@ from filelock import FileLock
 from ...errors import FGOSError
 from ...io.files import as_path, atomic_path, file_digest, remove
 from ...io.guard import guard_outputs, is_ours
-from ...job.job import Job
 from ...site.details import Details, read_details
+from ..job import Job
 from . import statements, wording
 from .drawing import drawable, write_drawing
 from .findings import Survey, inputs, read_survey

@@ -8,14 +8,15 @@ from typing import Any
 
 from ...errors import FGOSError
 from ...io.files import file_digest
-from ...job.job import Job
-from ...job.results import UNREVIEWED, Result
+from ...job.edits import Review
+from ...job.results import Result
 from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
 from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
 from ...site.plans import Plan, read_plans
 from ...site.schedule import Schedule, read_schedule
 from ...site.surfaces import counts, natural
+from ..job import Job
 from .wording import count
 
 # From narrow to wide. None is a colour of concrete, brick or moss.
@@ -46,7 +47,7 @@ class Survey:
 
     @cached_property
     def unreviewed(self) -> list[Result]:
-        return [result for result in self.assessed if result.review == UNREVIEWED]
+        return [result for result in self.assessed if result.review == Review.UNREVIEWED]
 
     @property
     def draft(self) -> bool:

@@ -11,12 +11,12 @@ from PIL import Image
 
 from ...errors import FGOSError
 from ...io.images import fit, read_image
-from ...job.job import Job
 from ...job.results import Result
 from ...site.entries import Line, SiteCrack
 from ...site.mosaic import mosaic
 from ...site.plans import Plan
 from ...site.surfaces import Surface, View
+from ..job import Job
 from . import wording
 from .figure import PX_PER_MM, Figure, fitted
 from .findings import DEFECT_COLOUR, DOUBTFUL_COLOUR, Survey

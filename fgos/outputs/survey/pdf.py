@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...io.files import printable
-from ...job.job import Job
 from ...site.details import PAPERS
+from ..job import Job
 from . import blocks, pdf_summary, pdf_surfaces, statements, wording
 from .blocks import Block, Cell
 from .findings import Survey, inputs

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ...io.listing import some
-from ...job.results import UNREVIEWED
+from ...job.edits import Review
 from ...site.classes import CHECK_ON_SITE
 from ...site.entries import SiteCrack
 from ...site.surfaces import Surface, View
@@ -125,7 +125,7 @@ def _facts(survey: Survey, surface: Surface) -> list[tuple[str, Cell]]:
         ]
     else:
         pairs.append(("Photographs", f"{len(views):,}, laid together"))
-    if waiting := sum(view.result.review == UNREVIEWED for view in views):
+    if waiting := sum(view.result.review == Review.UNREVIEWED for view in views):
         text = f"{waiting:,} not reviewed" if len(views) > 1 else "Not reviewed"
         pairs.append(("Review", blocks.alarming(text)))
     if lines := sum(len(survey.unjudged.get(view.result.name, [])) for view in views):

@@ -1,6 +1,7 @@
 """How a survey writes its numbers and states."""
 
-from ...job.results import RETAKE, UNREVIEWED, Result
+from ...job.edits import Review
+from ...job.results import Result
 from ...measurement.plane import Plane
 from ...measurement.rounding import format_width
 from ...site.classes import measured_width
@@ -73,7 +74,9 @@ def element(name: str) -> str:
 def state(result: Result) -> str:
     if result.error:
         return "could not be inspected"
-    return {UNREVIEWED: "not reviewed", RETAKE: "to be retaken"}.get(result.review, result.review)
+    return {Review.UNREVIEWED: "not reviewed", Review.RETAKE: "to be retaken"}.get(
+        result.review, result.review
+    )
 
 
 def taken(result: Result) -> str:

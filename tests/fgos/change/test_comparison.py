@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import FGOSError, measure
+from fgos import FGOSError, Job, measure
 from fgos.change import compare_visits
 from fgos.cli import main
-from fgos.job import Job
 
 SAME = "no detectable change"
 

@@ -4,11 +4,10 @@ import unicodedata
 import pytest
 from PIL import Image
 
-from fgos import FGOSError
+from fgos import FGOSError, Job
 from fgos.data.catalog import CRACK500, DEEPCRACK, locate, read_contents
 from fgos.data.splits import list_text
 from fgos.io.masks import read_mask
-from fgos.job import Job
 from fgos.pipeline import measure
 from mmseg_fgos.datasets import CrackFolderDataset
 

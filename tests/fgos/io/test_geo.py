@@ -52,8 +52,8 @@ def test_results_are_on_the_map(tmp_path, network, monkeypatch):
 
     again = predict(path, tmp_path / "out", mm_per_px=10)
     (feature,) = json.loads(result.path("geojson").read_text())["features"]
-    assert feature["properties"]["width_median_mm"] == pytest.approx(80, rel=0.01)
-    assert again.reused and "the file says 5" in again.warnings[0]
+    assert "width_median_mm" not in feature["properties"]
+    assert again.reused and "the file itself says 5" in again.warnings[0]
 
 
 @pytest.mark.parametrize(

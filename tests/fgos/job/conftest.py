@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from fgos import Job
 from fgos.detection.detector import Detector
-from fgos.job import Job
 from fgos.pipeline import predict
 
 
@@ -50,10 +50,18 @@ def doubting(monkeypatch):
 
 @pytest.fixture
 def released(tmp_path):
-    """The results that release 0.1.0 predicted for three drawn files in ../photos, at 0.2 mm."""
+    """A folder of format 1, of three drawn files in ../photos, at 0.2 mm a pixel."""
     with zipfile.ZipFile(Path(__file__).with_name("format-1.zip")) as archive:
         archive.extractall(tmp_path)
     return tmp_path / "results"
+
+
+@pytest.fixture
+def reviewed(tmp_path):
+    """A folder of format 2, of drawn files in ../photos, with every kind of edit and a revision."""
+    with zipfile.ZipFile(Path(__file__).with_name("format-2.zip")) as archive:
+        archive.extractall(tmp_path / "second")
+    return tmp_path / "second/results"
 
 
 @pytest.fixture

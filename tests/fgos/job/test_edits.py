@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
-from fgos import FGOSError
+from fgos import FGOSError, Job
+from fgos.data.reviewed import training_pairs
 from fgos.detection.detector import Detector
-from fgos.job import Job, pixels, store, training_pairs
+from fgos.job import store
 from fgos.job.job import Stale
 from fgos.pipeline import predict
 
@@ -25,7 +26,6 @@ def written(out):
 
 
 def test_tables_and_masks_follow_a_rejection(job, out, table):
-    model = (out / "records/model/wall.png").read_bytes()
     result = job.edit("wall", "reject", crack=2)
     assert lengths(result) == {1: 200, 3: 50}
     assert [row["crack"] for row in result.rows("rejected")] == [2]
@@ -37,7 +37,6 @@ def test_tables_and_masks_follow_a_rejection(job, out, table):
     assert len(json.loads((out / "centrelines/wall.json").read_text())["cracks"]) == 2
     overlay = np.asarray(Image.open(out / "overlays/wall.jpg")).astype(int)
     assert overlay[22, 30, 0] > 100 > overlay[72, 30, 0]
-    assert (out / "records/model/wall.png").read_bytes() == model
 
 
 @pytest.mark.parametrize("points", [[[70, 25]], [[70, 10], [70, 35]]])
@@ -116,7 +115,7 @@ def test_a_gauge_reading_stands_beside_the_measured_width(job, out, table):
     assert (second["scale_source"], second["note"]) == ("points", "'=1+1 é")
     (row,) = table(out / "summary.csv")
     assert (row["note"], row["changes"]) == ("North face", "1 gauge reading, scale set")
-    assert "no longer lie on a crack" in job.edit("wall", "reject", crack=2).notes[0]
+    assert "no longer lie on a crack" in job.edit("wall", "reject", crack=2).notes[0].text
 
 
 def test_a_persons_scale_outranks_the_runs(job, wall, out):
@@ -182,27 +181,65 @@ def test_edits_belong_to_the_picture(job, wall, out):
     assert predict(wall, out).reused == 1 and len(job["wall"].cracks) == 2
     original = wall.read_bytes()
     picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(wall)
-    assert "do not apply" in predict(wall, out, min_area=5).warnings[0]
-    assert len(job["wall"].cracks) == 3
+    assert "stays in the job as wall.png" in predict(wall, out).warnings[0]
+    assert [(r.image, len(r.cracks)) for r in job.results()] == [
+        ("wall.png", 2),
+        ("wall.png (2)", 3),
+    ]
     wall.write_bytes(original)
     predict(wall, out)
-    assert len(job["wall"].cracks) == 2
+    assert [(r.image, len(r.cracks)) for r in job.results()] == [("wall.png", 2)]
 
 
-def test_a_kill_after_the_edit_is_saved_loses_nothing(job, out, snapshot, monkeypatch):
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(store, "write_record", sys.exit)
-        job.edit("wall", "reject", crack=1)
-    before = snapshot(out)
-    assert lengths(Job(out, read_only=True)["wall"]) == {2: 120, 3: 50}
-    assert snapshot(out) == before
-    Job(out).refresh()
-    assert written(out).sum() == 680
+def test_reading_saves_no_work(job, out, snapshot, paint):
+    job.edit("wall", "reject", crack=1)
+    paint(out / "masks/wall.png", slice(140, 143), slice(100, 200))
+    before, everything = snapshot(out / "edits"), snapshot(out)
+    assert len(Job(out, read_only=True)["wall"].cracks) == 4 and snapshot(out) == everything
+    assert len(Job(out)["wall"].cracks) == 4 and snapshot(out / "edits") == before
+
+
+def test_an_edit_that_was_taken_back_returns_to_its_place(job):
+    first = job.edit("wall", "note", text="first").edits[0]["id"]
+    job.edit("wall", "note", text="second")
+    assert [edit["text"] for edit in job.undo("wall", first).undone] == ["first"]
+    result = job.redo("wall", first)
+    assert (result.note, len(result.edits), result.undone) == ("second", 2, [])
+    with pytest.raises(FGOSError, match="redo"):
+        job.redo("wall", first)
+
+
+def test_a_note_can_replace_its_draft(job):
+    draft = job.edit("wall", "note", text="Nor").edits[0]["id"]
+    assert [e["text"] for e in job.edit("wall", "note", replaces=draft, text="North").edits] == [
+        "North"
+    ]
+
+
+def test_a_verdict_comes_back_with_its_mask(job, wall, out):
+    job.edit("wall", "status", status="accepted")
+    job.edit("wall", "status", status="unreviewed")
+    assert predict(wall, out, threshold=0.99).results[0].cracks == []
+    result = job.undo("wall")
+    assert (result.review, len(result.cracks), result.settings["threshold"]) == ("accepted", 3, 0.5)
+
+
+def test_values_of_the_whole_job_lose_no_change(job, out):
+    def add(number):
+        Job(out).update("numbers", list[int], [], lambda numbers: [*numbers, number])
+
+    revision = job.revision
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(12)))
+    assert sorted(job.stored("numbers", list[int], [])) == list(range(12))
+    assert job.revision != revision
+    with pytest.raises(FGOSError, match="cannot be stored"):
+        job.update("numbers", list[int], [], lambda numbers: ["one"])
 
 
 def test_threads_and_processes_lose_no_edit(job, out):
     script = (
-        "import sys; from fgos.inspection import Job; job = Job(sys.argv[1]); print(flush=True)\n"
+        "import sys; from fgos import Job; job = Job(sys.argv[1]); print(flush=True)\n"
         "for n in range(10): job.edit('wall', 'note', text=f'other {n}')"
     )
     with subprocess.Popen([sys.executable, "-c", script, out], stdout=subprocess.PIPE) as other:
@@ -220,9 +257,9 @@ def test_an_old_revision_is_refused(job, out):
 
 
 def test_an_edit_measures_only_what_it_changed(job, monkeypatch):
-    measured, measure_mask = [], pixels.measure_mask
+    measured, measure_mask = [], store.measure_mask
     monkeypatch.setattr(
-        pixels, "measure_mask", lambda m, *rest: measured.append(m.sum()) or measure_mask(m, *rest)
+        store, "measure_mask", lambda m, *rest: measured.append(m.sum()) or measure_mask(m, *rest)
     )
     job.edit("wall", "reject", crack=1)
     job.edit("wall", "status", status="accepted")
@@ -236,6 +273,15 @@ def test_edits_go_on_without_the_photograph(job, wall, out):
     assert [row["width_source"] for row in rows[:2]] == ["mask", "photograph"]
     assert "not there any more" in job.refresh()[0]
     assert np.array_equal(written(out), job.mask("wall"))
+
+
+def test_what_was_measured_while_the_photograph_was_away_is_measured_again(job, wall, out):
+    before = job["wall"].rows()
+    away = wall.rename(wall.with_name("away"))
+    job.edit("wall", "cut", points=[[70, 22]])
+    assert job.undo("wall").rows()[0]["width_source"] == "mask"
+    away.rename(wall)
+    assert job["wall"].rows() == Job(out, read_only=True)["wall"].rows() == before
 
 
 @pytest.mark.parametrize(
@@ -258,13 +304,13 @@ def test_edits_go_on_without_the_photograph(job, wall, out):
 def test_a_bad_edit_is_refused(job, out, kind, fields, cause):
     with pytest.raises(FGOSError, match=cause):
         job.edit("wall", kind, **fields)
-    assert not (out / "edits").exists()
+    assert Job(out)["wall"].edits == []
 
 
 def test_training_takes_what_was_reviewed(job, wall, out, photograph):
     predict([photograph(wall.with_name(f"{n}.png"), 10 * n) for n in (1, 2)], out)
-    pairs, notes = training_pairs(out)
-    assert len(pairs) == 3 and "model's own output" in notes[0]
+    with pytest.raises(FGOSError, match="model's own output"):
+        training_pairs(out)
     job.edit("wall", "reject", crack=1)
     job.edit("1", "status", status="retake")
     pairs, notes = training_pairs(out)

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import FGOSError
+from fgos import FGOSError, Job
 from fgos.cli import main
 from fgos.detection.detector import Detector
-from fgos.job import Job, pixels
+from fgos.job import store
 from fgos.pipeline import measure, predict
 
 pytestmark = pytest.mark.usefixtures("network")
@@ -46,16 +46,6 @@ def test_renumbered_photographs_keep_their_own_results(tmp_path, out, photograph
         assert result.name[0] == result.image[0] == names[int(result.note) // 300 - 1]
 
 
-def test_a_deleted_record_finds_its_edits_again(job, wall, out):
-    job.edit("wall", "reject", crack=1)
-    (out / "records/wall.json").write_text("{")
-    with pytest.raises(FGOSError, match="damaged. Delete it"):
-        predict(wall, out)
-    (out / "records/wall.json").unlink()
-    (result,) = predict(wall, out).results
-    assert (result.name, result.changes, len(result.cracks)) == ("wall", "1 rejected", 2)
-
-
 def test_the_scale_outlives_the_run(wall, out, photograph):
     predict(wall, out, mm_per_px=0.2)
     assert predict(wall, out, threshold=0.3).results[0].mm_per_px == 0.2
@@ -82,8 +72,9 @@ def test_a_marker_gives_the_scale_and_is_no_crack(tmp_path, out, photograph, tab
         assert float(marked["length_mm"]) == pytest.approx(150, rel=0.03)
         assert (plain["length_mm"], plain["scale_source"]) == ("", "")
         assert "marker" in plain["message"]
-    inspection = predict(folder, out, threshold=0.6, marker_mm=100, mm_per_px=3)
-    assert [r.mm_per_px for r in inspection.results] == pytest.approx([100 / 120, 3], rel=0.02)
+    inspection = predict(folder, out, threshold=0.6, marker_mm=50, mm_per_px=3)
+    assert [r.mm_per_px for r in inspection.results] == [None, 3]
+    assert "disagree" in inspection.warnings[0]
     assert inspection.reused == 2
 
 
@@ -123,7 +114,7 @@ def test_all_that_is_left_out_is_named(wall, out, photograph, monkeypatch):
     os.mkfifo("pipe.png")
     os.symlink("loop.png", "loop.png")
     Path("raw.cr2").touch()
-    photograph(Path("~$a.png"))
+    photograph(Path("~$a.png"), 50)
     photograph(Path("pages.tif"), save_all=True, append_images=[Image.new("RGB", (160, 96))])
     inspection = predict(".", out)
     assert [result.image for result in inspection.results] == ["pages.tif", "wall.png", "~$a.png"]
@@ -149,17 +140,17 @@ def test_a_locked_table_does_not_hold_back_the_rest(job, wall, out, monkeypatch,
     assert "summary.csv is open" in errors and ".partial" not in errors
     assert table(out / "cracks.csv")[0]["area_mm2"] == "3200.0"
     assert main(arguments) == 0 and table(out / "summary.csv")[0]["mm_per_px"] == "2.0"
-    assert not (out / "edits").exists()
+    assert not list((out / "edits").glob("*.csv"))
 
 
 @pytest.mark.parametrize("error", [MemoryError(), cv2.error("(-4:Insufficient memory)")])
 def test_running_out_of_memory_skips_one_file(wall, out, photograph, monkeypatch, error):
-    def measure_mask(mask, *rest, real=pixels.measure_mask):
+    def measure_mask(mask, *rest, real=store.measure_mask):
         if mask.shape == (160, 240):
             raise error
         return real(mask, *rest)
 
-    monkeypatch.setattr(pixels, "measure_mask", measure_mask)
+    monkeypatch.setattr(store, "measure_mask", measure_mask)
     large, small = predict([wall, photograph(wall.with_name("z.png"))], out).results
     assert "does not fit in memory" in large.error and len(small.cracks) == 1
 
@@ -182,8 +173,8 @@ def test_masks_take_their_widths_from_photographs(tmp_path, out, photograph):
     for name in ("north/a_mask.png", "south/a.png", "alone.png", "small.png"):
         (tmp_path / "masks" / name).parent.mkdir(parents=True, exist_ok=True)
         Image.fromarray(mask[: 50 if name == "small.png" else None]).save(tmp_path / "masks" / name)
-    for name in ("north/A.jpg", "south/a.png", "small.png", "spare.png"):
-        photograph(tmp_path / "photos" / name)
+    for n, name in enumerate(("south/a.png", "north/A.jpg", "small.png", "spare.png")):
+        photograph(tmp_path / "photos" / name, 100 + n)
     inspection = measure(tmp_path / "masks", out, photos=tmp_path / "photos")
     alone, north, small, south = inspection.results
     assert [r.photograph.parent.name for r in (north, south)] == ["north", "south"]

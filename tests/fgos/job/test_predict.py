@@ -1,5 +1,7 @@
+import itertools
 import json
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -38,8 +40,20 @@ def test_a_folder_becomes_masks_tables_and_centrelines(tmp_path, network, photog
     np.testing.assert_allclose(sorted(lines["polylines"][0]), [[9.5, 22.5], [109.5, 22.5]], atol=1)
 
 
+def distinct(photograph, numbers, path, convert=lambda image: image, **options):
+    """With a faint patch of its own, since identical pictures count once."""
+
+    def mark(image):
+        left = 8 * next(numbers)
+        image.paste((190, 190, 190), (left, 80, left + 8, 88))
+        return convert(image)
+
+    return photograph(path, convert=mark, **options)
+
+
 def test_every_kind_of_file_gives_the_same_crack(tmp_path, network, photograph, table):
     folder, exif = tmp_path / "in", Image.Exif()
+    photograph = partial(distinct, photograph, itertools.count())
     exif[0x0112] = 6
     for name in ("a.JPG", "a.png", "A.bmp", "a.webp", "a.TIFF", "a.avif", "裂缝/شرخ é.png"):
         photograph(folder / name, quality=95) if "TIFF" not in name else photograph(folder / name)
@@ -54,7 +68,7 @@ def test_every_kind_of_file_gives_the_same_crack(tmp_path, network, photograph, 
     photograph(folder / f"{'n' * 251}.png")
 
     results = predict(folder, tmp_path / "out").results
-    assert len({path.name.lower() for path in (tmp_path / "out/masks").iterdir()}) == 14
+    assert len({path.name.lower() for path in (tmp_path / "out/masks").glob("*.png")}) == 14
     for result in results:
         (crack,) = result.cracks
         assert (crack.left_px, crack.top_px, crack.area_px) == (10, 20, 600), result.image
@@ -137,13 +151,13 @@ def test_measuring_predicted_masks_gives_the_same_figures(tmp_path, network, pho
 
 def test_black_on_white_masks(tmp_path, photograph):
     path = photograph(tmp_path / "a.png", convert=lambda im: im.point(lambda v: 255 * (v > 99)))
-    assert "--invert" in measure(path, tmp_path / "out").warnings[0]
+    assert "--invert" in measure(path, tmp_path / "out").failed[0].error
     assert measure(path, tmp_path / "out", invert=True).results[0].cracks[0].area_px == 600
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path, network, photograph, table):
-    for name in ("=1+1.png", "@a.png", "-a.png", 'a;=1,"b".png'):
-        photograph(tmp_path / "in" / name)
+    for length, name in enumerate(("=1+1.png", "@a.png", "-a.png", 'a;=1,"b".png'), start=50):
+        photograph(tmp_path / "in" / name, length)
     predict(tmp_path / "in", tmp_path / "out")
     for path in (tmp_path / "out/cracks.csv", tmp_path / "out/summary.csv"):
         names = [row["image"] for row in table(path)]

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from fgos import FGOSError
-from fgos.job.naming import open_store
+from fgos.job.folder import take_folder
 from fgos.outputs import tables
 from fgos.pipeline import measure, predict
 
@@ -18,8 +18,8 @@ def areas(out, table):
 
 
 def test_only_what_is_missing_or_changed_is_done(tmp_path, out, network, photograph, areas):
-    for name in "abc":
-        photograph(tmp_path / f"in/{name}.png")
+    for length, name in enumerate("abc", start=100):
+        photograph(tmp_path / f"in/{name}.png", length)
     predict(tmp_path / "in", out)
     before = (out / "cracks.csv").read_bytes()
     network.clear()
@@ -29,10 +29,10 @@ def test_only_what_is_missing_or_changed_is_done(tmp_path, out, network, photogr
 
     (out / "masks/a.png").unlink()
     photograph(tmp_path / "in/b.png", length=50)
-    photograph(tmp_path / "in/d.png")
-    assert predict(tmp_path / "in", out).reused == 1
-    assert areas() == {"a.png": "600", "b.png": "300", "c.png": "600", "d.png": "600"}
-    assert sorted(path.stem for path in (out / "masks").iterdir()) == list("abcd")
+    photograph(tmp_path / "in/d.png", 70)
+    assert predict(tmp_path / "in", out).reused == 2
+    assert areas() == {"a.png": "600", "b.png": "300", "c.png": "612", "d.png": "420"}
+    assert sorted(path.stem for path in (out / "masks").glob("*.png")) == list("abcd")
 
 
 def test_other_settings_redo_it(tmp_path, out, photograph, make_weights):
@@ -84,14 +84,16 @@ def test_files_of_others_are_never_overwritten(tmp_path, out, photograph):
     before = theirs.read_bytes()
     with pytest.raises(FGOSError, match="could be overwritten"):
         predict(photograph(tmp_path / "a.png"), tmp_path / "set")
-    predict(photograph(tmp_path / "b.png"), out)
+    predict(photograph(tmp_path / "b.png", 70), out)
     theirs = theirs.rename(out / "masks/a.png")
     assert predict(tmp_path / "a.png", out).results[0].name == "a-2"
     assert theirs.read_bytes() == before
 
 
 def test_failures_on_a_second_run(tmp_path, out, photograph, areas, table):
-    lost, spoilt, bad = (photograph(tmp_path / f"{name}.png") for name in "abc")
+    lost, spoilt, bad = (
+        photograph(tmp_path / f"{name}.png", 100 - n) for n, name in enumerate("abc")
+    )
     bad.write_text("not a picture")
     predict([lost, spoilt, bad], out)
     lost.unlink()
@@ -106,7 +108,7 @@ def test_an_interrupted_run_is_completed_by_the_next(tmp_path, out, photograph, 
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    paths = [photograph(tmp_path / f"{name}.png") for name in "ab"]
+    paths = [photograph(tmp_path / "a.png"), photograph(tmp_path / "b.png", 50)]
     predict(paths, out)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(tables, "write_centrelines", interrupt)  # after the new mask is written
@@ -114,19 +116,18 @@ def test_an_interrupted_run_is_completed_by_the_next(tmp_path, out, photograph, 
     assert areas()["a.png"] == "0"
     assert predict(paths, out, threshold=0.99).reused >= 1
     assert json.loads((out / "centrelines/a.json").read_text())["cracks"] == []
-    assert predict(paths, out).reused == 0
-    assert areas() == {"a.png": "600", "b.png": "600"}
+    assert predict(paths, out, threshold="auto").reused == 0
+    assert areas() == {"a.png": "600", "b.png": "300"}
 
 
 def test_one_run_at_a_time(tmp_path, out, photograph):
-    with open_store(out, 10**8), pytest.raises(FGOSError, match="Another run"):
+    with take_folder(out), pytest.raises(FGOSError, match="Another run"):
         predict(photograph(tmp_path / "a.png"), out)
 
 
-@pytest.mark.parametrize("name", ["fgos-results.json", "records/a.json"])
-def test_a_newer_format_is_refused(tmp_path, out, photograph, name):
+def test_a_newer_format_is_refused(tmp_path, out, photograph):
     predict(photograph(tmp_path / "a.png"), out)
-    (out / name).write_text(json.dumps({"format_version": 99}))
+    (out / "fgos-results.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(FGOSError, match="Upgrade"):
         predict(tmp_path / "a.png", out)
 

@@ -12,7 +12,9 @@ IMAGES = ("pier é.jpg", "north/a.jpg", "south/a.jpg")
 
 def scales(tmp_path, text, encoding="utf-8"):
     (tmp_path / "scales.csv").write_bytes(text.encode(encoding))
-    results = [Result(image, Path("/site", image), tmp_path, "") for image in IMAGES]
+    results = [
+        Result(name="", image=image, source=Path("/site", image), out=tmp_path) for image in IMAGES
+    ]
     return Calibration(tmp_path / "scales.csv").match(results)[0]
 
 
@@ -90,7 +92,7 @@ def test_another_code_page_is_named_as_the_cause(tmp_path):
 
 
 def test_a_photograph_without_a_row_stays_in_pixels(tmp_path, network, photograph, table):
-    paths = [photograph(tmp_path / name) for name in ("=a.png", "b.png")]
+    paths = [photograph(tmp_path / "=a.png"), photograph(tmp_path / "b.png", 50)]
     (tmp_path / "scales.csv").write_text("image,mm_per_px\n'=a.png,0.1\ntypo.png,3\n")
     inspection = predict(paths, tmp_path / "out", mm_per_px=tmp_path / "scales.csv")
     scaled, plain = (row["width_median_mm"] for row in table(tmp_path / "out/cracks.csv"))

@@ -1,6 +1,6 @@
 import pytest
 
-from fgos.job import Job
+from fgos import Job
 from fgos.pipeline import predict
 from fgos.site.classes import SCHEMES
 from fgos.site.schedule import read_schedule

@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import Detector, predict
-from fgos.job.job import Job
+from fgos import Detector, Job, predict
 from fgos.review.server import open_server
 
 

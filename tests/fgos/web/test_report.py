@@ -11,8 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import measure, predict
-from fgos.job.job import Job
+from fgos import Job, measure, predict
 from fgos.outputs.report_page import write_report
 
 expect = pytest.importorskip("playwright.sync_api").expect

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos.job.job import Job
+from fgos import Job
 
 expect = pytest.importorskip("playwright.sync_api").expect
 

@@ -13,9 +13,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import predict
+from fgos import Job, predict
 from fgos.cli import main
-from fgos.job.job import Job
 from fgos.review.server import create_app, open_server
 from fgos.review.workbench import Workbench
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import fgos
-from fgos.job.job import Job
+from fgos import Job
 from fgos.site.details import change_details
 
 

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 import fgos
+from fgos import Job
 from fgos.cli import main
 from fgos.errors import FGOSError
-from fgos.job.job import Job
 from fgos.outputs.survey.revisions import revisions
 
 

@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 
 import fgos
+from fgos import Job
 from fgos.cli import main
 from fgos.errors import FGOSError
-from fgos.job.job import Job
 from fgos.outputs.survey import typesetting
 from fgos.outputs.survey.figure import LABEL_MM, place_labels
 from fgos.site.details import change_details, read_details, read_scheme

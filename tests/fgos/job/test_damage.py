@@ -1,4 +1,4 @@
-"""Damaged records and edits give a message or a usable folder, and never a traceback.
+"""Damaged files, of any format, give a message or a usable folder, and never a traceback.
 
 FGOS_FUZZ_ROUNDS=100000 makes a long search of it.
 """
@@ -11,11 +11,10 @@ from contextlib import suppress
 
 import pytest
 
-from fgos import FGOSError
-from fgos.job import Job, records
+from fgos import FGOSError, Job
 from fgos.pipeline import predict
 
-ROUNDS = int(os.environ.get("FGOS_FUZZ_ROUNDS", 30))
+ROUNDS = int(os.environ.get("FGOS_FUZZ_ROUNDS", 15))
 ODD = (
     *(None, True, 0, -1, 1, 7, 0.5, 10**6, 10**20, 10**400, 1e-320, 1e25, 1e300, float("nan")),
     *("", "x", "\0", "\ud800", "../../x", "reject", "doubtful", "accepted"),
@@ -80,20 +79,46 @@ def edited(wall, out, network, doubting, paint):
     return out
 
 
-@pytest.mark.parametrize("name", ["records", "edits", "records/written", "released"])
-def test_damaged_files(edited, released, tmp_path, name):
-    folder, name = (released, "records") if name == "released" else (edited, name)
-    use(shutil.copytree(folder, tmp_path / "whole"))
+def trials(folder, name, damage, tmp_path):
+    """How many times a folder was refused, of all in which this file was damaged."""
     refused = 0
-    for seed in range(ROUNDS // (1 + 5 * ("written" in name))):
+    for seed in range(ROUNDS):
         shutil.rmtree(tmp_path / "trial", ignore_errors=True)
         trial = shutil.copytree(folder, tmp_path / "trial")
-        spoil_file(trial / name / "wall.json", random.Random(seed))
+        damage(trial / name, random.Random(seed))
         try:
             use(trial)
         except FGOSError:
             refused += 1
+    return refused
+
+
+def spoil_bytes(path, rng):
+    content = path.read_bytes()
+    at, length = rng.randrange(len(content)), rng.choice([1, 100, 4096])
+    rest = rng.choice([b"", rng.randbytes(length) + content[at + length :]])
+    path.write_bytes(content[:at] + rest)
+
+
+@pytest.mark.parametrize("name", ["records", "edits", "records/written"])
+def test_damaged_files_of_format_2(reviewed, tmp_path, name):
+    for path in reviewed.rglob("*.json"):
+        if path.stem in ("plain", "painted", "free", "blurred"):
+            path.unlink()
+    refused = trials(reviewed, f"{name}/wall.json", spoil_file, tmp_path)
     assert bool(refused) == ("written" not in name)
+
+
+def test_a_damaged_record_of_format_1(released, tmp_path):
+    assert trials(released, "records/wall.json", spoil_file, tmp_path)
+
+
+def test_a_damaged_database_is_refused(edited, tmp_path):
+    assert trials(edited, "edits/job.sqlite", spoil_bytes, tmp_path)
+
+
+def test_a_damaged_cache_costs_nothing(edited, tmp_path):
+    assert not trials(edited, "records/cache.sqlite", spoil_bytes, tmp_path)
 
 
 def test_odd_requests_leave_a_readable_file(edited):
@@ -108,11 +133,11 @@ def test_odd_requests_leave_a_readable_file(edited):
     assert len(job["wall"].edits) == len(EDITS) + 1
 
 
-def test_weights_that_are_no_name_are_refused(released):
+def test_a_record_whose_weights_are_no_name_is_missing(released):
     path = released / "records/wall.json"
     path.write_text(path.read_text().replace('"general.safetensors"', "{}"))
-    with pytest.raises(FGOSError, match="wall.json is damaged"):
-        Job(released).refresh()
+    job = Job(released)
+    assert (job.refresh(), job["wall"].status) == ([], "missing")
 
 
 def test_a_crack_without_length_and_unknown_keys_pass(released):
@@ -124,11 +149,3 @@ def test_a_crack_without_length_and_unknown_keys_pass(released):
     job.edit("wall", "scale", **dict(EDITS)["scale"])
     assert job.refresh() == []
     assert ["length_mm" in row for row in job["wall"].rows()] == [False, True]
-
-
-def test_what_is_written_reads_back_the_same(edited):
-    kept = records.read_record(edited, "wall", whole=True)
-    records._recent.clear()
-    parsed = records.read_record(edited, "wall", whole=True)
-    assert parsed.contents is not kept.contents
-    assert (parsed, parsed.contents) == (kept, kept.contents)

@@ -1,0 +1,45 @@
+"""Taking a folder for one run of ``predict`` or ``measure``."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from ..errors import FGOSError
+from ..io.files import remove_partials
+from ..io.listing import is_stray
+from .database import Database
+from .layout import DATABASE, EDITS, FILES, FOLDERS, TABLES, TILES, is_results
+
+
+@contextmanager
+def take_folder(out: Path) -> Iterator[None]:
+    """Make ``out`` a job, unless another run has it or others' files are in the way."""
+    if os.path.lexists(out) and not os.path.isdir(out):
+        raise FGOSError(f"{out} is a file. Give a folder as --out.")
+    if not is_results(out):
+        _check_clear(out)
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".fgos.lock").acquire(blocking=False)
+    except Timeout:
+        raise FGOSError(
+            f"Another run is writing to {out}. Wait, or choose another --out."
+        ) from None
+    with lock:
+        if not is_results(out):
+            Database(out / DATABASE).create()
+        for folder in {".", EDITS, TILES, *map(os.path.dirname, FILES.values())}:
+            remove_partials(out / folder)
+        yield
+
+
+def _check_clear(out: Path) -> None:
+    for path in (out / name for name in (*sorted(FOLDERS), *TABLES)):
+        if os.path.lexists(path) and not (path.is_dir() and all(map(is_stray, path.iterdir()))):
+            raise FGOSError(
+                f"{path} is not from an earlier inspection, and could be overwritten. "
+                "Choose another --out."
+            )

@@ -1,0 +1,38 @@
+"""Where things lie in a folder of results."""
+
+import os
+from pathlib import Path
+
+FORMAT_VERSION = 3  # of the folder
+EXPORT_VERSION = 1  # of the files that others read: centrelines, GeoJSON and the report's details
+
+MARKER = "fgos-results.json"
+EDITS = "edits"  # all that no run can make again
+DATABASE = f"{EDITS}/job.sqlite"
+CACHE = "records/cache.sqlite"
+TABLES = ("cracks.csv", "summary.csv", "report.html")
+FILES = {
+    "mask": "masks/{}.png",
+    "overlay": "overlays/{}.jpg",
+    "centrelines": "centrelines/{}.json",
+    "geotiff": "geo/{}.tif",
+    "geojson": "geo/{}.geojson",
+    "preview": "report/previews/{}.jpg",
+    "layer": "report/layers/{}.png",
+    "thumbnail": "report/thumbnails/{}.jpg",
+    "details": "report/details/{}.js",
+    "probability": "records/probability/{}.png",
+}
+TILES = "report/tiles"
+FOLDERS = frozenset(pattern.split("/")[0] for pattern in FILES.values())
+
+
+def is_results(folder: str | Path) -> bool:
+    """Whether it holds a job. A copy of ``edits/`` is enough."""
+    return any(os.path.isfile(Path(folder, name)) for name in (MARKER, DATABASE))
+
+
+def file_of(out: Path, kind: str, name: str) -> Path:
+    """One of a photograph's ``FILES``, or its folder of "tiles". Names are UTF-8 in any locale."""
+    relative = f"{TILES}/{name}" if kind == "tiles" else FILES[kind].format(name)
+    return out / os.fsdecode(relative.encode())

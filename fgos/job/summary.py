@@ -1,0 +1,245 @@
+"""The figures and notes that follow from a photograph's pieces, its scale and its edits."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from ..io.listing import some
+from ..measurement import Crack, millimetres
+from ..measurement.plane import Plane
+from .edits import (
+    Edit,
+    Exclude,
+    Gauge,
+    Outline,
+    Painting,
+    Remark,
+    Review,
+    SetScale,
+    Verdict,
+    describe_changes,
+    of_kind,
+    public,
+    review_of,
+    standing_verdict,
+)
+from .layout import FILES
+from .pieces import piece_at
+from .records import (
+    Entry,
+    Layer,
+    Note,
+    NoteKind,
+    Piece,
+    Polygon,
+    Record,
+    Run,
+    fingerprint,
+    picture_key,
+)
+
+# A doubtful piece is long from a fifth of the picture's shorter side, kept within these bounds.
+LONG_SHARE, LONG_PX = 0.2, (60, 300)
+WIDE_PX, WIDE_ASPECT = 10, 3
+SAME_GAUGE_PX = 5
+ROW_FIELDS = [each.name for each in fields(Crack) if not each.name.startswith("station")]
+SUMS = ("length", "area")
+LARGEST = ("longest_path", "width_p95", "width_max")
+
+
+@dataclass(kw_only=True)
+class Summary:
+    """All that a list of photographs needs of one, without its pieces."""
+
+    run: Run = field(default_factory=Run)  # the one that made its mask
+    marker: list[Polygon] = field(default_factory=list)  # the sheets, which are never crack
+    plane: Plane | None = None
+    scale_refused: bool = False  # its scales disagree, so no borrowed one may stand in
+    review: Review = Review.UNREVIEWED
+    note: str = ""  # a person's
+    edits: list[dict[str, Any]] = field(default_factory=list)
+    undone: list[dict[str, Any]] = field(default_factory=list)  # edits that were taken back
+    changes: str = ""
+    outline: Polygon | None = None
+    excluded: list[Polygon] = field(default_factory=list)
+    gauges: list[dict[str, Any]] = field(default_factory=list)
+    crack_notes: dict[str, str] = field(default_factory=dict)  # by number
+    totals: dict[str, Any] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)  # warnings, for the user to read
+    provisional: bool = False  # whether a crack was measured while the photograph was away
+    geometry: str = ""  # changes with its mask
+    revision: str = ""  # changes with anything
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.run.settings
+
+    @property
+    def second_opinion(self) -> str | None:
+        return self.run.second_opinion
+
+    @property
+    def mm_per_px(self) -> float | None:
+        return self.plane.mm_per_px if self.plane else None
+
+    @property
+    def scale_source(self) -> str:
+        return self.plane.source if self.plane else ""
+
+
+def worth_checking(crack: Crack, size: tuple[int, int]) -> bool:
+    """Whether a doubtful piece would matter too much to lose, were it a crack."""
+    long = min(max(LONG_SHARE * min(size), LONG_PX[0]), LONG_PX[1])
+    wide = WIDE_PX <= crack.width_median_px <= crack.longest_path_px / WIDE_ASPECT
+    return crack.longest_path_px >= long or wide
+
+
+def _in_mm(crack: Crack, plane: Plane) -> dict[str, Any]:
+    """Nothing, if a stored crack has no length or width to take a mean over."""
+    with suppress(ZeroDivisionError), np.errstate(all="ignore"):
+        figures = millimetres(crack, plane)
+        if all(math.isfinite(value or 0) for value in figures.values()):
+            return figures
+    return {}
+
+
+def piece_row(summary: Summary, piece: Piece, size: tuple[int, int]) -> dict[str, Any]:
+    crack = piece.crack
+    readings = [gauge["width_mm"] for gauge in summary.gauges if gauge["crack"] == crack.crack]
+    in_mm = _in_mm(crack, summary.plane) if summary.plane else {}
+    row = {
+        **{name: getattr(crack, name) for name in ROW_FIELDS},
+        **in_mm,
+        "scale_source": summary.scale_source if in_mm else "",
+        "gauge_width_mm": max(readings, default=None),
+        "edited": piece.edited,
+        "note": summary.crack_notes.get(str(crack.crack), ""),
+    }
+    if piece.layer == Layer.DOUBTFUL:
+        row["check"] = worth_checking(crack, size)
+    return row
+
+
+def summarise(entry: Entry, record: Record, edits: Sequence[Edit], notes: list[Note]) -> Summary:
+    """``notes`` are those that come from neither the record nor the edits."""
+    assert entry.size
+    pieces, run = record.contents.pieces, record.run
+    scales, outlines = of_kind(edits, SetScale), of_kind(edits, Outline)
+    own_scale = scales[-1].plane if scales else None
+    remarks = [edit.text for edit in of_kind(edits, Remark) if not edit.points]
+    gauges = _gauges(edits, [piece for piece in pieces if piece.layer == Layer.CRACKS])
+    summary = Summary(
+        run=run,
+        marker=record.sheets,
+        plane=own_scale or entry.scales.chosen.plane,
+        scale_refused=entry.scales.chosen.refused and not own_scale,
+        review=review_of(edits),
+        note=remarks[-1] if remarks else "",
+        edits=[public(edit) for edit in edits],
+        changes=describe_changes(edits, len(gauges), bool(own_scale), bool(pieces)),
+        outline=outlines[-1].points if outlines and outlines[-1].points else None,
+        excluded=[edit.points for edit in of_kind(edits, Exclude)],
+        gauges=gauges,
+        crack_notes=_crack_notes(edits, pieces),
+        provisional=record.provisional,
+        geometry=record.geometry,
+    )
+    summary.totals = _totals(summary, pieces, entry.size)
+    summary.notes = [Note(NoteKind.RUN, text) for text in run.notes]
+    if not own_scale:
+        summary.notes += [Note(NoteKind.SCALE, text) for text in entry.scales.chosen.notes]
+    summary.notes += notes + _review_notes(entry, edits) + _piece_notes(summary, pieces, entry.size)
+    numbers = [(piece.crack.crack, piece.box, piece.crack.width_median_px) for piece in pieces]
+    shown = entry.id, entry.name, entry.image, entry.capture, entry.geo, picture_key(entry)
+    summary.revision = fingerprint(shown, summary, numbers)
+    return summary
+
+
+def _gauges(edits: Sequence[Edit], cracks: list[Piece]) -> list[dict[str, Any]]:
+    readings: list[Gauge] = []
+    for edit in of_kind(edits, Gauge):
+        readings = [r for r in readings if math.dist(r.points[0], edit.points[0]) > SAME_GAUGE_PX]
+        if edit.width_mm is not None:
+            readings.append(edit)
+    gauges = []
+    for edit in readings:
+        (x, y), piece = edit.points[0], piece_at(cracks, edit.points)
+        number = piece.crack.crack if piece else None
+        gauges.append({"x_px": x, "y_px": y, "width_mm": edit.width_mm, "crack": number})
+    return gauges
+
+
+def _crack_notes(edits: Sequence[Edit], pieces: list[Piece]) -> dict[str, str]:
+    notes = {}
+    for edit in of_kind(edits, Remark):
+        if edit.points and (piece := piece_at(pieces, edit.points)):
+            notes[str(piece.crack.crack)] = edit.text
+    return {number: text for number, text in notes.items() if text}
+
+
+def _totals(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> dict[str, Any]:
+    """A photograph's sums, and the largest path and widths among its cracks."""
+    cracks = [piece.crack for piece in pieces if piece.layer == Layer.CRACKS]
+    doubtful = [piece.crack for piece in pieces if piece.layer == Layer.DOUBTFUL]
+    readings = [gauge["width_mm"] for gauge in summary.gauges if gauge["crack"] is not None]
+    totals: dict[str, Any] = {
+        "cracks": len(cracks),
+        "length_px": round(sum(crack.length_px for crack in cracks), 2),
+        "area_px": sum(crack.area_px for crack in cracks),
+        **{f"{n}_px": max((getattr(c, f"{n}_px") for c in cracks), default=None) for n in LARGEST},
+        "doubtful": len(doubtful),
+        "doubtful_length_px": round(sum(crack.length_px for crack in doubtful), 2),
+        "doubtful_to_check": sum(worth_checking(crack, size) for crack in doubtful),
+        "rejected": len(pieces) - len(cracks) - len(doubtful),
+        "gauge_width_mm": max(readings, default=None),
+    }
+    if plane := summary.plane:
+        rows = [] if plane.uniform else [r for c in cracks if (r := _in_mm(c, plane))]
+        for name in (*SUMS, *LARGEST):
+            power, column = (2, "area_mm2") if name == "area" else (1, f"{name}_mm")
+            values = [row[column] for row in rows]
+            if plane.uniform and totals[f"{name}_px"] is not None:
+                values = [totals[f"{name}_px"] * plane.mm_per_px**power]
+            if values or not cracks and name in SUMS:
+                totals[column] = float(f"{(sum if name in SUMS else max)(values):.7g}")
+        totals["beyond_scale"] = 0 if plane.uniform else len(cracks) - len(rows)
+    return totals
+
+
+def _review_notes(entry: Entry, edits: Sequence[Edit]) -> list[Note]:
+    notes = []
+    mask = FILES["mask"].format(entry.name)
+    if of_kind(edits, Painting):
+        text = (
+            f"{mask} was corrected in an image editor. It is kept, and measured in place of what "
+            "was detected."
+        )
+        notes.append(Note(NoteKind.PAINTED, text))
+    verdicts = of_kind(edits, Verdict)
+    if verdicts and verdicts[-1].status == Review.ACCEPTED and not standing_verdict(edits):
+        why = "that has been lost" if verdicts[-1].lapsed else "that has been changed since"
+        notes.append(Note(NoteKind.VERDICT, f"It was accepted with a mask {why}. Review it again."))
+    return notes
+
+
+def _piece_notes(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> list[Note]:
+    notes = []
+    if summary.totals["doubtful_to_check"] and not summary.review.signed_off:
+        doubtful = (piece.crack for piece in pieces if piece.layer == Layer.DOUBTFUL)
+        numbers = [crack.crack for crack in doubtful if worth_checking(crack, size)]
+        text = (
+            f"Long or wide pieces that are doubtful, and so not counted: no. {some(numbers)}. "
+            "Look at them in the report."
+        )
+        notes.append(Note(NoteKind.DOUBTFUL, text))
+    if beyond := summary.totals.get("beyond_scale"):
+        text = f"Cracks too far from the scale's reference to have millimetres: {beyond}."
+        notes.append(Note(NoteKind.SCALE, text))
+    if loose := sum(gauge["crack"] is None for gauge in summary.gauges):
+        text = f"Gauge readings that no longer lie on a crack: {loose}."
+        notes.append(Note(NoteKind.GAUGE, text))
+    return notes

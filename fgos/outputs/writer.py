@@ -1,0 +1,198 @@
+"""Bringing the files that people read up to date with the job."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+
+import cv2
+import numpy as np
+from msgspec import structs
+
+from ..errors import FGOSError
+from ..io.files import printable
+from ..io.guard import is_ours, write_ours
+from ..io.images import fit, read_image
+from ..io.listing import is_conflicted_copy
+from ..io.sources import Source, open_if_georeferenced
+from ..job.corrections import clear_files, keep_copy, mask_digest, replacing
+from ..job.job import StoredJob
+from ..job.layout import EDITS, file_of
+from ..job.photographs import memory_errors
+from ..job.records import Entry, NoteKind, Written, drawing_key, file_stamp, picture_key
+from ..job.replay import CRACK
+from ..job.results import Result
+from ..job.store import State
+from ..job.threads import side_by_side
+from . import pictures, report_page, tables
+from .tiles import write_tiles
+
+DRAWN = ("overlay", "layer", "thumbnail", "preview")
+LISTED = ("centrelines", "details")
+
+
+class Writer:
+    def __init__(self, job: StoredJob) -> None:
+        self.job, self.store, self.out = job, job.store, job.out
+        self._crack_rows = tables.CrackRows(job.cache)
+
+    def write_all(self) -> list[str]:
+        """Write whatever is out of date for each photograph. Returns warnings."""
+        warnings = []
+        entries = {entry.id: entry for entry, _ in self.store.listed()}
+        written = self.store.cache.all("written", Written)
+        for result in self.store.results():
+            entry = entries.get(result.id)
+            if entry and not result.error and self._is_stale(entry, result, written.get(result.id)):
+                try:
+                    with memory_errors(result.image):
+                        warnings += self.write(entry)
+                except FGOSError as error:
+                    warnings.append(printable(str(error)))
+        return warnings
+
+    def _is_stale(self, entry: Entry, result: Result, written: Written | None) -> bool:
+        if written is None or written.revision != result.revision:
+            return True
+        if not written.picture and self.store.photographs.find(entry):
+            return True
+        mask_changed = file_stamp(result.path("mask")) != written.mask_stamp
+        return mask_changed or _lacks(result, (*DRAWN, *LISTED, *result.geo))
+
+    def write(self, entry: Entry, source: Source | None = None) -> list[str]:
+        """One photograph's mask, pictures and centrelines. ``source`` saves opening it again."""
+        store, warnings = self.store, []
+        with store.lock(entry.id, "files"), ExitStack() as stack:
+            if entry.name not in [each.entry.name for each in store.listed("id", entry.id)]:
+                return []  # a run has renamed or removed it meanwhile
+            state = store.settle(entry)
+            if state.record is None or entry.error:
+                return []
+            result, layers = store.result(state), store.layers(state)
+            mask = (layers & CRACK).view(bool)
+            before = store.cache.get("written", entry.id, Written) or Written(entry.name)
+            if before.name != entry.name:
+                warnings += self._clear_former_name(before.name, entry)
+                before = Written(entry.name)
+            has_source = source or not entry.photograph or store.photographs.find(entry)
+            picture, drawing = picture_key(entry), drawing_key(state.record)
+            new_picture = before.picture != picture or _lacks(result, ("preview",))
+            redraw = (
+                before.drawing != drawing or _lacks(result, DRAWN) or (new_picture and has_source)
+            )
+            # A kill and then an undo must not make files that are half written seem current.
+            if before.revision or before.drawing:
+                unsure = structs.replace(before, revision="", drawing="" if redraw else drawing)
+                store.cache.put("written", entry.id, unsure)
+
+            if redraw and source is None and entry.photograph:
+                try:
+                    source = stack.enter_context(store.photographs.open(entry))
+                except FGOSError as error:
+                    warnings.append(f"{result.relative('overlay')} lacks detail: {error}")
+            if not (source or not entry.photograph) and (redraw or new_picture):
+                picture = ""
+
+            def with_source() -> Written:
+                if redraw and new_picture and source:
+                    write_tiles(file_of(self.out, "tiles", entry.name), source)
+                return self._write_mask(result, mask, before, warnings)
+
+            def with_picture() -> None:
+                if redraw:
+                    paths = {kind: result.path(kind) for kind in DRAWN}
+                    with replacing(self.out, [paths["overlay"]], warnings):
+                        pictures.write_pictures(paths, ground, mask, result.cracks, preview=preview)
+
+            ground = self._ground(state, result, source) if redraw else mask
+            preview = (new_picture and bool(picture)) or _lacks(result, ("preview",))
+            after, _ = side_by_side(with_source, with_picture)
+            with replacing(self.out, [result.path("centrelines")], warnings):
+                tables.write_centrelines(result)
+            report_page.write_details(result, layers)
+            done = not result.geo or self._write_geo(result, mask, warnings)
+            revision = result.revision if done else ""
+            after = structs.replace(after, revision=revision, drawing=drawing, picture=picture)
+            store.cache.put("written", entry.id, after)
+        return [printable(f"{result.image}: {warning}") for warning in warnings]
+
+    def _clear_former_name(self, name: str, entry: Entry) -> list[str]:
+        """Files under another name are left when an older copy of edits/ is put back."""
+        return [] if self.store.listed("name", name) else clear_files(self.out, name, entry.geo)
+
+    def _ground(self, state: State, result: Result, source: Source | None) -> np.ndarray:
+        """uint8 (h, w, 3) RGB to draw on."""
+        if source:
+            return source.picture()
+        if result.photograph is None:
+            return pictures.mask_picture(self.store.found(state) & CRACK)
+        picture = np.zeros((1, 1, 3), np.uint8)
+        with suppress(FGOSError):
+            picture = read_image(result.path("preview"))
+        return cv2.resize(picture, fit(result.size, pictures.PREVIEW_SIDE)[::-1])
+
+    def _write_mask(
+        self, result: Result, mask: np.ndarray, before: Written, warnings: list[str]
+    ) -> Written:
+        path, pixels = result.path("mask"), mask_digest(mask)
+        if any(note.kind == NoteKind.UNUSABLE_MASK for note in result.notes):
+            return before
+        known = file_stamp(path) == before.mask_stamp
+        # A file that shows the right pixels may be a person's own, and stays byte for byte.
+        if not (known and pixels == before.mask_pixels):
+            content = pictures.encode_png(mask.view(np.uint8) * np.uint8(255))
+            if path.is_file() and not (known or is_ours(path)):
+                warnings += keep_copy(self.out, path)
+            write_ours(path, content)
+        stamp = file_stamp(path) or ""
+        return structs.replace(
+            before, geometry=result.geometry, mask_stamp=stamp, mask_pixels=pixels
+        )
+
+    def _write_geo(self, result: Result, mask: np.ndarray, warnings: list[str]) -> bool:
+        """On the grid of the input or, for a mask that has none, of its photograph."""
+        size, paths = result.size, [result.path(kind) for kind in result.geo]
+        for path in filter(None, (result.source, result.photograph)):
+            with suppress(FGOSError), open_if_georeferenced(path, size[0] * size[1]) as raster:
+                if raster and tuple(raster.size) == size:
+                    with replacing(self.out, paths, warnings):
+                        raster.write_mask(result.path("geotiff"), mask)
+                        if "geojson" in result.geo:
+                            tables.write_geojson(result, raster.geometries(result.cracks))
+                    return True
+        warnings.append(
+            f"Its files in geo/ are out of date: they are in use, or {result.source} is gone."
+        )
+        return False
+
+    def write_tables(self) -> tuple[list[str], list[str]]:
+        """The tables and the report. Returns warnings, and why any could not be written."""
+        warnings = [
+            f"A sync tool has set {EDITS}/{printable(path.name)} aside. Edits that only it holds "
+            "are not in this job."
+            for path in (self.out / EDITS).glob("*.sqlite")
+            if is_conflicted_copy(path)
+        ]
+        unwritten = []
+        with self.store.lock("tables"):
+            results = self.store.results()
+            steps: tuple[Callable[[], object], ...] = (
+                lambda: self._write_table("summary.csv", tables.summary_csv(results), warnings),
+                lambda: self._write_table("cracks.csv", self._crack_rows.csv(results), warnings),
+                partial(report_page.write_report, self.job),
+            )
+            for step in steps:
+                try:
+                    step()
+                except FGOSError as error:
+                    unwritten.append(printable(str(error)))
+        return warnings, unwritten
+
+    def _write_table(self, name: str, content: bytes, warnings: list[str]) -> None:
+        path = self.out / name
+        if not (path.is_file() and path.read_bytes() == content):
+            with replacing(self.out, [path], warnings):
+                pictures.save(path, content)
+
+
+def _lacks(result: Result, kinds: tuple[str, ...]) -> bool:
+    return not all(result.path(kind).is_file() for kind in kinds)
