@@ -7,13 +7,14 @@ not flat or the lens distorts.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
+from ..measurement.homography import project
 from .features import Features, smooth, texture
-from .warp import UNMOVED, Frame, Warp, bounds, inside, project, resample
+from .warp import UNMOVED, Frame, Warp, bounds, inside, resample
 
 PATCH_PX = 32
 SEARCH_PX = 10
@@ -31,8 +32,13 @@ class Alignment:
     warp: Warp
     anchors: np.ndarray  # (N, 2) px of the earlier photograph: the patches that matched
     spacing_px: float  # between patches
-    agreement: float  # the share of the overlap's patches that matched
+    tried: np.ndarray  # bool (rows, columns) of the warp's nodes: the patches in the overlap
+    matched: np.ndarray  # likewise, those that matched
     error_px: float  # their median distance from the warp
+
+    @property
+    def agreement(self) -> float:
+        return float(self.matched.sum() / self.tried.sum())
 
     @property
     def bare(self) -> bool:
@@ -43,7 +49,10 @@ class Alignment:
 def _keypoint_matches(before: Features, after: Features) -> tuple[np.ndarray, np.ndarray]:
     """(N, 2) points in each: mutual nearest neighbours that are clearly nearer than the next."""
     first, second = before.descriptors.astype(np.float32), after.descriptors.astype(np.float32)
-    distance = (first**2).sum(1)[:, None] + (second**2).sum(1) - 2 * first @ second.T
+    # One product gives the squared distances, with no further pass over them.
+    first = np.column_stack([first, (first**2).sum(axis=1), np.ones_like(first[:, 0])])
+    second = np.column_stack([-2 * second, np.ones_like(second[:, 0]), (second**2).sum(axis=1)])
+    distance = first @ second.T
     rows, nearest = np.arange(len(first)), distance.argmin(axis=1)
     best = distance[rows, nearest]
     mutual = best <= distance.min(axis=0)[nearest]
@@ -74,7 +83,7 @@ def _homography(
     return matrix if possible else None, agreeing
 
 
-def _proposals(before: Features, after: Features) -> Iterator[Warp]:
+def proposals(before: Features, after: Features) -> Iterator[Warp]:
     """The best supported first. That may be a card's or a marker's, and the wall's the next."""
     if min(len(before.points), len(after.points)) >= MIN_KEYPOINTS:
         source, target = _keypoint_matches(before, after)
@@ -87,8 +96,6 @@ def _proposals(before: Features, after: Features) -> Iterator[Warp]:
             if not inliers.any():
                 break
             source, target = source[~inliers], target[~inliers]
-    if before.shape == after.shape:
-        yield UNMOVED  # a fixed camera needs no keypoints
 
 
 def _peak(scores: np.ndarray) -> tuple[float, float] | None:
@@ -146,8 +153,14 @@ def fill_gaps(values: np.ndarray, sigmas: tuple[float, ...] = (8, 4, 2, 1)) -> n
     return field
 
 
-def _refine(before: Features, after: Features, warp: Warp) -> Alignment | None:
-    """The proposal after rounds of patch matching, each reaching further; None if it is wrong."""
+def refine(
+    before: Features, after: Features, warp: Warp, patches: int = NODES_ACROSS, enough: float = 1
+) -> Alignment | None:
+    """The proposal after rounds of patch matching, each reaching further; None if it is wrong.
+
+    About so many ``patches`` lie along the overlap. Fewer are quicker, and see less detail. It
+    stops once more than the share ``enough`` of them match.
+    """
     first, second = before.small(), after.small()
     best: Alignment | None = None
     for _ in range(MAX_ROUNDS):
@@ -155,8 +168,10 @@ def _refine(before: Features, after: Features, warp: Warp) -> Alignment | None:
         if len(overlap) < 100:
             break
         zoom = warp.zoom(overlap)
-        frame = bounds(overlap, before.shape).at(min(before.reduction, zoom * after.reduction))
-        step = 2 * int(np.clip(max(frame.shape) / NODES_ACROSS, 16, PATCH_PX) / 2)
+        frame = bounds(overlap, before.shape)
+        finest = 1.2 * patches * PATCH_PX / max(frame.shape)
+        frame = frame.at(min(before.reduction, zoom * after.reduction, finest))
+        step = 2 * int(np.clip(max(frame.shape) / patches, 16, PATCH_PX) / 2)
         if min(frame.shape) < 2 * PATCH_PX:
             break
         own = resample(first, before.shape, UNMOVED, frame)[0]
@@ -177,14 +192,16 @@ def _refine(before: Features, after: Features, warp: Warp) -> Alignment | None:
         error = np.median(np.linalg.norm(shifts - warp.shifts, axis=-1)[matched])
         settled = best is not None and len(anchors) < 1.05 * len(best.anchors)
         if best is None or len(anchors) > 0.9 * len(best.anchors):
-            best = Alignment(warp, anchors, 1 / nodes.scale, matched.sum() / tried.sum(), error)
-        if settled:
+            best = Alignment(warp, anchors, 1 / nodes.scale, tried, matched, error)
+        if settled or matched.sum() > enough * tried.sum():
             break
     return best
 
 
 def _cracks_agree(alignment: Alignment, before: Features, after: Features) -> bool:
     """On a surface with no texture, the course of its cracks is all there is to go by."""
+    from scipy.spatial import KDTree
+
     shown = before.cracks[inside(alignment.warp.forward(before.cracks), after.shape)]
     if not len(shown):
         return False
@@ -195,8 +212,9 @@ def _cracks_agree(alignment: Alignment, before: Features, after: Features) -> bo
 def align(before: Features, after: Features) -> Alignment | None:
     """How the later photograph lies on the earlier, or None if they show different places."""
     best = None
-    for proposal in _proposals(before, after):
-        found = _refine(before, after, proposal)
+    fixed_camera = [UNMOVED] if before.shape == after.shape else []  # it needs no keypoints
+    for proposal in chain(proposals(before, after), fixed_camera):
+        found = refine(before, after, proposal)
         if found is None or len(found.anchors) < MIN_PATCHES:
             continue
         if found.agreement > 0.5:

@@ -1,12 +1,18 @@
 """What a photograph is recognised by: a small copy, and its SIFT keypoints."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 SMALL_SIDE_PX = 1200
-KEYPOINTS = 3000
+# SIFT doubles its picture, and the finest keypoints of a larger one are mostly noise.
+FINE_SIDE_PX, FINE_KEYPOINTS = 800, 3000
+# A close-up is described again as an overview would show it, which quadruples their matches.
+COARSE_SIDE_PX, COARSE_KEYPOINTS = 240, 600
+SMALLEST_KEYPOINT_PX = 2.0
 SPREAD_CELLS = 8
 
 
@@ -15,6 +21,7 @@ class Features:
     shape: tuple[int, int]  # (H, W) of the photograph
     jpeg: np.ndarray  # the small copy, compressed so that a thousand fit in memory
     points: np.ndarray  # (N, 2) px of the photograph; any first few are spread all over it
+    poses: np.ndarray  # (N, 2): log2 of its size over the longer side, and its angle in degrees
     descriptors: np.ndarray  # uint8 (N, 128)
     cracks: np.ndarray  # (M, 2) px of the photograph, on its cracks
 
@@ -50,30 +57,71 @@ def _spread(points: np.ndarray, strength: np.ndarray, side: int) -> np.ndarray:
     return order[np.argsort(rank, kind="stable")]
 
 
-def describe(rgb: np.ndarray, cracks: np.ndarray) -> Features:
-    """The features of a uint8 (H, W, 3) photograph with (M, 2) points on its cracks."""
-    height, width = rgb.shape[:2]
-    reduction = min(1.0, SMALL_SIDE_PX / max(height, width))
-    size = max(1, round(width * reduction)), max(1, round(height * reduction))
-    small = cv2.resize(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
+def shrink(grey: np.ndarray, side: int) -> np.ndarray:
+    reduction = min(1.0, side / max(grey.shape))
+    size = [max(1, round(length * reduction)) for length in grey.shape[::-1]]
+    return cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
 
-    log = np.log(small.astype(np.float32) + 12)
-    detail = log - smooth(log, 12)
-    even = np.tanh(detail / (4 * smooth(np.abs(detail), 12) + 0.02))
-    sift = cv2.SIFT.create(4 * KEYPOINTS, contrastThreshold=0.03, enable_precise_upscale=True)
+
+def _keypoints(
+    grey: np.ndarray, shape: tuple[int, ...], count: int, largest_px: float = np.inf
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The points, poses and descriptors in a reduced copy of an (H, W) photograph, best first."""
+    log = np.log(grey.astype(np.float32) + 12)
+    detail = log - smooth(log, 10)
+    even = np.tanh(detail / (4 * smooth(np.abs(detail), 10) + 0.02))
+    sift = cv2.SIFT.create(2 * count, contrastThreshold=0.03, enable_precise_upscale=True)
     keypoints, descriptors = sift.detectAndCompute((128 + 127 * even).astype(np.uint8), None)
     if descriptors is None:
         descriptors = np.zeros((0, 128), np.float32)
-    points = np.array([keypoint.pt for keypoint in keypoints], np.float32).reshape(-1, 2)
-    # Large keypoints outlast blur and distance, and the smallest are mostly noise.
-    strength = np.array([keypoint.response * keypoint.size for keypoint in keypoints])
-    keep = _spread(points, strength, max(size))[:KEYPOINTS]
+    table = np.array([(*k.pt, k.size, k.angle, k.response) for k in keypoints], np.float32)
+    x, y, size, angle, response = table.reshape(-1, 5).T
+    points = np.column_stack([x, y])
+    # Large keypoints outlast blur and distance.
+    order = _spread(points, response * size, max(grey.shape))
+    keep = order[size[order] < largest_px][:count]
     # RootSIFT: distances between square roots compare histograms better.
     roots = np.sqrt(descriptors[keep] / (descriptors[keep].sum(axis=1, keepdims=True) + 1))
-    return Features(
-        (height, width),
-        cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 95))[1],
-        (points[keep] + 0.5) / reduction - 0.5,
+    return (
+        (points[keep] + 0.5) * np.divide(shape, grey.shape, dtype=np.float32)[::-1] - 0.5,
+        np.column_stack([np.log2(size / max(grey.shape)), angle])[keep],
         (512 * roots).clip(0, 255).astype(np.uint8),
-        cracks.astype(np.float32),
+    )
+
+
+def describe(
+    rgb: np.ndarray,
+    cracks: ArrayLike = (),
+    hidden: Iterable[ArrayLike] = (),
+    shape: tuple[int, int] | None = None,
+) -> Features:
+    """The features of a uint8 (H, W, 3) photograph with (M, 2) points on its cracks.
+
+    ``hidden`` are polygons around things, like a marker, that go from wall to wall. ``rgb`` may be
+    a reduced copy of a photograph of that ``shape``.
+    """
+    shape = shape or (rgb.shape[0], rgb.shape[1])
+    small = shrink(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), SMALL_SIDE_PX)
+    for polygon in hidden:
+        corners = np.rint(np.multiply(polygon, small.shape[1] / shape[1])).astype(np.int32)
+        cv2.fillPoly(small, [corners], cv2.mean(small))
+    fine = shrink(small, FINE_SIDE_PX)
+    coarse = shrink(fine, max(fine.shape) * COARSE_SIDE_PX // FINE_SIDE_PX + 1)
+    # A keypoint that both had would be its own rival in a match.
+    handover_px = SMALLEST_KEYPOINT_PX * FINE_SIDE_PX / COARSE_SIDE_PX
+    share = np.clip(fine.size / (0.6 * FINE_SIDE_PX**2), 0.4, 1)
+    both = (
+        _keypoints(fine, shape, int(share * FINE_KEYPOINTS), handover_px),
+        _keypoints(coarse, shape, int(share * COARSE_KEYPOINTS)),
+    )
+    turns = np.concatenate([np.arange(len(both[0][0])), 4 * np.arange(len(both[1][0]))])
+    order = np.argsort(turns, kind="stable")
+    points, poses, descriptors = (np.concatenate(part)[order] for part in zip(*both, strict=True))
+    return Features(
+        shape,
+        cv2.imencode(".jpg", small, (cv2.IMWRITE_JPEG_QUALITY, 92))[1],
+        points,
+        poses,
+        descriptors,
+        np.array(cracks, np.float32).reshape(-1, 2),
     )

@@ -4,17 +4,12 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
-from scipy import ndimage
+
+from ..measurement.homography import project
 
 # The displacement is smooth, so it is computed on a lattice and interpolated.
 LATTICE_PX = 4
-
-
-def project(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """(..., 2) points through a homography. Those behind the camera land far outside."""
-    mapped = points @ matrix[:, :2].T + matrix[:, 2]
-    seen = mapped[..., 2:] > 1e-9
-    return np.where(seen, mapped[..., :2] / np.where(seen, mapped[..., 2:], 1), -1e7)
+INVERSE_NODES = 32
 
 
 def inside(points: np.ndarray, shape: tuple[int, ...], margin: float = 0) -> np.ndarray:
@@ -56,11 +51,20 @@ class Warp:
     nodes: Frame = Frame((0, 0), 1, (1, 1))  # where the shifts apply
 
     def shift(self, points: np.ndarray) -> np.ndarray:
-        at = np.moveaxis(self.nodes.from_photograph(points), -1, 0)[::-1]
-        parts = (self.shifts[..., 0], self.shifts[..., 1])
-        return np.stack(
-            [ndimage.map_coordinates(p, at, order=1, mode="nearest") for p in parts], -1
+        if self.shifts.size == 2:
+            return np.broadcast_to(self.shifts[0, 0], np.shape(points))
+        last = np.array(self.shifts.shape[1::-1]) - 1
+        at = self.nodes.from_photograph(points).clip(0, last)
+        low = at.astype(int)
+        (left, top), (right, bottom) = (
+            np.moveaxis(n, -1, 0) for n in (low, (low + 1).clip(0, last))
         )
+        across, down = np.split(at - low, 2, axis=-1)
+        upper, lower = (
+            self.shifts[row, left] * (1 - across) + self.shifts[row, right] * across
+            for row in (top, bottom)
+        )
+        return upper * (1 - down) + lower * down
 
     def forward(self, points: np.ndarray) -> np.ndarray:
         return project(self.homography, points + self.shift(points))
@@ -70,6 +74,19 @@ class Warp:
         for _ in range(6):
             found = shifted - self.shift(found)
         return found
+
+    def then(self, matrix: np.ndarray) -> "Warp":
+        return Warp(matrix @ self.homography, self.shifts, self.nodes)
+
+    def inverse(self, frame: Frame) -> "Warp":
+        """The way back, for points within a frame of the later picture."""
+        back = np.linalg.inv(self.homography)
+        if self.shifts.size == 2 and not self.shifts.any():
+            return Warp(back)
+        nodes = frame.at(frame.scale * INVERSE_NODES / max(frame.shape))
+        points = nodes.to_photograph(np.moveaxis(np.indices(nodes.shape)[::-1], 0, -1))
+        shifts = project(self.homography, self.backward(points)) - points
+        return Warp(back, shifts * (np.abs(shifts) < max(frame.shape) / frame.scale), nodes)
 
     def stretch(self, points: np.ndarray) -> np.ndarray:
         """(N, 2): the most and the least that lengths grow, at (N, 2) points."""

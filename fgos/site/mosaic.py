@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..alignment.warp import project
 from ..job.job import StoredJob
+from ..measurement.homography import project
 from .surfaces import Surface
 
 

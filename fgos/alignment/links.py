@@ -1,0 +1,170 @@
+"""Whether two photographs of one visit show the same piece of wall, and how they lie on each other.
+
+A false join would hide a crack, so the test is stricter than that for two visits: most of the
+overlap must match, out to its edges, and the wall itself must match as well as what is on it.
+"""
+
+from dataclasses import dataclass
+from itertools import chain
+
+import cv2
+import numpy as np
+
+from ..errors import FGOSError
+from ..measurement.homography import project
+from .alignment import Alignment, proposals, refine
+from .features import Features, shrink, smooth, texture
+from .warp import Warp, inside, lattice
+
+PATCHES_ACROSS = 18
+MIN_PATCHES = 20
+MIN_AGREEMENT, SURE_AGREEMENT = 0.5, 0.85
+MIN_SPREAD = 0.7  # the share of the overlap that the matching patches enclose
+KEPT_POINTS = 150
+
+# A patch is plain if it has this share of the matching patches' contrast, and yet is not blank.
+PLAIN_SHARE, BLANK_CONTRAST = 0.3, 0.008
+MIN_PLAIN, MIN_PLAIN_AGREEMENT = 0.08, 0.2
+
+REPEAT_SIDE_PX, REPEAT_BLOCK_PX, REPEAT_LIKENESS = 400, 48, 0.7
+
+# Of a photograph's longer side: a click's usual error, and more than a careful one can have.
+CLICK_ERROR, MAX_CLICK_MISS = 0.003, 0.03
+
+Shapes = tuple[tuple[int, int], tuple[int, int]]  # (H, W) of the first and of the second
+
+
+@dataclass(frozen=True)
+class Link:
+    homography: np.ndarray  # from px of the first photograph to px of the second
+    points: np.ndarray  # (N, 2, 2): places on the wall, each in the first and in the second
+    error: float  # how far the ratio of their scales may be off, at about 95%
+    rough: bool = False  # whether it rests on a person's clicks alone
+
+
+def _hull(chosen: np.ndarray) -> float:
+    return cv2.contourArea(cv2.convexHull(np.argwhere(chosen).astype(np.int32)))
+
+
+def _wall_matches(found: Alignment, features: Features) -> bool:
+    """Whether the plain patches match too. A card, gauge or sign is bolder than its wall."""
+    log = np.log(features.small().astype(np.float32) + 12)
+    step = found.spacing_px * features.reduction
+    log = shrink(log, round(max(log.shape) * 16 / step))
+    contrast = np.sqrt(smooth((log - smooth(log, 4)) ** 2, min(step, 16) / 3))
+    places = found.warp.nodes.to_photograph(np.argwhere(found.tried)[:, ::-1])
+    x, y = (places * log.shape[1] / features.shape[1]).clip(0, np.subtract(log.shape[::-1], 1)).T
+    contrast, matched = contrast[y.astype(int), x.astype(int)], found.matched[found.tried]
+    plain = (contrast > BLANK_CONTRAST) & (contrast < PLAIN_SHARE * np.median(contrast[matched]))
+    return bool(plain.mean() < MIN_PLAIN or matched[plain].mean() >= MIN_PLAIN_AGREEMENT)
+
+
+def _repeats(features: Features, places: np.ndarray) -> bool:
+    """Whether the texture at (N, 2) places recurs elsewhere, as on wallpaper or printed tiles."""
+    pattern = texture(shrink(features.small(), REPEAT_SIDE_PX))
+    size, last = REPEAT_BLOCK_PX, np.subtract(pattern.shape[::-1], REPEAT_BLOCK_PX)
+    if last.min() < size:
+        return False
+    corners = places * pattern.shape[1] / features.shape[1] - size / 2
+    twins = 0
+    for x, y in corners[len(corners) // 8 :: -(-len(corners) // 4)].clip(0, last).astype(int):
+        likeness = cv2.matchTemplate(
+            pattern, pattern[y : y + size, x : x + size], cv2.TM_CCOEFF_NORMED
+        )
+        # A groove is like itself all along, which makes one long peak and no second one.
+        labels = cv2.connectedComponents((likeness > REPEAT_LIKENESS / 2).view(np.uint8))[1]
+        twins += bool((likeness[labels != labels[y, x]] > REPEAT_LIKENESS).any())
+    return twins >= 2
+
+
+def _link_of(found: Alignment) -> Link:
+    chosen = np.random.default_rng(0).permutation(len(found.anchors))[:KEPT_POINTS]
+    anchors = found.anchors[chosen]
+    # What no homography explains, from a lens or a wall that is not flat, bends the scale too.
+    bend = np.linalg.norm(found.warp.shifts[found.matched], axis=-1)
+    reach = np.linalg.norm(anchors.std(axis=0))
+    error = 4 * np.hypot(found.error_px, np.sqrt(np.mean(bend**2))) / reach
+    points = np.stack([anchors, found.warp.forward(anchors)], axis=1)
+    return Link(found.warp.homography, points, float(error))
+
+
+def link(first: Features, second: Features) -> Link | None:
+    """How two photographs overlap, or None unless they surely do."""
+    for proposal in proposals(first, second):
+        found = refine(first, second, proposal, PATCHES_ACROSS, SURE_AGREEMENT)
+        if (
+            found is not None
+            and len(found.anchors) >= MIN_PATCHES
+            and found.agreement >= MIN_AGREEMENT
+            and _hull(found.matched) >= MIN_SPREAD * _hull(found.tried)
+            and _wall_matches(found, first)
+        ):
+            ambiguous = _repeats(first, found.anchors) or _repeats(
+                second, found.warp.forward(found.anchors)
+            )
+            return None if ambiguous else _link_of(found)
+    return None
+
+
+def _misses(matrix: np.ndarray, clicks: np.ndarray, shapes: Shapes) -> float:
+    """The most by which it misses a pair of clicks, as a share of the wider view."""
+    there = project(matrix, clicks[:, 0]) - clicks[:, 1]
+    back = project(np.linalg.inv(matrix), clicks[:, 1]) - clicks[:, 0]
+    return min(
+        np.hypot(*miss.T).max() / max(shape)
+        for miss, shape in zip((back, there), shapes, strict=True)
+    )
+
+
+def clicked_link(clicks: np.ndarray, shapes: Shapes) -> Link:
+    """From (N, 2, 2) places that a person found in both. Two give a zoom, and four a tilt."""
+    if not all(inside(clicks[:, n], shapes[n], -1).all() for n in (0, 1)):
+        raise FGOSError("Each point must lie on its photograph.")
+    # How far the points reach along their main direction, and across it.
+    reach = np.min(
+        [
+            np.linalg.svd(clicks[:, n] - clicks[:, n].mean(axis=0))[1] / max(shapes[n])
+            for n in (0, 1)
+        ],
+        axis=0,
+    )
+    if reach[0] < 6 * CLICK_ERROR:
+        raise FGOSError("These points are too close together. Choose some that lie far apart.")
+    source, target = clicks[:, 0] @ (1, 1j), clicks[:, 1] @ (1, 1j)
+    turn, shift = np.polyfit(source, target, 1)
+    matrix = np.array(
+        [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
+    )
+    if len(clicks) > 2 and reach[1] > 15 * CLICK_ERROR:
+        matrix[:2] = np.linalg.lstsq(np.insert(clicks[:, 0], 2, 1, axis=1), clicks[:, 1])[0].T
+        tilted = cv2.findHomography(clicks[:, 0], clicks[:, 1])[0] if len(clicks) > 3 else None
+        if tilted is not None and _possible(tilted, shapes):
+            matrix = tilted
+    if not _possible(matrix, shapes) or _misses(matrix, clicks, shapes) > MAX_CLICK_MISS:
+        raise FGOSError(
+            "No flat surface fits these points. Check that each pair marks one spot in both "
+            "photographs."
+        )
+    places = np.concatenate([clicks[:, 0], Warp(matrix).overlap(*shapes)[::40]])
+    # Fewer than four points take both photographs to be at one angle to the wall.
+    error = np.hypot(3 * CLICK_ERROR / reach[0], 0.05 if len(clicks) < 4 else 0.02)
+    return Link(matrix, np.stack([places, project(matrix, places)], axis=1), float(error), True)
+
+
+def _possible(matrix: np.ndarray, shapes: Shapes) -> bool:
+    """Whether a camera could have moved so: no mirror, no horizon in view, no great stretch."""
+    places = lattice(shapes[0], 4).reshape(-1, 2)
+    if np.linalg.det(matrix) <= 0 or (places @ matrix[2, :2] + matrix[2, 2]).min() <= 0:
+        return False
+    most, least = np.median(Warp(matrix).stretch(places), axis=0)
+    return bool(most < 4 * least)
+
+
+def sharpened(clicked: Link, clicks: np.ndarray, first: Features, second: Features) -> Link:
+    """A person's link as the wall's texture corrects it, if that agrees with their clicks."""
+    for proposal in chain([Warp(clicked.homography)], proposals(first, second)):
+        if _misses(proposal.homography, clicks, (first.shape, second.shape)) < MAX_CLICK_MISS:
+            found = refine(first, second, proposal, PATCHES_ACROSS)
+            if found and len(found.anchors) >= MIN_PATCHES and found.agreement > MIN_AGREEMENT / 2:
+                return _link_of(found)
+    return clicked
