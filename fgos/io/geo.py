@@ -1,8 +1,9 @@
 """Maps: reading them in windows, and putting the results on the map. Needs rasterio."""
 
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
@@ -41,11 +42,26 @@ DRIVERS = {
 }
 RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
+_turn = threading.RLock()
+
 
 class Traced(Protocol):
     @property
     def centrelines(self) -> Sequence[Sequence[Any]]:
         """Polylines of (x, y) in pixels."""
+
+
+@contextmanager
+def _gdal() -> Iterator[None]:
+    """GDAL's settings for one step. They belong to a thread, and a raster passes between threads.
+
+    PostGIS and QGIS point PROJ_LIB at a database of projections of another version. Each Env takes
+    that up anew for the whole process, so threads take turns.
+    """
+    with _turn, rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_ERROR_ON_LIBJPEG_WARNING=True):
+        if own_database := PROJDataFinder().search_wheel():
+            set_proj_data_search_path(own_database)
+        yield
 
 
 @contextmanager
@@ -64,6 +80,7 @@ def open_raster(path: Path, max_pixels: int | None = None) -> Iterator["GeoRaste
         yield GeoRaster(path, dataset, crs, max_pixels)
 
 
+@_gdal()
 def holds_heights(path: Path) -> bool:
     """Whether the first band of a map has a unit, no photograph's range, or no grain."""
     with suppress(FGOSError), _open_dataset(path) as dataset:
@@ -93,24 +110,23 @@ def holds_heights(path: Path) -> bool:
 @contextmanager
 def _open_dataset(path: Path) -> Iterator[Any]:
     """None where GDAL cannot open it; the ordinary reader names the fault."""
-    with rasterio.Env(GDAL_CACHEMAX=CACHE_BYTES, GDAL_ERROR_ON_LIBJPEG_WARNING=True):
-        # PostGIS and QGIS point PROJ_LIB at a database of their own, of another version.
-        if own_database := PROJDataFinder().search_wheel():
-            set_proj_data_search_path(own_database)
-        try:
-            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                driver = DRIVERS.get(path.suffix.lower(), "GTiff")
-                dataset = rasterio.open(path.absolute(), driver=driver)
-        except (RasterioError, UnicodeError):
-            dataset = None
-        with dataset or nullcontext():
-            try:
-                yield dataset
-            except (RasterioError, CPLE_BaseError, CRSError) as error:
-                cause = error.__cause__ or error
-                raise FGOSError(f"{path} cannot be read ({cause}). Export it again.") from None
+    driver = DRIVERS.get(path.suffix.lower(), "GTiff")
+    try:
+        with _gdal(), warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            dataset = rasterio.open(path.absolute(), driver=driver)
+    except (RasterioError, UnicodeError):
+        dataset = None
+    try:
+        yield dataset
+    except (RasterioError, CPLE_BaseError, CRSError) as error:
+        cause = error.__cause__ or error
+        raise FGOSError(f"{path} cannot be read ({cause}). Export it again.") from None
+    finally:
+        if dataset is not None:
+            dataset.close()
 
 
+@_gdal()
 def _require_projections(path: Path) -> None:
     """Without its database GDAL reads every map as if it were in metres."""
     try:
@@ -122,6 +138,7 @@ def _require_projections(path: Path) -> None:
         ) from None
 
 
+@_gdal()
 def _read_projection(path: Path) -> CRS | None:
     """From the .prj file, which GDAL does not look at for a picture."""
     file = projection_file(path)
@@ -135,6 +152,7 @@ def _read_projection(path: Path) -> CRS | None:
 
 
 class GeoRaster:
+    @_gdal()
     def __init__(self, path: Path, dataset: Any, crs: CRS, max_pixels: int | None = None) -> None:
         self.path, self.dataset = path, dataset
         self.max_pixels = pixel_limit() if max_pixels is None else max_pixels
@@ -177,6 +195,7 @@ class GeoRaster:
         values, missing = self._read(fit(self.size, SAMPLE_SIDE), resampling=Resampling.nearest)
         return find_conversion(values[~missing], read_curve(self.path, self.max_pixels))
 
+    @_gdal()
     def _read(
         self, shape: Size, window: Window | None = None, resampling: Resampling | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -233,6 +252,7 @@ class GeoRaster:
             return np.column_stack([x, y, height])
         return np.column_stack(warp.transform(self.crs, crs, x, y, height))
 
+    @_gdal()
     def mm_per_px(self) -> float | None:
         """The ground size of a pixel in the middle of the raster; None unless it is square."""
         points = np.array(self.size[::-1]) / 2 + [[0, 0], [10, 0], [0, 10]]
@@ -247,6 +267,7 @@ class GeoRaster:
         true_to_scale = abs(stated / sides.mean() - 1) <= SCALE_TOLERANCE
         return float(f"{stated if true_to_scale else sides.mean():.6g}")
 
+    @_gdal()
     def write_mask(self, path: Path, mask: np.ndarray) -> None:
         """Write a bool (H, W) mask as a 0/255 GeoTIFF on this raster's grid."""
         grid = dict(height=self.size[0], width=self.size[1], crs=self.crs, transform=self.transform)
@@ -257,6 +278,7 @@ class GeoRaster:
                 file.write(mask.view(np.uint8)[None] * np.uint8(255))
             partial.write_bytes(memory.read())
 
+    @_gdal()
     def geometries(self, cracks: Sequence[Traced]) -> list[dict[str, Any]]:
         """Each crack's centrelines as GeoJSON, in longitude and latitude as the format asks."""
         points = [point for crack in cracks for line in crack.centrelines for point in line]

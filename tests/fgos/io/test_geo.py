@@ -4,6 +4,8 @@ import os
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -111,6 +113,20 @@ def test_a_world_file_with_its_projection_gives_the_scale(tmp_path, network, pic
     assert result.mm_per_px == pytest.approx(3.048, rel=1e-4) and not inspection.warnings
     (feature,) = json.loads(result.path("geojson").read_text())["features"]
     assert feature["geometry"]["coordinates"][0][0] == pytest.approx([-73.94, 40.72], abs=0.01)
+
+
+def test_a_raster_may_pass_between_threads_and_is_refused_if_cut_short(tmp_path):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(np.random.default_rng(0).integers(0, 255, (99, 99), np.uint8)).save(path)
+    (tmp_path / "a.jgw").write_text("0.01\n0\n0\n-0.01\n500000\n5000000\n")
+    (tmp_path / "a.prj").write_text(rasterio.CRS.from_epsg(32633).wkt)
+    with ThreadPoolExecutor(1) as other:
+        with ExitStack() as stack:
+            raster = other.submit(stack.enter_context, sources.open_source(path)).result()
+            assert raster.mm_per_px() == 10 and raster.picture().shape == (99, 99, 3)
+        path.write_bytes(path.read_bytes()[:2000] + b"\xff\xd9")
+        with pytest.raises(FGOSError, match="a.jpg cannot be read"), ExitStack() as stack:
+            other.submit(stack.enter_context(sources.open_source(path)).picture).result()
 
 
 def test_another_programs_database_of_projections_is_not_used(tmp_path):
