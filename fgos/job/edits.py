@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -25,6 +25,7 @@ Index = Annotated[int, Meta(ge=0, lt=MAX_COORDINATE)]
 Runs = list[tuple[Index, Index, Index]]  # the row, the first column, and the one after the last
 Stroke = Annotated[float, Meta(gt=0, le=MAX_STROKE_PX)]
 Millimetres = Annotated[float, Meta(ge=MM_PER_PX_RANGE[0], le=MM_PER_PX_RANGE[1])]
+Priority = Literal["urgent", "high", "medium", "low", ""]
 
 
 class Review(StrEnum):
@@ -58,6 +59,7 @@ class Choice(Edit, frozen=True, kw_only=True):
     basis: str  # of the detection that they were chosen in
     reach_px: Stroke  # how far from them another detection's pixels are still theirs
     cracks: list[int]  # their numbers then, for people to read
+    follows: str = ""  # the id of the edit that it repeats, made on another view of those cracks
 
 
 class Reject(Choice, frozen=True, tag="reject"):
@@ -113,6 +115,23 @@ class Remark(Edit, frozen=True, tag="note"):
     text: str
 
 
+class Advice(Edit, frozen=True, tag="advice"):
+    points: Annotated[list[Point], Meta(min_length=1)]  # one on the crack; the last there holds
+    priority: Priority
+    recommendation: str
+
+
+class Damage(Edit, frozen=True, tag="defect"):
+    """Something other than a crack, drawn by hand. The last with each ``key`` holds."""
+
+    key: str
+    points: list[Point]  # around it; none removes it
+    defect: str  # its kind
+    note: str
+    priority: Priority
+    recommendation: str
+
+
 AnyEdit = (
     Reject
     | Restore
@@ -125,6 +144,8 @@ AnyEdit = (
     | SetScale
     | Verdict
     | Remark
+    | Advice
+    | Damage
 )
 ADDING = (Trace, Restore, Painting)
 SHAPING = (*ADDING, Reject, Cut, Outline, Exclude)

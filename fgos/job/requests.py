@@ -1,6 +1,7 @@
 """From what a person asks for, by number or by click, to an edit that can be stored."""
 
 import inspect
+import secrets
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from .replay import CUT_WIDTH_PX, stroke
 from .results import Result
 
 MAX_POINTS = 100_000
-MAX_NOTE = 10_000
+MAX_NOTE, MAX_KIND = 10_000, 80
 MIN_REACH_PX = 4
 MARKED = (Layer.CRACKS, Layer.DOUBTFUL)
 
@@ -45,18 +46,28 @@ def _checked(value: Any, kind: Any, complaint: str) -> Any:
         raise FGOSError(complaint) from None
 
 
+def _text(text: Any, what: str, most: int = MAX_NOTE) -> str:
+    if not isinstance(text, str) or len(text) > most:
+        raise FGOSError(f"{what} is text of at most {most:,} characters.")
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def _priority(priority: Any) -> edits.Priority:
+    return _checked(priority, edits.Priority, "A priority is urgent, high, medium, low or empty.")
+
+
 class _Requests:
     """A method for each kind of edit."""
 
     def __init__(self, result: Result, layers: Callable[[], np.ndarray]) -> None:
         self.result, self.layers = result, layers
 
-    def reject(self, crack: Any = None, points: Any = None) -> Edit:
-        return self._choice(edits.Reject, self._chosen(MARKED, crack, points))
+    def reject(self, crack: Any = None, points: Any = None, follows: Any = "") -> Edit:
+        return self._choice(edits.Reject, self._chosen(MARKED, crack, points), follows)
 
-    def restore(self, crack: Any = None, points: Any = None) -> Edit:
+    def restore(self, crack: Any = None, points: Any = None, follows: Any = "") -> Edit:
         layers = (Layer.DOUBTFUL, Layer.REJECTED)
-        return self._choice(edits.Restore, self._chosen(layers, crack, points))
+        return self._choice(edits.Restore, self._chosen(layers, crack, points), follows)
 
     def cut(self, points: Any) -> Edit:
         line = self._points(points, 1)
@@ -95,7 +106,12 @@ class _Requests:
         width_mm: Any = None,
         height_mm: Any = None,
         mm_per_px: Any = None,
+        like: Any = None,
     ) -> Edit:
+        if like is not None:
+            if not isinstance(like, Plane):
+                raise FGOSError("A scale can only be like another photograph's plane.")
+            return edits.SetScale(like, like.description)
         clicks = [] if points is None else self._points(points, 0)
         given = [value is not None for value in (length_mm, width_mm, height_mm, mm_per_px)]
         match len(clicks), *given:
@@ -119,11 +135,38 @@ class _Requests:
         return edits.Verdict(_checked(status, Review, complaint))
 
     def note(self, text: Any, crack: Any = None) -> Edit:
-        if not isinstance(text, str) or len(text) > MAX_NOTE:
-            raise FGOSError(f"A note is text of at most {MAX_NOTE:,} characters.")
         pieces = [] if crack is None else self._chosen(tuple(Layer), [crack], None)
         points = [[piece.crack.x_px, piece.crack.y_px] for piece in pieces]
-        return edits.Remark(points, text.replace("\0", "").encode(errors="replace").decode())
+        return edits.Remark(points, _text(text, "A note"))
+
+    def advice(self, points: Any, priority: Any = "", recommendation: Any = "") -> Edit:
+        point = self._points(points, 1)[:1]
+        self._chosen((Layer.CRACKS,), None, point)
+        return edits.Advice(point, _priority(priority), _text(recommendation, "A recommendation"))
+
+    def defect(self, key: Any = None, **changes: Any) -> Edit:
+        """A new drawing or, with its ``key``, one with these fields changed."""
+        fields = {"points": None, "defect": "", "note": "", "priority": "", "recommendation": ""}
+        if unknown := changes.keys() - fields.keys():
+            raise FGOSError(f"A defect has {', '.join(fields)}, but no {min(unknown)}.")
+        if key is not None:
+            drawn = [e for e in self.result.edits if e["kind"] == "defect" and e["key"] == key]
+            if not (drawn and drawn[-1]["points"]):
+                raise FGOSError(f"{self.result.image} has no such defect.")
+            fields = drawn[-1]
+        fields = fields | changes
+        kind = " ".join(_text(fields["defect"], "A defect's kind", MAX_KIND).split())
+        if not kind:
+            raise FGOSError("Say what kind of defect it is.")
+        removed = key is not None and isinstance(fields["points"], list) and not fields["points"]
+        return edits.Damage(
+            key or secrets.token_hex(6),
+            [] if removed else self._polygon(fields["points"]),
+            kind,
+            _text(fields["note"], "A note"),
+            _priority(fields["priority"]),
+            _text(fields["recommendation"], "A recommendation"),
+        )
 
     def _points(self, points: Any, least: int) -> Polygon:
         complaint = f"This edit needs {least or 1} to {MAX_POINTS:,} points, each [x, y]."
@@ -159,7 +202,7 @@ class _Requests:
                 raise FGOSError(f"{self.result.image} has no {what} {number!r}.")
         return [numbered[number] for number in dict.fromkeys(numbers)]
 
-    def _choice(self, kind: type[edits.Choice], pieces: list[Piece]) -> Edit:
+    def _choice(self, kind: type[edits.Choice], pieces: list[Piece], follows: Any) -> Edit:
         marked = Region.of(self.layers())
         runs = []
         for layer in sorted({piece.layer for piece in pieces}):
@@ -168,6 +211,7 @@ class _Requests:
         width = max(piece.crack.width_median_px for piece in pieces)
         return kind(
             cracks=[piece.crack.crack for piece in pieces],
+            follows=_text(follows, "An edit's id"),
             basis=self.result.run.basis,
             reach_px=min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
             runs=np.concatenate(runs).tolist(),

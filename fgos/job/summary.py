@@ -148,7 +148,7 @@ def summarise(entry: Entry, record: Record, edits: Sequence[Edit], notes: list[N
         provisional=record.provisional,
         geometry=record.geometry,
     )
-    summary.totals = _totals(summary, pieces, entry.size)
+    summary.totals = totals_of(summary, pieces, entry.size)
     summary.notes = [Note(NoteKind.RUN, text) for text in run.notes]
     if not own_scale:
         summary.notes += [Note(NoteKind.SCALE, text) for text in entry.scales.chosen.notes]
@@ -181,7 +181,7 @@ def _crack_notes(edits: Sequence[Edit], pieces: list[Piece]) -> dict[str, str]:
     return {number: text for number, text in notes.items() if text}
 
 
-def _totals(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> dict[str, Any]:
+def totals_of(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> dict[str, Any]:
     """A photograph's sums, and the largest path and widths among its cracks."""
     cracks = [piece.crack for piece in pieces if piece.layer == Layer.CRACKS]
     doubtful = [piece.crack for piece in pieces if piece.layer == Layer.DOUBTFUL]
