@@ -9,14 +9,15 @@ from rich.console import Console
 from rich.progress import Progress
 
 from ..io.files import as_path, printable, require_file
-from ..outputs.job import Job
-from ..outputs.survey.documents import FORMATS, write_report
+from ..job.layout import REVISIONS, SURVEY
+from ..outputs.survey.documents import FORMATS, open_job, write_report
 from ..outputs.survey.revisions import revisions
 from ..site.classes import OWN, SCHEMES, Scheme, load_scheme
 from ..site.details import (
     MAX_LOGO_BYTES,
     PAPERS,
     TEXTS,
+    Details,
     as_logo,
     change_details,
     read_details,
@@ -86,6 +87,10 @@ def _list_revisions(results: Path) -> int:
     for revision, intact in found:
         state = "as issued" if intact else "CHANGED OR INCOMPLETE"
         print(f"{revision.folder}  {revision.issued}  {revision.inspector}  {state}")
+        if not intact and revision.folder.parent.name == SURVEY:
+            print(
+                f"  Move that folder away, and fgos report restores it from {results / REVISIONS}."
+            )
     if not found:
         print("No revision has been issued.")
     return int(not all(intact for _, intact in found))
@@ -121,31 +126,33 @@ def _print_classes(scheme: Scheme | None, in_full: bool) -> None:
             print(f"  {label}: {widths}")
 
 
-def run(args: argparse.Namespace) -> int:
-    job = Job(args.results, read_only=True)
-    results = job.out
-    if args.revisions:
-        return _list_revisions(results)
+def _save_details(args: argparse.Namespace) -> Details | None:
+    """Returns them if the job is protected, so that they hold for this run at least."""
     given = {key: getattr(args, key) for key in (*TEXTS, "paper", "gps", "non_commercial")}
     given = {key: value for key, value in given.items() if value is not None}
     if args.classes is not None:
         given |= _classes(args.classes)
-    details = read_details(job).changed(**given)
+    if not given and args.logo is None:
+        return None
+    logo, job = _logo(args.logo or ""), open_job(args.results)
+    if job.read_only and args.logo is None:
+        log.warning("The details could not be saved: %s is protected.", job.out)
+        return read_details(job).changed(**given)
+    change_details(job, **given)
     if args.logo is not None:
-        save_logo(job, _logo(args.logo))
-    unsaved = None
-    if given:
-        try:
-            change_details(job, **given)
-        except OSError as error:  # an archive may be read-only, and still be reported on
-            log.warning("The details could not be saved with the results: %s", error)
-            unsaved = details
+        save_logo(job, logo)
+    return None
 
+
+def run(args: argparse.Namespace) -> int:
+    if args.revisions:
+        return _list_revisions(open_job(args.results, read_only=True).out)
+    unsaved = _save_details(args)
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Writing the survey", total=None)
         report = write_report(
-            results,
+            args.results,
             formats=args.format,
             issue=args.issue,
             out=args.out,
@@ -155,7 +162,7 @@ def run(args: argparse.Namespace) -> int:
     for warning in report.warnings:
         log.warning(warning)
     print(report.summary)
-    _print_classes(details.scheme, in_full=args.classes is not None)
+    _print_classes(report.scheme, in_full=args.classes is not None)
     for line in report.terms:
         print(line)
     if not report.new:
@@ -163,7 +170,7 @@ def run(args: argparse.Namespace) -> int:
     elif report.revision:
         print(f"Issued revision {report.revision}.")
     elif report.draft:
-        print("Marked DRAFT until every photograph has been through fgos review.")
+        print("Marked DRAFT until every photograph has a result, and has been through fgos review.")
     else:
         print("Every photograph is reviewed. Add --issue to freeze a revision.")
     for path in report.files.values():

@@ -27,7 +27,7 @@ from PIL import Image
 from ..errors import FGOSError
 from ..io.decoding import DECODING_ERRORS
 from ..io.exif import Capture, read_capture
-from ..io.files import check_version, file_digest, move, printable, remove, write_json
+from ..io.files import atomic_path, check_version, file_digest, move, printable, remove, write_json
 from ..io.guard import claim
 from ..io.images import resize_image
 from ..io.listing import is_conflicted_copy, is_stray
@@ -38,7 +38,7 @@ from . import corrections, settings
 from .cache import Cache
 from .database import Database
 from .edits import AnyEdit, Edit, Point, Review, Verdict, geometry_key, shaping, standing_verdict
-from .layout import CACHE, DATABASE, EDITS, FORMAT_VERSION, MARKER, file_of
+from .layout import CACHE, DATABASE, EDITS, FORMAT_VERSION, MARKER, REVISIONS, SURVEY, file_of
 from .records import (
     Contents,
     Entry,
@@ -59,6 +59,8 @@ from .regions import Region
 from .replay import CRACK, DOUBTFUL, replay
 
 OLD_EDITS = f"{EDITS}/format-2"  # where the files of edits go, once they have been taken in
+# Where format 2's details of a job are, after and before. They hold until others are stored.
+OLD_DETAILS = (f"{OLD_EDITS}/{SURVEY}/job.json", f"{SURVEY}/job.json")
 # The thresholds that shipped weights had by default, by the start of their SHA-256
 DEFAULT_THRESHOLDS = {"2ff8517a": 0.3, "d6d3e71a": 0.6, "c06bcf2b": 0.3}
 WITH_PROBES = ("d6d3e71a", "c06bcf2b")
@@ -151,6 +153,7 @@ def open_folder(out: Path, max_pixels: int, read_only: bool) -> Path:
     (out / "records/locks").mkdir(parents=True, exist_ok=True)
     with FileLock(out / "records/locks/folder"):
         _Migration(out, out, max_pixels).run()
+        _keep_survey(out)
         _mark(out)
         _tidy(out)
     return out
@@ -176,7 +179,20 @@ def _mark(out: Path) -> None:
     write_json(out / MARKER, {"format_version": FORMAT_VERSION})
 
 
+def _keep_survey(out: Path) -> None:
+    """Copy the job's details and issued revisions to edits/, where a backup finds them."""
+    issued = [*(out / SURVEY).glob("revision-*"), out / SURVEY / ".last-revision"]
+    copies = {path: out / REVISIONS / path.name for path in issued}
+    copies[out / OLD_DETAILS[1]] = out / OLD_DETAILS[0]
+    for source, target in copies.items():
+        if source.exists() and not target.exists():
+            with atomic_path(target) as partial:
+                copy = shutil.copytree if source.is_dir() else shutil.copyfile
+                copy(source, partial)
+
+
 def _tidy(out: Path) -> None:
+    remove(out / OLD_DETAILS[1])
     for path in _json_files(out / "records"):
         remove(path)
     for name in ("records/model", "records/written"):

@@ -9,12 +9,13 @@ import msgspec
 from flask import Blueprint, Response, abort
 
 from ..errors import FGOSError
-from ..outputs.job import Job
+from ..job.job import StoredJob
+from ..job.layout import SURVEY
 from ..outputs.survey import statements
 from ..outputs.survey.documents import FILES, FORMATS, write_report
 from ..outputs.survey.findings import read_survey
 from ..outputs.survey.readiness import NotReady, obstacles
-from ..outputs.survey.revisions import FOLDER, Revision, current_revision, revisions
+from ..outputs.survey.revisions import Revision, current_revision, revisions
 from ..site.classes import OWN, SCHEMES, load_scheme
 from ..site.details import PAPERS, TEXTS, as_logo, change_details, read_details, save_logo
 from .http import json_object, send_from_job
@@ -47,7 +48,7 @@ def _urls(revision: Revision) -> dict[str, str]:
 
 
 def survey_routes(out: Path) -> Blueprint:
-    routes, job = Blueprint("survey", __name__), Job(out)
+    routes, job = Blueprint("survey", __name__), StoredJob(out)
 
     @routes.get("/api/survey")
     def standing() -> dict[str, Any]:
@@ -114,7 +115,7 @@ def survey_routes(out: Path) -> Blueprint:
 
     @routes.get(f"/files/survey.<any({', '.join(FORMATS)}):kind>")
     def document(kind: str) -> Response:
-        return send_from_job(out, out / FOLDER / FILES[kind], download=True)
+        return send_from_job(out, out / SURVEY / FILES[kind], download=True)
 
     @routes.get("/files/revision-<int:number>/<kind>")
     def issued_document(number: int, kind: str) -> Response:

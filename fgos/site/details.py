@@ -1,16 +1,14 @@
 """What a person says of a whole job: who it is for, its width classes and what it may show."""
 
 import io
-from pathlib import Path
 from typing import Any
 
 import msgspec
-from filelock import FileLock
 from PIL import Image, ImageOps
 
 from ..errors import FGOSError
-from ..io.files import atomic_path, write_json
 from ..job.job import StoredJob
+from ..job.migrate import OLD_DETAILS
 from .classes import OWN, SCHEMES, Scheme
 
 MAX_LINE, MAX_REMARKS = 200, 20_000
@@ -20,7 +18,7 @@ TEXTS = {
     "title": "Title",
     "client": "Client",
     "site": "Site",
-    "reference": "StoredJob reference",
+    "reference": "Job reference",
     "inspector": "Inspector",
     "organisation": "Organisation",
     "date": "Date of inspection",
@@ -58,7 +56,7 @@ class Details(msgspec.Struct, frozen=True, kw_only=True):
     def scheme(self) -> Scheme | None:
         return self.own_classes if self.classes == OWN else SCHEMES.get(self.classes)
 
-    def changed(self, **changes: Any) -> "Details":
+    def changed(self, /, **changes: Any) -> "Details":
         """A copy with these values, which are checked."""
         if unknown := sorted(changes.keys() - set(self.__struct_fields__)):
             raise FGOSError(f"A job has no detail named {unknown[0]!r}.")
@@ -68,25 +66,27 @@ class Details(msgspec.Struct, frozen=True, kw_only=True):
             raise FGOSError(f"These details cannot be used: {error}.") from None
 
 
+def _first_details(job: StoredJob) -> Details:
+    """Those that an earlier release kept in a file, or else the defaults."""
+    for path in (job.out / name for name in OLD_DETAILS):
+        if path.exists():
+            try:
+                return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Details)
+            except (FGOSError, ValueError, msgspec.DecodeError) as error:
+                raise FGOSError(
+                    f"{path} cannot be read ({error}). Mend it, or delete it and give the "
+                    "details again."
+                ) from None
+    return Details()
+
+
 def read_details(job: StoredJob) -> Details:
-    path = Path(job.out, "survey", "job.json")
-    if not path.exists():
-        return Details()
-    try:
-        return msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=Details)
-    except (FGOSError, ValueError, msgspec.DecodeError) as error:
-        raise FGOSError(
-            f"{path} cannot be read ({error}). Mend it, or delete it and give the details again."
-        ) from None
+    return job.stored("details", Details, None) or _first_details(job)
 
 
-def change_details(job: StoredJob, **changes: Any) -> Details:
+def change_details(job: StoredJob, /, **changes: Any) -> Details:
     """Save these values, and keep the others."""
-    with FileLock(Path(job.out, "survey", ".details-lock")):
-        details = read_details(job).changed(**changes)
-        content = {"format_version": 1, **msgspec.to_builtins(details)}
-        write_json(Path(job.out, "survey", "job.json"), content)
-    return details
+    return job.update("details", Details, read_details(job), lambda old: old.changed(**changes))
 
 
 def read_scheme(job: StoredJob) -> Scheme | None:
@@ -110,14 +110,9 @@ def as_logo(content: bytes, name: str) -> bytes:
 
 
 def read_logo(job: StoredJob) -> bytes | None:
-    path = Path(job.out, "survey", "logo.png")
-    return path.read_bytes() if path.exists() else None
+    return job.stored("logo", bytes, b"") or None
 
 
 def save_logo(job: StoredJob, logo: bytes | None) -> None:
     """``logo`` is from ``as_logo``, or None to have none."""
-    path = Path(job.out, "survey", "logo.png")
-    if logo is None:
-        return path.unlink(missing_ok=True)
-    with atomic_path(path) as partial:
-        partial.write_bytes(logo)
+    job.update("logo", bytes, b"", lambda old: logo or b"")

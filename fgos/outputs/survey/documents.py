@@ -1,5 +1,6 @@
 """From a folder of results to the files that a client gets."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -10,15 +11,17 @@ from filelock import FileLock
 from ...errors import FGOSError
 from ...io.files import as_path, atomic_path, file_digest, remove
 from ...io.guard import guard_outputs, is_ours
+from ...job.job import StoredJob
+from ...job.layout import DATABASE, EDITS, SURVEY
+from ...job.records import NoteKind
+from ...site.classes import Scheme
 from ...site.details import Details, read_details
-from ..job import Job
 from . import statements, wording
 from .drawing import drawable, write_drawing
 from .findings import Survey, inputs, read_survey
 from .pdf import write_pdf
 from .readiness import NotReady, obstacles
 from .revisions import (
-    FOLDER,
     MANIFEST,
     content_digest,
     current_revision,
@@ -39,6 +42,7 @@ FILES = {
     "geojson": "survey.geojson",
 }
 FORMATS = tuple(FILES)
+LOST_WORK = (NoteKind.GAUGE, NoteKind.VERDICT, NoteKind.UNUSABLE_MASK)  # which does not count
 OnProgress = Callable[[int, int], object]  # photographs done, and how many there are
 
 
@@ -50,7 +54,21 @@ class Report:
     summary: str
     warnings: list[str]
     terms: list[str]  # of the weights
+    scheme: Scheme | None
     new: bool = True  # False if the latest revision already said all this
+
+
+def _report(survey: Survey, files: dict[str, Path], warnings: list[str]) -> Report:
+    summary, terms = statements.summary(survey), statements.terms(survey)
+    scheme = survey.schedule.scheme
+    return Report(files, survey.draft, survey.revision, summary, warnings, terms, scheme)
+
+
+def open_job(results: str | Path, read_only: bool = False) -> StoredJob:
+    """For writing too, unless it is protected, as an archive may be."""
+    folder = as_path(results)
+    parts = [path for path in (folder, folder / EDITS, folder / DATABASE) if path.exists()]
+    return StoredJob(folder, read_only or not all(os.access(path, os.W_OK) for path in parts))
 
 
 def _formats(details: Details) -> list[str]:
@@ -73,6 +91,7 @@ def _warnings(survey: Survey, formats: Sequence[str]) -> list[str]:
     for result in survey.assessed:
         if problem := survey.file_problems.get(result.name):
             warnings.append(f"{result.image}: {problem}")
+        warnings += [f"{result.image}: {note}" for note in result.notes if note.kind in LOST_WORK]
     warnings += [f"{each.label}: {note}" for each in schedule.surfaces for note in each.notes]
     if unscaled := schedule.total().unscaled:
         warnings.append(f"No scale, so no length in millimetres, for {count(unscaled, 'crack')}.")
@@ -82,7 +101,9 @@ def _warnings(survey: Survey, formats: Sequence[str]) -> list[str]:
     return warnings + list(_impossible(survey, formats).values())
 
 
-def _write(paths: dict[str, Path], survey: Survey, job: Job, on_progress: OnProgress) -> Report:
+def _write(
+    paths: dict[str, Path], survey: Survey, job: StoredJob, on_progress: OnProgress
+) -> Report:
     """The PDF comes last, because it gives the hashes of the others."""
     warnings, impossible = _warnings(survey, list(paths)), _impossible(survey, list(paths))
     paths = {kind: path for kind, path in paths.items() if kind not in impossible}
@@ -100,17 +121,15 @@ def _write(paths: dict[str, Path], survey: Survey, job: Job, on_progress: OnProg
         others = {path.name: file_digest(path) for kind, path in paths.items() if kind != "pdf"}
         with atomic_path(paths["pdf"]) as partial:
             warnings += write_pdf(partial, survey, job, others, on_progress)
-    summary, terms = statements.summary(survey), statements.terms(survey)
-    return Report(paths, survey.draft, survey.revision, summary, warnings, terms)
+    return _report(survey, paths, warnings)
 
 
-def _issue(job: Job, details: Details | None, on_progress: OnProgress) -> Report:
+def _issue(job: StoredJob, details: Details | None, on_progress: OnProgress) -> Report:
     survey = read_survey(job, details or read_details(job))
     if found := obstacles(survey):
         raise NotReady(found)
     if same := current_revision(job.out, survey):
-        summary, terms = statements.summary(survey), statements.terms(survey)
-        return Report(same.files, False, same.number, summary, [], terms, new=False)
+        return replace(_report(survey, same.files, []), revision=same.number, new=False)
     survey = replace(survey, revision=next_number(job.out))
     with freezing(job.out, survey) as folder:
         paths = {}
@@ -126,7 +145,7 @@ def _issue(job: Job, details: Details | None, on_progress: OnProgress) -> Report
 
 
 def _working_copy(
-    job: Job, paths: dict[str, Path], details: Details, on_progress: OnProgress
+    job: StoredJob, paths: dict[str, Path], details: Details, on_progress: OnProgress
 ) -> Report:
     survey = read_survey(job, details)
     sources = [path for result in survey.results for path, _ in inputs(result)]
@@ -171,14 +190,16 @@ def write_report(
     the format. ``issue`` freezes them all as the next revision instead. ``details`` stand in for
     those saved with the job.
     """
-    job = Job(as_path(results), read_only=True)
+    # With ``out``, a folder of an earlier release is left as it is.
+    migrated = (as_path(results) / DATABASE).exists()
+    job = open_job(results, read_only=out is not None and not migrated)
     on_progress = on_progress or (lambda done, total: None)
     if issue and (out is not None or formats is not None):
         raise FGOSError(
-            f"A revision has every format, and goes under {job.out / FOLDER}. "
+            f"A revision has every format, and goes under {job.out / SURVEY}. "
             "Leave out --out and --format."
         )
-    folder = job.out / FOLDER if out is None else as_path(out)
+    folder = job.out / SURVEY if out is None else as_path(out)
     # Runs take turns, and each reads the job in its turn, so the last one's files are the newest.
     with FileLock(folder / ".lock") if out is None else nullcontext():
         if out is None:

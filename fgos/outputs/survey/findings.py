@@ -9,6 +9,7 @@ from typing import Any
 from ...errors import FGOSError
 from ...io.files import file_digest
 from ...job.edits import Review
+from ...job.job import StoredJob
 from ...job.results import Result
 from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
@@ -16,7 +17,6 @@ from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
 from ...site.plans import Plan, read_plans
 from ...site.schedule import Schedule, read_schedule
 from ...site.surfaces import counts, natural
-from ..job import Job
 from .wording import count
 
 # From narrow to wide. None is a colour of concrete, brick or moss.
@@ -50,12 +50,19 @@ class Survey:
         return [result for result in self.assessed if result.review == Review.UNREVIEWED]
 
     @property
+    def missing(self) -> list[Result]:
+        """The job's photographs whose results have been lost."""
+        return [result for result in self.schedule.left_out if result.missing]
+
+    @property
     def draft(self) -> bool:
-        return bool(self.unreviewed)
+        return bool(self.unreviewed or self.missing)
 
     @property
     def standing(self) -> str:
-        if self.draft:
+        if self.missing:
+            return f"DRAFT: no result for {count(len(self.missing), 'photograph')}"
+        if self.unreviewed:
             return f"DRAFT: {count(len(self.unreviewed), 'photograph')} not reviewed"
         return "Reviewed, not issued" if self.revision is None else f"Revision {self.revision}"
 
@@ -132,7 +139,7 @@ def _file_problem(result: Result) -> str:
     return "Its file has changed since it was measured."
 
 
-def read_survey(job: Job, details: Details) -> Survey:
+def read_survey(job: StoredJob, details: Details) -> Survey:
     results = sorted(job.results(), key=lambda result: natural(result.image))
     if not results:
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")

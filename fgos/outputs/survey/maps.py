@@ -11,12 +11,12 @@ from PIL import Image
 
 from ...errors import FGOSError
 from ...io.images import fit, read_image
+from ...job.job import StoredJob
 from ...job.results import Result
 from ...site.entries import Line, SiteCrack
 from ...site.mosaic import mosaic
 from ...site.plans import Plan
 from ...site.surfaces import Surface, View
-from ..job import Job
 from . import wording
 from .figure import PX_PER_MM, Figure, fitted
 from .findings import DEFECT_COLOUR, DOUBTFUL_COLOUR, Survey
@@ -49,7 +49,7 @@ def _scale_bar(width_mm: float, true_mm: float) -> dict[str, Any]:
 class Maps:
     """Draws into ``bench``, and gives what the template needs to show each picture."""
 
-    def __init__(self, job: Job, survey: Survey, bench: Path) -> None:
+    def __init__(self, job: StoredJob, survey: Survey, bench: Path) -> None:
         self.job, self.survey, self.bench = job, survey, bench
         self.missing: list[str] = []  # what had to be drawn on a blank
         self._count = 0

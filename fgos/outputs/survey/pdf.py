@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...io.files import printable
+from ...job.job import StoredJob
 from ...site.details import PAPERS
-from ..job import Job
 from . import blocks, pdf_summary, pdf_surfaces, statements, wording
 from .blocks import Block, Cell
 from .findings import Survey, inputs
@@ -69,7 +69,7 @@ def _numbered(sections: dict[str, Iterator[Block]]) -> Iterator[Block]:
 def write_pdf(
     path: Path,
     survey: Survey,
-    job: Job,
+    job: StoredJob,
     companions: dict[str, str],
     on_progress: Callable[[int, int], object],
 ) -> list[str]:

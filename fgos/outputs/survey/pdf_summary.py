@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ...io.listing import some
+from ...job.records import NoteKind
 from ...site.classes import CHECK_ON_SITE
 from ...site.details import TEXTS
 from ...site.entries import UNSCALED, Defect, SiteCrack
@@ -169,11 +170,14 @@ def to_check(survey: Survey) -> Iterator[Block]:
         if unscaled and some_scaled:  # or else the summary has said it of all
             items.append(f"No scale, so {count(unscaled, 'crack')} could not be measured in mm.")
         for view in surface.views:
+            for note in view.result.notes:
+                if note.kind == NoteKind.GAUGE:
+                    items.append(f"{view.result.image}: {note}")
             if problem := survey.file_problems.get(view.result.name):
                 items.append(f"{view.result.image}: {problem}")
         if items:
             rows.append([surface.label, surface.element, "\n".join(items)])
     for result in schedule.left_out:
-        reason = f"{sentence_case(wording.state(result))}, and left out of all totals."
+        reason = f"{sentence_case(wording.state(result))}. It is left out of all totals."
         rows.append([survey.numbers[result.name], "", f"{result.image}: {reason} {result.note}"])
     yield from blocks.table({"Ref.": "16", "Element": "32", "What": "1fr"}, rows)

@@ -115,6 +115,8 @@ def _facts(survey: Survey, surface: Surface) -> list[tuple[str, Cell]]:
         found += f"; {count(len(defects), 'other defect')}"
     own = [view.plane for view in views if view.plane and view.plane.source != "overlap"]
     scale = wording.scale(own[0] if own else surface.plane)
+    if surface.plane is None and any(view.result.scale_refused for view in views):
+        scale = "None, because its scales disagree: measured in pixels"
     if error := max((crack.scale_error_percent or 0 for crack in cracks), default=0):
         scale += f", within {max(error, 1):.0f}%"
     pairs: list[tuple[str, Cell]] = [("Found", found), ("Scale", scale)]

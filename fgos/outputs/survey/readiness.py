@@ -24,10 +24,13 @@ class NotReady(FGOSError):
 
 def obstacles(survey: Survey) -> list[Obstacle]:
     found = []
+    if lost := [result.image for result in survey.missing]:
+        text = f"The job has no result for {some(lost)}, so it cannot be issued."
+        found.append(Obstacle(text, "Run fgos predict, or fgos measure, again."))
     if waiting := [result.image for result in survey.unreviewed]:
         text = f"A draft cannot be issued. Not yet reviewed: {some(waiting)}."
         found.append(Obstacle(text, "Finish in fgos review."))
-    if not survey.assessed:
+    if not (survey.assessed or lost):
         found.append(
             Obstacle("There is nothing to issue: every photograph failed or is to be retaken.")
         )

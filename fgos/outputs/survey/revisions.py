@@ -20,12 +20,11 @@ import numpy as np
 from ... import __version__
 from ...errors import FGOSError
 from ...io.files import atomic_path, file_digest, write_json, write_text
+from ...job.layout import REVISIONS, SURVEY
 from . import statements
 from .findings import Survey
 from .rows import crack_rows, defect_row, photograph_row
 
-FOLDER = "survey"
-KEPT = "edits/revisions"
 MANIFEST = "manifest.json"
 FORMAT_VERSION = 1
 LAST = ".last-revision"  # so that a number is not used again after its folders are taken away
@@ -84,7 +83,7 @@ def _revisions_in(parent: Path) -> dict[int, Revision]:
 
 def revisions(results: str | Path) -> list[Revision]:
     """Those that were issued from a folder of results, oldest first."""
-    found = _revisions_in(Path(results, KEPT)) | _revisions_in(Path(results, FOLDER))
+    found = _revisions_in(Path(results, REVISIONS)) | _revisions_in(Path(results, SURVEY))
     return [found[number] for number in sorted(found)]
 
 
@@ -102,25 +101,21 @@ def _copy(revision: Revision, parent: Path) -> None:
     _protect(parent / revision.folder.name)
 
 
-def _last_number(results: Path) -> int:
+def next_number(results: Path) -> int:
     numbers = [0, *(revision.number for revision in revisions(results))]
-    for parent in (FOLDER, KEPT):
+    for parent in (SURVEY, REVISIONS):
         with suppress(FileNotFoundError, ValueError):
             numbers.append(int((results / parent / LAST).read_text(encoding="ascii")))
-    return max(numbers)
+    return max(numbers) + 1
 
 
 def keep_both_copies(results: Path) -> None:
     """Copy each intact revision to whichever of its two places lacks it. Hold the lock."""
-    for source, target in ((FOLDER, KEPT), (KEPT, FOLDER)):
+    for source, target in ((SURVEY, REVISIONS), (REVISIONS, SURVEY)):
         there = _revisions_in(results / target)
         for number, revision in _revisions_in(results / source).items():
             if number not in there and revision.intact:
                 _copy(revision, results / target)
-
-
-def next_number(results: Path) -> int:
-    return _last_number(results) + 1
 
 
 def content_digest(survey: Survey) -> str:
@@ -184,11 +179,11 @@ def _manifest(survey: Survey, folder: Path) -> dict[str, Any]:
 @contextmanager
 def freezing(results: Path, survey: Survey) -> Iterator[Path]:
     """Yield an empty folder, which becomes the revision whole or not at all. Hold the lock."""
-    folder = results / KEPT / f"revision-{survey.revision}"
+    folder = results / REVISIONS / f"revision-{survey.revision}"
     with atomic_path(folder) as partial:
         partial.mkdir()
         yield partial
         write_json(partial / MANIFEST, msgspec.to_builtins(_manifest(survey, partial)))
     _protect(folder)
-    write_text(results / KEPT / LAST, f"{survey.revision}\n")
+    write_text(results / REVISIONS / LAST, f"{survey.revision}\n")
     keep_both_copies(results)

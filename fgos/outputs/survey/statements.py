@@ -175,7 +175,7 @@ def _finding(survey: Survey) -> str:
         sentences.append("Other defects were outlined by hand.")
     reviewed = len(survey.assessed) - len(survey.unreviewed)
     extent = f"{reviewed:,} of {count(len(survey.assessed), 'photograph')}"
-    sentences.append(f"A person reviewed {extent if survey.draft else 'every photograph'}.")
+    sentences.append(f"A person reviewed {extent if survey.unreviewed else 'every photograph'}.")
     return " ".join([*sentences, f"The software was mmseg-fgos {__version__}."])
 
 

@@ -73,10 +73,9 @@ def element(name: str) -> str:
 
 def state(result: Result) -> str:
     if result.error:
-        return "could not be inspected"
-    return {Review.UNREVIEWED: "not reviewed", Review.RETAKE: "to be retaken"}.get(
-        result.review, result.review
-    )
+        return "its result is missing" if result.missing else "could not be inspected"
+    words = {Review.UNREVIEWED: "not reviewed", Review.RETAKE: "to be retaken"}
+    return words.get(result.review, str(result.review))
 
 
 def taken(result: Result) -> str:

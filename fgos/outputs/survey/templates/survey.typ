@@ -135,7 +135,7 @@
 
 #let sign-off(b) = block(breakable: false, above: 6mm, width: 100%, {
   if d.draft [
-    This draft is not for signature. It includes findings that no person has reviewed.
+    This draft is not for signature. Its review is not complete.
   ] else if not b.issued [
     This copy has not been issued. Sign only a numbered revision.
   ] else {

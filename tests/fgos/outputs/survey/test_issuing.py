@@ -1,12 +1,19 @@
+import json
 import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import fgos
 from fgos import Job
 from fgos.cli import main
 from fgos.errors import FGOSError
-from fgos.outputs.survey.revisions import revisions
+from fgos.outputs.survey.revisions import next_number, revisions
+from fgos.site.details import Details, change_details, read_details, read_logo
 
 
 def test_a_draft_says_so_on_every_page_and_cannot_be_issued(job, pages):
@@ -59,13 +66,73 @@ def test_issuing_twice_makes_no_identical_revision(job, review):
     assert [each.number for each in revisions(job.out)] == [1, 2]
 
 
-def test_a_revision_comes_back_from_the_folder_of_edits(job, review):
+def test_a_backup_of_edits_brings_back_details_and_revisions(job, review, tmp_path):
     review(job)
-    first = fgos.write_report(job.out, issue=True)
-    frozen = {path: path.read_bytes() for path in first.files.values()}
-    shutil.move(first.files["pdf"].parent, job.out.parent / "sent")
-    fgos.write_report(job.out, formats=["csv"])
+    Image.new("RGB", (40, 20), "orange").save(tmp_path / "logo.png")
+    assert main(["report", str(job.out), "--issue", "--logo", str(tmp_path / "logo.png")]) == 0
+    frozen = {path: path.read_bytes() for path in revisions(job.out)[0].files.values()}
+    said = read_details(job), read_logo(job)
+    job.out.rename(tmp_path / "lost")
+    shutil.copytree(tmp_path / "lost/edits", job.out / "edits")
+    assert fgos.write_report(job.out, issue=True).revision == 1
     assert frozen == {path: path.read_bytes() for path in frozen}
+    assert said == (read_details(Job(job.out)), read_logo(Job(job.out)))
+
+
+def test_details_and_revisions_of_format_2_open_whole(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[2] / "job/format-2.zip", tmp_path)
+    results = tmp_path / "results"
+    stored = json.loads((results / "survey/job.json").read_text())
+    del stored["format_version"]
+    assert stored["inspector"] and stored["classes"]
+    assert read_details(Job(results, read_only=True)) == Details(**stored)
+    Job(results)
+    shutil.copytree(results / "edits", tmp_path / "restored/edits")
+    for folder in (results, tmp_path / "restored"):
+        assert change_details(Job(folder), site="Quay") == Details(**stored | {"site": "Quay"})
+        assert [(each.number, each.intact) for each in revisions(folder)] == [(1, True)]
+        assert next_number(folder) == 2
+
+
+def test_a_photograph_with_no_result_is_named_and_not_issued(tmp_path, draw, make_weights):
+    draw("one", [(40, 300, 6)])
+    draw("two", [(90, 200, 6)])
+    fgos.predict(tmp_path / "photos", tmp_path / "results", weights=make_weights())
+    job = Job(tmp_path / "results")
+    job.edit("one", "status", status="accepted")
+    change_details(job, inspector="The inspector", non_commercial=True)
+    shutil.rmtree(job.out / "records")
+    with pytest.raises(FGOSError, match="no result for two.png"):
+        fgos.write_report(job.out, issue=True)
+    assert fgos.write_report(job.out, formats=["csv"]).draft
+
+
+def test_two_reports_at_once_keep_both_values(job, sheet):
+    def report(option):
+        return main(["report", str(job.out), "--format", "xlsx", f"--{option}", option.upper()])
+
+    options = ["client", "site", "reference", "organisation"]
+    with ThreadPoolExecutor(len(options)) as pool:
+        assert list(pool.map(report, options)) == [0] * len(options)
+    said = str(sheet(job.out / "survey/survey.xlsx", "Summary"))
+    for option in options:
+        assert getattr(read_details(job), option) == option.upper() and option.upper() in said
+
+
+@pytest.mark.parametrize("options", [["--format", "csv,xlsx"], ["--issue"]])
+def test_a_killed_report_reruns(job, review, options):
+    review(job)
+    dying = (
+        "import os, sys; from fgos.cli import main; from fgos.outputs.survey import documents;"
+        "documents.write_workbook = lambda path, _: (path.write_text('half'), os._exit(9));"
+        "main(sys.argv[1:])"
+    )
+    command = ["report", str(job.out), *options]
+    assert subprocess.run([sys.executable, "-c", dying, *command]).returncode == 9
+    assert revisions(job.out) == []
+    fresh = subprocess.run([sys.executable, "-m", "fgos", *command], capture_output=True)
+    assert fresh.returncode == 0, fresh.stderr
+    assert not list(job.out.rglob(".partial-*"))
 
 
 def test_an_edit_while_issuing_leaves_no_revision(job, review):
