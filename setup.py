@@ -47,6 +47,7 @@ setup(
     extras_require={
         "geo": ["rasterio"],
         "mamba": ["mamba-ssm"],
+        "timm": ["timm"],
         "tests": requirements("tests"),
     },
     entry_points={"console_scripts": ["fgos = fgos.cli:main"]},

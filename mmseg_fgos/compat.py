@@ -1,11 +1,13 @@
 """All that adapts MMSegmentation to current torch, each with its reason."""
 
-import importlib.util
+import importlib
 import os
+import pkgutil
 import sys
 import types
 import warnings
 import zipfile
+from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import mmengine.config.config
@@ -23,7 +25,7 @@ def _stand_in_for_compiled_ops() -> None:
 
     ``mmcv._ext`` itself stays absent, because MMEngine probes it.
     """
-    if importlib.util.find_spec("mmcv._ext") is not None:
+    if find_spec("mmcv._ext") is not None:
         return
 
     def needs_compiled_mmcv(*args: object, **kwargs: object) -> NoReturn:
@@ -42,6 +44,50 @@ def _stand_in_for_compiled_ops() -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Fail to import ``MultiScaleDeformableAttention``")
         importlib.import_module("mmcv.cnn.bricks.transformer")
+
+
+def _restore_find_loader() -> None:
+    """MMEngine asks ``pkgutil.find_loader``, which Python 3.14 dropped, for ``mmcv._ext``."""
+    if not hasattr(pkgutil, "find_loader"):
+        vars(pkgutil)["find_loader"] = lambda name: getattr(find_spec(name), "loader", None)
+
+
+def _import_torchvision_without_its_operators() -> None:
+    """MMEngine and timm import torchvision, which fails if it was built for another torch.
+
+    Neither calls its compiled operators, so it is enough to declare the two that it looks up.
+    """
+    if find_spec("torchvision") is None:
+        return
+    try:
+        importlib.import_module("torchvision")
+    except RuntimeError:
+        for name in [name for name in sys.modules if name.startswith("torchvision.")]:
+            del sys.modules[name]
+        schema = "(Tensor dets, Tensor scores, float iou_threshold) -> Tensor"
+        for operator in ("nms", "qnms"):
+            torch.library.define(f"torchvision::{operator}", schema)
+        importlib.import_module("torchvision")
+
+
+def _create_timm_model(model_name: str, **options: Any) -> Any:
+    """For ``TIMMBackbone``, whose own failures are tracebacks."""
+    try:
+        import timm
+    except ImportError as error:
+        raise FGOSError(
+            f"The encoder {model_name} needs timm, which does not import ({error}). "
+            'Install it with: pip install "mmseg-fgos[timm]"'
+        ) from error
+    try:
+        return timm.create_model(model_name, **options)
+    except Exception as error:  # those of timm and of the Hub's client have no common base
+        raise FGOSError(f"timm cannot build or fetch {model_name}: {error}") from error
+
+
+def _give_timm_backbones_plain_errors() -> None:
+    backbones: Any = importlib.import_module("mmseg.models.backbones.timm_backbone")
+    backbones.timm = types.SimpleNamespace(create_model=_create_timm_model)
 
 
 def _build_losses_from_the_registry() -> None:
@@ -127,7 +173,10 @@ def load_from_local(filename: str | os.PathLike, map_location: Any = "cpu") -> A
     return checkpoint
 
 
+_restore_find_loader()
+_import_torchvision_without_its_operators()
 _stand_in_for_compiled_ops()
+_give_timm_backbones_plain_errors()
 _build_losses_from_the_registry()
 _let_the_inferencer_load_photographs()
 _draw_on_contiguous_pictures()

@@ -7,6 +7,7 @@ from pathlib import Path
 from ..io.files import write_json
 from ..io.guard import guard_outputs
 from ..scoring.folders import score_folders
+from ..scoring.resolution import RESOLUTION_HELP
 from ._masks import add_mask_arguments, mask_options
 
 log = logging.getLogger(__name__)
@@ -22,8 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--tolerance", type=float, default=0, metavar="PX", help="for ODS and OIS (default 0)")
     add(
         "--resolution",
-        choices=["256", "native"],
-        help="resize to 256×256 or to each label's size (default: the predictions' size)",
+        metavar="SIZE",
+        help=f"{RESOLUTION_HELP} (default: the predictions' size)",
     )
     add("--subset", action="store_true", help="leave out the labels that have no prediction")
     add_mask_arguments(parser)

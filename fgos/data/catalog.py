@@ -12,7 +12,7 @@ from ..io.files import as_path
 from ..io.listing import some
 from . import crack500
 from . import splits as splitting
-from .folder_names import SPLIT_NAMES, UNSPLIT, subfolders
+from .folder_names import SPLIT_NAMES, UNSPLIT, find_folders, subfolders
 from .layouts import Layout, Pair, Problem, find_layout, name_of, pair_folders
 from .left_out import find_left_out
 from .splits import Splits, apply_lists, find_lists, with_groups
@@ -155,18 +155,36 @@ class Contents:
 
 def locate(source: Rules, data_root: str | Path | None) -> Path:
     """The folder of a dataset, given that folder, the one above it, or nothing."""
+    given = data_root or os.environ.get("FGOS_DATA")
     if source is OWN:
-        if data_root is None:
-            raise FGOSError("No dataset folder was given. Pass --data DIR, or set data_root.")
-        return as_path(data_root)
-    base = as_path(data_root or os.environ.get("FGOS_DATA") or "data")
+        if data_root is None and (not given or _public_sets_in(as_path(given))):
+            raise FGOSError(
+                "No dataset folder was given. Pass --data DIR, or set data_root or FGOS_DATA to "
+                "the folder of that one dataset."
+            )
+        return as_path(given or ".")
+    base = as_path(given or "data")
     is_official = (base / source.folder / "traincrop").is_dir()
     if source is CRACK500 and not is_official and (mirrors := crack500.find_mirrors(base)):
         return Path(os.path.commonpath([folder for each in mirrors for folder in each[1:]]))
     for path in (base / source.folder, *sorted(base.glob("*"))):
         if path.is_dir() and _source_named(path.name) is source:
             return path
-    return base if data_root else base / source.folder
+    # A folder under another name is taken for the dataset only if it is laid out as one.
+    is_another = _source_named(base.name) not in (OWN, source) or _holds_datasets(base)
+    return base if data_root and not is_another else base / source.folder
+
+
+def _public_sets_in(folder: Path) -> bool:
+    return any(_source_named(path.name) is not OWN for path in folder.glob("*/"))
+
+
+def _holds_datasets(folder: Path) -> bool:
+    if not folder.is_dir() or find_folders(folder)[1][0].photos != folder:
+        return False
+    inner = [path for name, path in subfolders(folder).items() if not _WRAPPERS.fullmatch(name)]
+    others = [path for path in inner if path.name != folder.name]
+    return _public_sets_in(folder) or any(find_folders(x)[1][0].photos != x for x in others)
 
 
 def read_contents(
@@ -291,14 +309,11 @@ def _complete(given: Splits, source: Rules, sparing: bool) -> Splits:
         # MMSegmentation's conversion calls the customary test images "validation".
         test = [p for p in train + val if re.fullmatch(source.test_names, name_of(p.image))]
         train, val = [p for p in train if p not in test], [p for p in val if p not in test]
-    if not val and not test and sparing and len(train) < LEAST_FOR_TEST:
-        if len(train) >= LEAST_FOR_VAL:
-            kept, held = splitting.hold_out(train, round(0.15 * len(train)))
-            train, val = (kept, held) if len(held) <= len(train) / 3 else (train, [])
+    if source is OWN and not val:
+        train, val, test = _hold_out_own(train, test, sparing)
     elif not val and not test:
         total = len(train)
-        if len({pair.group for pair in train}) >= 3:
-            train, test = splitting.hold_out(train, round(0.2 * total))
+        train, test = splitting.hold_out(train, round(0.2 * total))
         train, val = splitting.hold_out(train, round(0.1 * total))
     elif not val:
         train, val = splitting.hold_out(
@@ -306,6 +321,23 @@ def _complete(given: Splits, source: Rules, sparing: bool) -> Splits:
         )
     splits = zip(SPLIT_NAMES, (train, val, test), strict=True)
     return {split: pairs for split, pairs in splits if pairs}
+
+
+def _hold_out_own(
+    train: list[Pair], test: list[Pair], sparing: bool
+) -> tuple[list[Pair], list[Pair], list[Pair]]:
+    """Train, val and test of a folder that may grow, in which each photograph keeps its split."""
+    if sparing and not test and len(train) < LEAST_FOR_VAL:
+        return train, [], []
+    groups = len({pair.group for pair in train})
+    half = max(groups // 2, 1)
+    if test:
+        return *splitting.draw_lots(train, OWN.val_share, spare=half), test
+    if sparing and len(train) < LEAST_FOR_TEST:
+        kept, held = splitting.draw_lots(train, 0.15, spare=half)
+        return (kept, held, []) if len(held) <= len(train) / 3 else (train, [], [])
+    train, test = splitting.draw_lots(train, 0.2, spare=half + 1)
+    return *splitting.draw_lots(train, 0.3, spare=half), test
 
 
 def _source_named(name: str) -> Rules:

@@ -1,16 +1,21 @@
 """Finding one photograph in two splits, even resized, recompressed, mirrored or turned."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import combinations
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ..io.images import resize_image
+from ..errors import FGOSError
+from ..io.images import read_image, resize_image
 from .layouts import Pair, Problem
 from .splits import Splits
 
 _SIDE = 32
+_THREADS = 4
 _SAME = 0.9  # correlation between fingerprints
 
 
@@ -30,8 +35,8 @@ def find_leaks(splits: Splits, fingerprints: dict[Pair, np.ndarray]) -> Iterator
     for (first, ours), (second, theirs) in combinations(splits.items(), 2):
         for a, b in _look_alike(ours, theirs, fingerprints):
             message = (
-                f"{first} {a.image} and {second} {b.image} look like one photograph, which "
-                f"flatters {second} scores. Unless the split is an official one, remove one."
+                f"{first} {a.image} and {second} {b.image} look like one photograph. "
+                "Training leaves such a copy out, except from the splits of a public set."
             )
             yield Problem("same_photograph", message, (a.image, b.image))
 
@@ -47,6 +52,30 @@ def find_leaks(splits: Splits, fingerprints: dict[Pair, np.ndarray]) -> Iterator
             )
             files = tuple(pair.image for pair in ours + theirs if pair.group in shared)
             yield Problem("same_source", message, files)
+
+
+def find_copies(pairs: list[Pair], held_out: list[Pair]) -> dict[Pair, Pair]:
+    """Those of ``pairs`` that show a held-out photograph again, each with that one."""
+    if not held_out:
+        return {}
+    every = pairs + held_out
+    with ThreadPoolExecutor(_THREADS) as pool:
+        found = dict(zip(every, pool.map(_fingerprint_of, every), strict=True))
+    readable = {pair: each for pair, each in found.items() if each is not None}
+    return {copy: original for original, copy in _look_alike(held_out, pairs, readable)}
+
+
+def _fingerprint_of(pair: Pair) -> np.ndarray | None:
+    status = pair.image.stat()
+    return _read_fingerprint(pair.image, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=2**15)  # a run builds its datasets several times
+def _read_fingerprint(path: Path, size: int, changed: int) -> np.ndarray | None:
+    try:
+        return fingerprint(read_image(path))
+    except FGOSError:  # the check of the files names it
+        return None
 
 
 def _look_alike(

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from ..errors import FGOSError
 from ..io.listing import IMAGE_SUFFIXES, fold
+from ..io.text import read_text
 from .folder_names import SPLIT_NAMES, UNSPLIT
 from .layouts import Pair, name_of
 
@@ -70,6 +71,18 @@ def hold_out(
     return [p for p in pairs if p.group not in chosen], [p for p in pairs if p.group in chosen]
 
 
+def draw_lots(pairs: list[Pair], share: float, spare: int) -> tuple[list[Pair], list[Pair]]:
+    """Return (rest, held out): the groups whose lot, from 0 to 1, is under ``share``.
+
+    A lot is the hash of the group's name, so it stays the same as pairs are added. Against bad
+    luck in a small set, the lowest lot is always held out, and the ``spare`` highest never are.
+    """
+    lots = {pair.group: int(_digest(pair.group)[:8], 16) / 16**8 for pair in pairs}
+    lowest_first = sorted(lots, key=lots.__getitem__)[:-spare]
+    chosen = {*lowest_first[:1], *(group for group in lowest_first if lots[group] < share)}
+    return [p for p in pairs if p.group not in chosen], [p for p in pairs if p.group in chosen]
+
+
 def deal(splits: Splits, seed: int) -> Splits:
     """All pairs dealt 7:1:2 at random, crop by crop, as papers that ignore a given split do."""
     lots = {
@@ -109,10 +122,7 @@ def apply_lists(root: Path, splits: Splits, lists: dict[str, Path]) -> Splits:
 
     taken: dict[Pair, str] = {}
     for split, path in lists.items():
-        try:
-            lines = path.read_text(encoding="utf-8-sig").splitlines()
-        except UnicodeDecodeError:
-            raise FGOSError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        lines = read_text(path).splitlines()
         for number, line in enumerate(map(str.strip, lines), 1):
             matches = next((known[key] for key in _readings(line) if key in known), [])
             if not matches and (not line or line.startswith("#")):

@@ -17,6 +17,7 @@ from ..io.mask_values import Census
 from ..io.masks import MASK_SUFFIXES, load_mask, read_mask, resize_mask
 from .counts import check_settings, count_image
 from .predictions import Predictions
+from .resolution import parse_resolution, resolution_name
 from .scores import summarise
 
 Pairs = dict[str, tuple[Path, Path]]
@@ -46,7 +47,7 @@ def score_folders(
     pairs = _find_pairs(predictions, labels, pred_suffix, label_suffix, subset, warnings)
     options: dict[str, Any] = dict(invert=invert, ignore_255=ignore_255, crack_value=crack_value)
     census = Census(options)
-    size = {"native": None, "256": (256, 256)}[resolution] if resolution else _implied_size(pairs)
+    size = parse_resolution(resolution) if resolution else _implied_size(pairs)
     predicted = Predictions([prediction for prediction, _ in pairs.values()], crack_value)
     console = Console(stderr=True)
     counts, mostly_crack, inverted, flooded = [], [], [], []
@@ -99,19 +100,13 @@ def score_folders(
         "metrics": scores.metrics,
         "threshold": threshold,
         "tolerance": tolerance,
-        "resolution": _resolution_name(size),
+        "resolution": resolution_name(size),
         "split": split or labels.resolve().name,
         "images": len(counts),
         "per_image": scores.per_image,
         "curve": scores.curve,
         **({"warnings": warnings} if warnings else {}),
     }
-
-
-def _resolution_name(size: Size | None) -> str:
-    if size is None:
-        return "native"
-    return str(size[0]) if size[0] == size[1] else f"{size[1]}x{size[0]}"
 
 
 def _by_name(

@@ -11,6 +11,7 @@ from fgos.errors import FGOSError
 from ..device import resolve_device
 from ..engine.running.work_folder import make_folder
 from ..experiments.campaign import Campaign
+from ..experiments.dry_run import DryRun
 from ..experiments.outside import Outside, add_row
 from ..experiments.plan import RunSpec
 from ..experiments.profiles import measure_missing, stored_networks
@@ -37,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     length("--epochs", type=int, metavar="N", help="default: the recipe's")
     length("--steps", type=int, metavar="N", help="batches to train on, in place of epochs")
     add("--lr", nargs="+", type=float, default=[], help="several: the best on validation is used")
+    add("--dry-run", action="store_true", help="list the missing runs, and estimate their time")
     add("--val-only", action="store_true", help="leave the test split alone")
     add(
         "--also-test",
@@ -104,6 +106,8 @@ def run(args: argparse.Namespace) -> int:
             "for the runs that are done."
         )
     resolve_device(args.device)
+    if args.dry_run:
+        return _dry_run(args)
     campaign = Campaign(args.jobs, say)
     out = make_folder(args.out or args.work_dir / "tables")
     with guard_tables(out, args.page):  # a refusal should not have to wait for the training
@@ -130,6 +134,16 @@ def run(args: argparse.Namespace) -> int:
     say(f"Wrote tables.md, tables.tex, tables.csv and plots/ in {out}")
     if args.against:
         tables.check_against()
+    return 1 if campaign.failures else 0
+
+
+def _dry_run(args: argparse.Namespace) -> int:
+    if not args.models or args.tables_only:
+        raise FGOSError("--dry-run lists the runs to train. Give --models, and no --tables-only.")
+    campaign = DryRun(args.jobs, say)
+    _train(args, campaign)
+    if campaign.plans:
+        campaign.report()
     return 1 if campaign.failures else 0
 
 

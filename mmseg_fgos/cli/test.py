@@ -8,11 +8,12 @@ from mmengine.dist import is_main_process
 from fgos.detection.detector import Detector
 from fgos.detection.shipped import find_weights
 from fgos.errors import FGOSError
+from fgos.scoring.resolution import RESOLUTION_HELP
 
 from ..engine.builder import build_config
 from ..engine.testing.as_predict import test_as_predict
 from ..engine.testing.results import Result, result_path
-from ..engine.testing.scoring import RESOLUTIONS, SCORED_SPLITS, test
+from ..engine.testing.scoring import SCORED_SPLITS, test
 from ..evaluation.outputs import OUT_FORMATS
 from .arguments import add_run_options, run_options, work_dir
 
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_run_options(parser)
     add("--split", choices=SCORED_SPLITS, default="test", help="what to score (default: test)")
-    add("--resolution", choices=RESOLUTIONS, help="the size to score at (default: the config's)")
+    add("--resolution", metavar="SIZE", help=f"{RESOLUTION_HELP} (default: the config's)")
     add("--threshold", type=float, metavar="T", help="in place of the checkpoint's own")
     add("--out", type=Path, metavar="DIR", help="write 16-bit probability maps here")
     add("--out-format", choices=OUT_FORMATS, help="classes: write class indices there instead")

@@ -1,12 +1,14 @@
 """The quick check of a registered dataset, before any compute is spent on it."""
 
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from mmengine.logging import MMLogger
 
+from fgos.data import catalog
 from fgos.data.check import (
     Findings,
     examine,
@@ -15,6 +17,8 @@ from fgos.data.check import (
     judge_resizing,
     judge_values,
 )
+from fgos.data.layouts import Problem
+from fgos.data.leaks import find_leaks
 from fgos.errors import FGOSError
 from fgos.io.mask_values import Census
 from fgos.io.masks import load_mask
@@ -58,6 +62,7 @@ def quick_check(dataset: Any, training: bool = True) -> None:
     raise_problems(dataset.data_root, found.errors)
     if dataset.split in ("train", "trainval"):
         judge_counts(dataset.contents, found)
+        found.warnings += _leaks(dataset)
     elif not training:
         found.warnings += dataset.contents.warnings
     warn = MMLogger.get_current_instance().warning
@@ -68,6 +73,14 @@ def quick_check(dataset: Any, training: bool = True) -> None:
             warn(problem.message)
         elif kinds[problem.kind] == _SHOWN + 1:
             warn(f'`fgos check "{dataset.data_root}"` lists more of this kind.')
+
+
+def _leaks(dataset: CrackFolderDataset) -> Iterator[Problem]:
+    for copy, original in dataset.copies.items():
+        message = f"{copy.image} is not trained on: it looks like the held-out {original.image}."
+        yield Problem("same_photograph", message, (copy.image, original.image))
+    if dataset.contents.source is catalog.OWN:
+        yield from find_leaks(dataset.contents.splits, fingerprints={})  # by their names
 
 
 def _count_other_splits(dataset: CrackFolderDataset, census: Census) -> None:

@@ -12,6 +12,7 @@ from mmseg.registry import DATASETS
 from fgos.data import catalog
 from fgos.data.folder_names import SPLIT_NAMES
 from fgos.data.layouts import Pair, Problem
+from fgos.data.leaks import find_copies
 from fgos.data.splits import split_hash
 from fgos.errors import FGOSError
 from fgos.io.marks import CrackValue
@@ -38,6 +39,7 @@ class CrackFolderDataset(BaseSegDataset):
         deal: a seed by which all pairs are dealt 7:1:2 at random, whatever splits they have.
         published: take the split that recent papers share, for DeepCrack and CrackMap.
         hold_out: with "auto", an unsplit folder of under 20 pairs trains on nearly all of them.
+        keep_copies: train even on photographs that val or test shows too, as a public set does.
         cache: keep decoded and resized samples in memory, up to ``cache_mb`` in each process.
     """
 
@@ -57,6 +59,7 @@ class CrackFolderDataset(BaseSegDataset):
         deal: int | None = None,
         published: bool = False,
         hold_out: str = "standard",
+        keep_copies: bool = False,
         cache: bool = True,
         cache_mb: float = 2048,
         **kwargs: Any,
@@ -78,6 +81,8 @@ class CrackFolderDataset(BaseSegDataset):
                 f"or splits/{split}.txt, add photographs, or use another split."
             )
         self.split = split
+        as_given = keep_copies or deal is not None or self.contents.source is not catalog.OWN
+        self.copies = {} if as_given else self._find_copies()
 
         classes = tuple(classes or ("background", self.contents.source.foreground))
         palette = _PALETTE if len(classes) == 2 else []  # MMSegmentation fills an empty one
@@ -91,6 +96,21 @@ class CrackFolderDataset(BaseSegDataset):
         self._cache_room = cache_mb * 2**20 if cache else 0
         self._visited: set[int] = set()
         super().__init__(data_root=str(root), metainfo=metainfo, **kwargs)
+
+    def _find_copies(self) -> dict[Pair, Pair]:
+        """The pairs to leave out of training, each with the held-out one that it repeats."""
+        if "train" not in self._splits:
+            return {}
+        own = self.contents.pairs(*self._splits)
+        held_out = sorted(set(self.contents.pairs()) - set(own))
+        copies = find_copies(own, held_out)
+        if copies and len(copies) == len(own):
+            copy, original = next(iter(copies.items()))
+            raise FGOSError(
+                f"Every training photograph is also in val or test, as {copy.image} is "
+                f"{original.image}. Keep each in one split."
+            )
+        return copies
 
     @property
     def pairs(self) -> list[Pair]:
@@ -118,6 +138,7 @@ class CrackFolderDataset(BaseSegDataset):
                 seg_fields=[],
             )
             for pair in self.contents.pairs(*self._splits)
+            if pair not in self.copies
         ]
 
     def get_subset(self, indices: int | Sequence[int]) -> "CrackFolderDataset":

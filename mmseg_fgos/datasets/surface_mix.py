@@ -12,6 +12,7 @@ from numpy.random import Generator
 from skimage.morphology import skeletonize
 from torch.utils.data import Dataset
 
+from fgos.data.layouts import Pair
 from fgos.errors import FGOSError
 from fgos.io.images import read_image
 from fgos.io.masks import read_mask
@@ -177,6 +178,9 @@ class SurfaceMixDataset(Dataset):
     ) -> None:
         self.mixer = SurfaceMixer(read_scenes(shares, data_root, commercial), shares, size)
         self.length, self.pipeline = length, Compose(pipeline)
+        # For the checkpoints to record. A picture without cracks has no mask.
+        used = [x for name in shares if shares[name] for x in photos(name, "train", data_root)]
+        self.pairs = [Pair(x.image, x.mask or Path(), x.image.stem) for x in used]
 
     def __len__(self) -> int:
         return self.length

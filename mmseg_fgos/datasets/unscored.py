@@ -6,7 +6,7 @@ from fgos.data import catalog
 from fgos.data.layouts import Pair
 from fgos.errors import FGOSError
 
-from .folders import CrackFolderDataset, CrackMapDataset, DeepCrackDataset
+from .folders import CrackMapDataset, DeepCrackDataset
 
 CRACK500_WHOLE = "Crack500-whole-256"
 
@@ -26,5 +26,5 @@ def training_pairs(name: str, data_root: str | Path | None) -> list[Pair]:
             ".com/zfsu3722/MTS-Based-Lightweight-Pavement-Crack-Detection-Model. To train without "
             f"it, pass --cfg-options train_dataloader.dataset.shares.{name}=0."
         )
-    splits = CrackFolderDataset(folder, "train").contents.splits
+    splits = catalog.read_contents(folder).splits
     return splits["train"] + splits.get("val", [])  # its val split is cut from train_img/

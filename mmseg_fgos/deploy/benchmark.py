@@ -61,6 +61,11 @@ def _training_step(model: Any, batch: int, size: int, device: torch.device) -> W
     return step
 
 
+def training_step_ms(cfg: Config, batch: int, size: int, device: torch.device) -> float:
+    step = _training_step(build(cfg, device), batch, size, device)
+    return median_ms({"step": step}, device, repeats=3)["step"]
+
+
 def model_size(model: Any, size: int = 256, device: torch.device = CPU) -> Row:
     x, metas = _images(1, size, device), [dict(img_shape=(size, size))]
     return dict(

@@ -70,4 +70,7 @@ class Campaign:
         missing = [plan for plan in distinct if not plan.result()]
         if done := len(distinct) - len(missing):
             self.say(f"Skipping {done} of {len(distinct)} runs, which are done.")
-        self.failures += run_all(missing, self.jobs, self.say)
+        self._run_missing(missing)
+
+    def _run_missing(self, plans: Sequence[Plan]) -> None:
+        self.failures += run_all(plans, self.jobs, self.say)

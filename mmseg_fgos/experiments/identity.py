@@ -13,6 +13,7 @@ from fgos.io.files import file_digest
 
 from ..engine.config.nests import dicts_in
 from ..engine.config.schedule import set_lr
+from .own_code import own_code_digests
 
 # Raise this when a change of code alters what an unchanged config learns or scores. Stored runs
 # then no longer count as done, and keep tables of their own.
@@ -68,7 +69,8 @@ def _model(cfg: Config) -> Any:
 
 def network_key(cfg: Config) -> str:
     """Of what decides a model's size and speed."""
-    return key_of(_without(_model(cfg), ("loss_decode", "test_cfg", "init_cfg", "pretrained")))
+    network = _without(_model(cfg), ("loss_decode", "test_cfg", "init_cfg", "pretrained"))
+    return key_of(network, *own_code_digests(cfg))
 
 
 def protocol_key(cfg: Config, split_keys: list[str]) -> str:
@@ -86,13 +88,13 @@ def protocol_key(cfg: Config, split_keys: list[str]) -> str:
 
 
 def variant_key(cfg: Config, amp: bool) -> str:
-    """Of the rest, but for the seed. A file of initial weights counts by its content."""
+    """Of the rest, but for the seed. Initial weights and a user's modules count by content."""
     start = {"model": _model(cfg), "load_from": cfg.get("load_from")}
     for node in dicts_in(start):
         for key in _WEIGHT_FILES:
             if isinstance(node.get(key), str) and Path(node[key]).is_file():
                 node[key] = file_digest(Path(node[key]))
-    return key_of(start, cfg.optim_wrapper.optimizer.lr, amp)
+    return key_of(start, cfg.optim_wrapper.optimizer.lr, amp, *own_code_digests(cfg))
 
 
 def pretraining(cfg: Config) -> str | None:
@@ -100,7 +102,7 @@ def pretraining(cfg: Config) -> str | None:
     sources = [cfg.get("load_from")]
     for node in dicts_in(cfg.model):
         sources += [node.get("pretrained"), node.get("checkpoint")]
-        if node.get("pretrained") is True:
+        if node.get("pretrained", node.get("type") == "TIMMBackbone") is True:
             sources.append(node.get("model_name", "pretrained"))
     names = [Path(source).name for source in sources if isinstance(source, str)]
     names += [node["name"] for node in dicts_in(cfg.model) if node.get("type") == "HubWeights"]

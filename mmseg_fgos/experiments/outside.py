@@ -10,6 +10,7 @@ from fgos.io.files import as_path, file_digest
 
 from ..engine.running.work_folder import BEST, LAST
 from . import identity
+from .own_code import own_code_digests
 from .plan import Plan, RunSpec, find_recipe, load_run_config
 from .predictions import find_predictions, score_predictions
 from .records import read_record, slug, write_record
@@ -65,7 +66,7 @@ def add_row(row: Outside, spec: RunSpec, say: Callable[[str], None] = print) -> 
             cfg, _ = load_run_config(replace(spec, model=row.config))
         else:
             cfg, _ = load_run_config(spec, weights)
-        variant = identity.key_of(file_digest(weights), cfg.model)
+        variant = identity.key_of(file_digest(weights), cfg.model, *own_code_digests(cfg))
     else:
         files = find_predictions(row.path, row.suffix, plan, split)
         variant = identity.key_of(sorted((p.name, file_digest(p)) for p in files.values()))

@@ -15,6 +15,7 @@ from fgos.errors import FGOSError
 
 from ..engine.builder import build_config, build_dataset
 from ..engine.config.loading import find_config, folder_recipe
+from ..engine.running.work_folder import BEST
 from . import identity
 from .records import FORMAT_VERSION, Record, read_record, slug
 
@@ -122,6 +123,7 @@ def load_run_config(spec: RunSpec, weights: Path | None = None) -> tuple[Config,
 class Split:
     data: str
     pairs: list[Pair]
+    samples: int  # in an epoch, which may show a pair several times
     summary: Record
     mask_options: dict[str, Any]
     shared_test_share: float | None  # of test crops, whose source photograph is in training
@@ -146,7 +148,7 @@ def _read_split(cfg: Config, split: str) -> Split:
         name = contents.source.folder or contents.root.resolve().name
     summary = {"hash": split_hash(pairs), "key": identity.split_key(pairs), "images": len(pairs)}
     share = contents.shared_test_share() if contents else None
-    return Split(name, pairs, summary, getattr(dataset, "mask_options", {}), share)
+    return Split(name, pairs, len(dataset), summary, getattr(dataset, "mask_options", {}), share)
 
 
 class Plan:
@@ -208,6 +210,14 @@ class Plan:
     @property
     def result_path(self) -> Path:
         return Path(self.spec.results, f"{self._place}.json")
+
+    @property
+    def receipt_path(self) -> Path:
+        """Where a finished training leaves what the result file is to say about it."""
+        return self.work_dir / "trained.json"
+
+    def is_trained(self) -> bool:
+        return (self.work_dir / BEST).is_file() and self.receipt_path.is_file()
 
     def result(self) -> Record | None:
         """The stored result, if it holds all that this run is to score."""

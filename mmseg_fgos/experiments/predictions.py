@@ -11,10 +11,10 @@ from fgos.io.listing import find_files, some
 from fgos.io.masks import MASK_SUFFIXES, read_mask, resize_mask
 from fgos.scoring.counts import ImageCounts, count_image
 from fgos.scoring.predictions import Predictions
+from fgos.scoring.resolution import parse_resolution
 from fgos.scoring.scores import SWEPT, summarise
 
 from ..engine.config.nests import dicts_in
-from ..engine.testing.scoring import RESOLUTIONS
 from ..evaluation.threshold import source_curve
 from .plan import Plan
 from .records import Record
@@ -69,7 +69,7 @@ def score_predictions(
             probability = predictions.read(files[pair])
             label = read_mask(pair.mask, **scored.mask_options)
             _check_shape(files[pair], probability.shape, label.shape)
-            label = resize_mask(label, RESOLUTIONS[resolution] or label.shape)
+            label = resize_mask(label, parse_resolution(resolution) or label.shape)
             probability = resize_image(probability, label.shape).clip(0, 1)
             how = dict(threshold=threshold, tolerance=tolerance, ignore_255=True)
             counts.append(count_image(probability, label, name=pair.image.stem, **how))

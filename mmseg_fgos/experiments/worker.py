@@ -34,8 +34,7 @@ def run_one(spec: RunSpec) -> Path:
 
 def _train(plan: Plan) -> Record:
     """Train, or go on training, and return what the result file says about that."""
-    receipt = plan.work_dir / "trained.json"
-    if (plan.work_dir / BEST).is_file() and (training := read_record(receipt, "training")):
+    if plan.is_trained() and (training := read_record(plan.receipt_path, "training")):
         return training
     resume = (plan.work_dir / LAST).is_file()
     origin = {"commit": provenance.commit(), "hardware": provenance.hardware(plan.spec.device)}
@@ -55,7 +54,7 @@ def _train(plan: Plan) -> Record:
         "resumed": resume,
         "best_epoch": read_checkpoint(best)["meta"].get("epoch"),
     }
-    write_record(receipt, "training", training)
+    write_record(plan.receipt_path, "training", training)
     return training
 
 

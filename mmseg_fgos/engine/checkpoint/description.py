@@ -19,11 +19,11 @@ from torch import Tensor, nn
 from fgos.detection.description import FORMAT_VERSION, check_sizes
 from fgos.errors import FGOSError
 
-from ..config.edits import config_mistakes, resize_steps
-from ..config.nests import dicts_in
+from ..config.edits import config_mistakes, resize_steps, without_downloads
+from ..config.nests import dicts_in, steps_of
 
 # These matter only to training from scratch, and can name files or URLs to be read.
-_TRAINING_KEYS = ("init_cfg", "pretrained", "class_weight", "sampler")
+_TRAINING_KEYS = ("init_cfg", "pretrained", "checkpoint_path", "class_weight", "sampler")
 # Without dots, slashes and colons, a string is no import path, file name or URL.
 _PLAIN_WORD = re.compile(r"[\w +,-]*")
 _OWN_KEYS = ("format_version", "model", "input_size", "validated_threshold")
@@ -73,7 +73,7 @@ def with_inherited(new: Mapping[str, Any], inherited: Mapping[str, Any]) -> dict
     return description
 
 
-def _registered(name: object) -> Any:
+def registered(name: object) -> Any:
     """Look ``name`` up without ``Registry.get``, which imports what it does not find."""
     MODELS.import_from_location()
     known = {**MODELS.parent.module_dict, **MODELS.module_dict}
@@ -91,17 +91,25 @@ def _check_words(value: Any, source: object) -> None:
             _check_words(child, source)
 
 
+def _without_timm_tags(model: dict) -> dict:
+    """timm names a network's pretraining after a dot, as in ``resnet18.a1_in1k``."""
+    model = copy.deepcopy(model)
+    for node in steps_of(model, "TIMMBackbone"):
+        node["model_name"] = str(node.get("model_name")).replace(".", "_")
+    return model
+
+
 def network_config(description: dict[str, Any], source: object) -> ConfigDict:
     """Return a model config from which building runs only registered classes, and reads nothing."""
     if not isinstance(description.get("model"), dict) or "decode_head" not in description["model"]:
         raise FGOSError(f"{source} does not describe a segmentor. Fetch the file again.")
     model = _without_training_keys(description["model"])
     check_sizes(model, source)
-    _check_words(model, source)
+    _check_words(_without_timm_tags(model), source)
     for node in dicts_in(model):
         node.pop("_scope_", None)  # switching scope imports the package of that name
         if "type" in node:
-            component = _registered(node["type"])
+            component = registered(node["type"])
             if component is None:
                 raise FGOSError(
                     f"{source} needs the component {node['type']!r}, which is not registered. "
@@ -121,7 +129,7 @@ def _build(model: ConfigDict) -> BaseSegmentor:
 def build_configured(cfg: Config) -> BaseSegmentor:
     """Build a config's model on the CPU, without its weights. A config is trusted code."""
     with config_mistakes():
-        return _build(cfg.model)
+        return _build(without_downloads(cfg.model))
 
 
 class _Oversized(Exception):

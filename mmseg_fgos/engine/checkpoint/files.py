@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import CheckpointLoader
 from mmseg.models.segmentors import BaseSegmentor
-from torch import nn
 
 from fgos.detection.description import parse_description
 from fgos.errors import FGOSError
@@ -21,7 +19,9 @@ from fgos.io.files import atomic_path
 
 from ...compat import load_from_local
 from .description import build_configured, build_network, describe, inherited_keys, with_inherited
+from .fit import changed_settings, check_fit
 from .integrity import CHECKSUM, checksum, find_damage
+from .photographs import shipped_marks
 
 
 @CheckpointLoader.register_scheme(r".*\.safetensors$", force=True)
@@ -35,6 +35,8 @@ def load_from_safetensors(filename: str | Path, map_location: object = None) -> 
     meta.update(
         {key: json.loads(meta[key]) for key in ("dataset_meta", "photographs") if key in meta}
     )
+    if photographs := shipped_marks(meta.get(CHECKSUM)):
+        meta["photographs"] = photographs
     return {"meta": meta, "state_dict": state}
 
 
@@ -97,70 +99,10 @@ def read_description(path: str | Path, cfg: Config | None = None) -> dict[str, A
     return _described(path, cfg)[1]
 
 
-def _added_residuals(model: nn.Module, description: Mapping[str, Any] | None) -> tuple[str, ...]:
-    """The name prefixes of the residual blocks that ``model`` has, and the description lacks."""
-    backbone = ((description or {}).get("model") or {}).get("backbone")
-    had = backbone.get("residual_stages", 0) if isinstance(backbone, dict) else None
-    blocks = len(getattr(getattr(model, "backbone", None), "residuals", ()))
-    return tuple(f"backbone.residuals.{i}." for i in range(had, blocks)) if type(had) is int else ()
-
-
-def _without_switches(state: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """``Smoothing`` loads with or without its own entry."""
-    return {name: x for name, x in state.items() if not name.endswith(".smoothing.saved_on")}
-
-
-def check_fit(
-    model: nn.Module,
-    state: Mapping[str, torch.Tensor],
-    source: object,
-    description: Mapping[str, Any] | None = None,
-) -> None:
-    """Refuse weights that would leave any part of ``model`` unloaded or not finite.
-
-    Only the residual blocks that the weights' own ``description`` lacks may be absent.
-    """
-    wanted, state = _without_switches(model.state_dict()), _without_switches(state)
-    added = _added_residuals(model, description)
-    optional = tuple(block for block in added if not any(n.startswith(block) for n in state))
-    faults = {
-        "missing": [name for name in wanted if name not in state and not name.startswith(optional)],
-        "unexpected": [name for name in state if name not in wanted],
-        "of another shape": [n for n in wanted if n in state and state[n].shape != wanted[n].shape],
-    }
-    found = [f"{len(names)} {kind}, such as {names[0]}" for kind, names in faults.items() if names]
-    if found:
-        raise FGOSError(
-            f"{source} is for another architecture (tensors: {'; '.join(found)}). "
-            "Use the config that it was trained with."
-        )
-    if not all_finite(state):
-        raise FGOSError(f"{source} holds weights that are not finite. Use an earlier checkpoint.")
-
-
-def _network_settings(description: dict[str, Any]) -> dict[str, Any]:
-    model = description.get("model") or {}
-    parts = {name: model.get(name) or {} for name in ("backbone", "neck")}
-    return {f"{name}.{key}": value for name, part in parts.items() for key, value in part.items()}
-
-
-def changed_settings(cfg: Config, checkpoint: dict[str, Any], path: str | Path) -> str:
-    """Name the settings, such as the scan order, in which tensors that fit may still differ."""
-    description = stored_description(checkpoint, path)
-    if description is None:
-        return ""
-    then, now = _network_settings(description), _network_settings(describe(cfg))
-    changed = "; ".join(
-        f"{key} was {then.get(key, 'the default')} and is {now.get(key, 'the default')}"
-        for key in sorted({*then, *now})
-        if then.get(key) != now.get(key)
-    )
-    return changed and f"{path} was trained with other settings than the config's: {changed}."
-
-
-def all_finite(state: Mapping[str, torch.Tensor]) -> bool:
-    values = [tensor.flatten() for tensor in state.values() if tensor.is_floating_point()]
-    return bool(torch.cat(values).isfinite().all())
+def require_same_settings(cfg: Config, checkpoint: Mapping[str, Any], source: object) -> None:
+    """Refuse to run weights as another network than the one that they were trained in."""
+    if changed := changed_settings(cfg, stored_description(checkpoint, source), source):
+        raise FGOSError(f"{changed} Use the config that it was trained with, or give none.")
 
 
 def load_model(path: str | Path, cfg: Config | None = None) -> BaseSegmentor:
@@ -176,8 +118,7 @@ def load_model(path: str | Path, cfg: Config | None = None) -> BaseSegmentor:
     else:
         own = describe(cfg)
         description = with_inherited(own, inherited_keys(description, own))
-        if changed := changed_settings(cfg, checkpoint, path):
-            warnings.warn(changed, stacklevel=2)
+        require_same_settings(cfg, checkpoint, path)
         model = build_configured(cfg)
     check_fit(model, checkpoint["state_dict"], path, stored)
     model.load_state_dict(checkpoint["state_dict"])

@@ -84,6 +84,17 @@ def set_network(cfg: Config, network: Mapping[str, Any]) -> None:
     cfg.model = model
 
 
+def without_downloads(model: Any) -> Any:
+    """A copy of a model's config that fetches no initial weights, since others will be loaded."""
+    model = copy.deepcopy(model)
+    for node in dicts_in(model):
+        if node.get("type") == "TIMMBackbone":
+            node.update(pretrained=False, checkpoint_path="")
+        elif any(steps_of(node.get("init_cfg"), kind) for kind in ("HubWeights", "Pretrained")):
+            del node["init_cfg"]
+    return model
+
+
 def set_input(cfg: Config, size: Sequence[int] | None, test_cfg: dict | None) -> None:
     """Test at this input (height, width), None for native, and whole or in sliding windows."""
     for step in resize_steps([cfg.get(key) for key in ("test_dataloader", "tta_pipeline")]):

@@ -20,8 +20,7 @@ from torch import nn
 
 from fgos.errors import FGOSError
 
-from ..checkpoint.files import changed_settings
-from ..config.edits import config_mistakes
+from ..config.edits import config_mistakes, without_downloads
 from .device import under_torchrun
 from .hooks.checkpoint import AtomicCheckpointHook
 from .hooks.progress import ProgressHook, console_handlers
@@ -81,11 +80,8 @@ def require_our_runtime(cfg: Config) -> None:
         )
 
 
-def load_from(cfg: Config, path: str | Path, checkpoint: dict, *, resume: bool = False) -> str:
-    """Have the runner load ``path``. It was read as ``checkpoint``, so a bad file has failed.
-
-    Returns a warning to give once the runner has its logger, or an empty string.
-    """
+def load_from(cfg: Config, path: str | Path, checkpoint: dict, *, resume: bool = False) -> None:
+    """Have the runner load ``path``. It was read as ``checkpoint``, so a bad file has failed."""
     if resume and not {"optimizer", "message_hub"} <= checkpoint.keys():
         raise FGOSError(f"{path} has no optimiser state to resume. Leave out --resume.")
     if resume and "description" in checkpoint["meta"] and "inherited" not in checkpoint["meta"]:
@@ -96,7 +92,7 @@ def load_from(cfg: Config, path: str | Path, checkpoint: dict, *, resume: bool =
     # An absolute path cannot be taken for a URL, which MMEngine would load unchecked.
     path = Path(path).expanduser().absolute()
     cfg.load_from, cfg.resume = str(path), resume
-    return changed_settings(cfg, checkpoint, path)
+    cfg.model = without_downloads(cfg.model)
 
 
 @contextmanager

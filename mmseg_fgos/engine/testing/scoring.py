@@ -11,12 +11,13 @@ from mmengine.dist import broadcast_object_list, is_main_process
 from fgos.errors import FGOSError
 from fgos.io.files import file_digest
 from fgos.io.guard import check_outputs
+from fgos.scoring.resolution import parse_resolution, resolution_name
 from fgos.scoring.scores import SWEPT
 
 from ...datasets.check import quick_check
 from ...evaluation.metrics import CrackScores, crack_scores_in
 from ..builder import dataset_config
-from ..checkpoint.files import read_checkpoint, stored_description
+from ..checkpoint.files import read_checkpoint, require_same_settings, stored_description
 from ..checkpoint.photographs import find_seen, pairs_of, parts_of, stored_marks
 from ..config.edits import SPLITS, config_mistakes, resize_steps
 from ..config.nests import dicts_in
@@ -26,17 +27,13 @@ from ..running.work_folder import make_folder
 from .results import FORMAT_VERSION, Result, write_result
 
 SCORED_SPLITS = (*SPLITS, "all")
-RESOLUTIONS = {"256": (256, 256), "native": None}
 _SECOND = "at_threshold"  # the prefix of the scores at the checkpoint's own threshold
 
 
 def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> str | None:
     """Make ``test_dataloader`` give ``split``, and return the resolution it is scored at."""
-    if split not in SCORED_SPLITS or resolution not in (None, *RESOLUTIONS):
-        raise FGOSError(
-            f"The split must be one of {', '.join(SCORED_SPLITS)}, and the resolution one of "
-            f"{', '.join(RESOLUTIONS)}; not {split} and {resolution}."
-        )
+    if split not in SCORED_SPLITS:
+        raise FGOSError(f"The split must be one of {', '.join(SCORED_SPLITS)}, not {split}.")
     if not cfg.get("test_dataloader") or (tta and "tta_pipeline" not in cfg):
         raise FGOSError(f"The config has no {'tta_pipeline' if tta else 'test_dataloader'}.")
     pipeline = next(n["pipeline"] for n in dicts_in(cfg.test_dataloader) if "pipeline" in n)
@@ -56,14 +53,12 @@ def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> 
         cfg.test_dataloader.dataset = dataset
     steps = resize_steps(cfg.test_dataloader)
     if resolution is not None:
-        if not steps and resolution != "native":
-            raise FGOSError("To score at 256, the test pipeline needs a ResizeForTest step.")
+        size = parse_resolution(resolution)
+        if size and not steps:
+            raise FGOSError("To score at one size, the test pipeline needs a ResizeForTest step.")
         for step in steps:
-            step["score_size"] = RESOLUTIONS[resolution]
-    size = steps[0].get("score_size", (256, 256)) if steps else None
-    return (
-        "native" if size is None else "256" if tuple(size) == (256, 256) else "{}x{}".format(*size)
-    )
+            step["score_size"] = size
+    return resolution_name(steps[0].get("score_size", (256, 256)) if steps else None)
 
 
 def prepare_outputs(dataset: Any, out: str | Path | None, show_dir: str | Path | None) -> None:
@@ -128,7 +123,7 @@ def test(
     """Score ``checkpoint``, write the result as JSON in ``work_dir``, and return it.
 
     Args:
-        resolution: ``"256"`` or ``"native"``, the size at which predictions meet labels; None
+        resolution: As ``--resolution``, the size at which predictions meet labels; None
             keeps the config's. The size of the network's input stays as configured.
         out: A folder for 16-bit probability maps.
         show_dir: A folder for pictures of the predictions.
@@ -140,7 +135,8 @@ def test(
     """
     require_our_runtime(cfg)
     cfg, content = copy.deepcopy(cfg), read_checkpoint(checkpoint)
-    warning = load_from(cfg, checkpoint, content)
+    require_same_settings(cfg, content, checkpoint)
+    load_from(cfg, checkpoint, content)
     second = _own_threshold(stored_description(content, checkpoint) or {}, threshold)
     resolution = _select_data(cfg, split, resolution, tta)
     if tta:
@@ -161,8 +157,8 @@ def test(
         prepare_outputs(dataset, out, show_dir)
         quick_check(dataset, training=False)
         seen, leak = find_seen(pairs_of(dataset), stored_marks(content["meta"]), split)
-        for message in filter(None, (warning, leak)):
-            runner.logger.warning(message)
+        if leak:
+            runner.logger.warning(leak)
         scores = next(iter(crack_scores_in(evaluator)), None)
         if not scores or len(scores.dataset_meta.get("classes") or ()) > 2:
             second = None

@@ -12,7 +12,8 @@ from fgos.errors import FGOSError
 
 from ...datasets.check import quick_check
 from ...datasets.folders import fill_caches
-from ..checkpoint.files import read_checkpoint
+from ..checkpoint.files import read_checkpoint, require_same_settings, stored_description
+from ..checkpoint.fit import changed_settings
 from ..config.edits import config_mistakes
 from ..running.device import using_device
 from ..running.hooks.network import segmentor_of
@@ -48,9 +49,14 @@ def train(
     with using_device(device), locked(work_dir):
         cfg.resume, warning = False, ""
         if resume and last.is_file():
-            warning = load_from(cfg, last, read_checkpoint(last), resume=True)
+            checkpoint = read_checkpoint(last)
+            load_from(cfg, last, checkpoint, resume=True)
+            require_same_settings(cfg, checkpoint, last)
         elif cfg.get("load_from"):
-            warning = load_from(cfg, cfg.load_from, read_checkpoint(cfg.load_from))
+            # Training fits the weights to other settings, so these are only named.
+            start, checkpoint = cfg.load_from, read_checkpoint(cfg.load_from)
+            load_from(cfg, start, checkpoint)
+            warning = changed_settings(cfg, stored_description(checkpoint, start), start)
         elif resume:
             warning = f"There is no {last} to resume from, so training starts at the beginning."
         if amp:

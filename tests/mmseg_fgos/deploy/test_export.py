@@ -43,7 +43,7 @@ def test_weights_export_and_load(checkpoint, tmp_path):
 def test_a_config_for_another_network_is_refused(checkpoint, tmp_path, capsys):
     out = str(tmp_path / "model.onnx")
     assert cli.main(["export", "segformer_b0", str(checkpoint), "--out", out]) == 1
-    assert "another architecture" in capsys.readouterr().err
+    assert "trained with other settings" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("strides", [(), (8, 16)], ids=["any size", "one size"])

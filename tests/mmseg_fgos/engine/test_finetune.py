@@ -42,11 +42,11 @@ def test_four_pairs_all_train_and_the_base_models_settings_stay(fine_tune, weigh
 
 def test_a_dozen_pairs_are_scored_on_whole_photographs(fine_tune, trained, capsys):
     best, splits = fine_tune(trained / "best.pth", 12, "--epochs", "1")
-    assert len(splits["train"]) == 10
-    assert "10 photographs, and scored on 2 others" in capsys.readouterr().out
+    assert len(splits["train"]) == 9
+    assert "9 photographs, and scored on 3 others" in capsys.readouterr().out
     tuned = read_description(best)
     assert tuned["input_size"] == [64, 64] and "tile" not in tuned
-    assert tuned["threshold"] == 0.5 and "validated_threshold" in tuned  # two cannot overrule it
+    assert tuned["threshold"] == 0.5 and "validated_threshold" in tuned  # too few to overrule it
 
 
 def test_a_model_of_whole_pictures_tuned_on_crops_records_their_size(fine_tune, trained):

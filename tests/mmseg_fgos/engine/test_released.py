@@ -11,12 +11,12 @@ from mmseg.apis import init_model
 from fgos import FGOSError
 from fgos.cli import main
 from mmseg_fgos.engine.checkpoint.description import build_configured
-from mmseg_fgos.engine.checkpoint.files import check_fit, load_model
+from mmseg_fgos.engine.checkpoint.files import load_model
+from mmseg_fgos.engine.checkpoint.fit import check_fit
 from mmseg_fgos.engine.config.loading import load_config
 
 RELEASED = Path(__file__).parent / "released"
 CONFIG = RELEASED / "tiny.py"
-pytestmark = pytest.mark.filterwarnings("ignore:.*trained with other settings")
 
 
 @pytest.mark.parametrize("name", ["format1.pth", "format1.safetensors"])

@@ -11,9 +11,12 @@ from PIL import Image
 import fgos
 from fgos import FGOSError
 from fgos.cli import main
+from fgos.detection.shipped import find_weights
 from fgos.io.masks import read_probability
 from fgos.scoring.folders import score_folders
-from mmseg_fgos.engine.checkpoint.files import read_checkpoint, read_description
+from mmseg_fgos.datasets import CrackMapDataset
+from mmseg_fgos.engine.checkpoint.files import load_model, read_checkpoint, read_description
+from mmseg_fgos.engine.checkpoint.photographs import find_seen, stored_marks
 from mmseg_fgos.engine.running.hooks.pictures import FALSE, FOUND, MISSED, draw_result
 from mmseg_fgos.engine.testing import scoring
 from mmseg_fgos.engine.testing.tta import CrackTTAModel
@@ -79,14 +82,51 @@ def test_a_whole_folder_is_scored_and_its_training_photographs_are_counted(cfg, 
 
 def test_a_config_for_another_architecture_is_an_error(cfg, trained, tmp_path):
     cfg.model.backbone.depths = (1, 1, 1, 2)
-    with pytest.raises(FGOSError, match="best.pth is for another architecture"):
+    with pytest.raises(FGOSError, match="best.pth was trained with other settings"):
         scoring.test(cfg, trained / "best.pth", tmp_path)
 
 
-def test_another_scan_order_with_the_same_tensors_is_named(cfg, trained, tmp_path, capsys):
-    cfg.model.backbone.scan = "raster"
-    scoring.test(cfg, trained / "best.pth", tmp_path, split="val")
-    assert "backbone.scan was the default and is raster" in capsys.readouterr().out
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("backbone.scan", "raster", "backbone.scan was aligned and is raster"),
+        ("backbone.closing_gate", True, "closing_gate was None and is True"),
+        ("neck.top_down", True, "neck.top_down"),
+        ("data_preprocessor.bgr_to_rgb", False, "bgr_to_rgb"),
+    ],
+)
+def test_other_settings_for_the_same_tensors_are_refused(
+    cfg, trained, tmp_path, key, value, message
+):
+    cfg.model.backbone.update(scan="aligned", scan_backend="reference", asgp={})
+    load_model(trained / "best.pth", cfg)
+    cfg.merge_from_dict({f"model.{key}": value})
+    with pytest.raises(FGOSError, match=message):
+        scoring.test(cfg, trained / "best.pth", tmp_path, split="val")
+    with pytest.raises(FGOSError, match=message):
+        load_model(trained / "best.pth", cfg)
+
+
+@pytest.mark.parametrize(("resolution", "pixels"), [("512", 512**2), ("40x30", 1200)])
+def test_any_resolution_can_be_scored_at(cfg, trained, tmp_path, resolution, pixels):
+    result = scoring.test(cfg, trained / "best.pth", tmp_path, split="val", resolution=resolution)
+    assert sum(result["per_image"]["confusion"][0]) == pixels
+    assert (tmp_path / f"val_{resolution}.json").is_file()
+
+
+@pytest.mark.parametrize("resolution", ["0", "-5", "big", "512x", "99999", "1x2x3"])
+def test_a_senseless_resolution_is_refused(cfg, trained, tmp_path, resolution):
+    with pytest.raises(FGOSError, match="1 to 8192"):
+        scoring.test(cfg, trained / "best.pth", tmp_path, resolution=resolution)
+
+
+@pytest.mark.parametrize("name", ["general", "open"])
+def test_the_shipped_weights_know_their_photographs(name, real_data):
+    seen = stored_marks(read_checkpoint(find_weights(name))["meta"])
+    assert len(seen["train"]) > 900
+    for split in ("train", "test"):
+        pairs = CrackMapDataset(real_data("CrackMap"), split).pairs
+        assert bool(find_seen(pairs, seen, "all")[0]) == ((name, split) == ("general", "train"))
 
 
 def test_tta_of_one_unflipped_view_changes_nothing(cfg, trained, tmp_path):

@@ -13,7 +13,8 @@ from mmseg_fgos.engine.config.loading import CONFIGS, load_config
 from mmseg_fgos.experiments.identity import pretraining, protocol_key
 from mmseg_fgos.models.fgos_u import HEAD_BIAS
 
-BASELINES = sorted(path.stem for path in (CONFIGS / "baselines").glob("*.py"))
+# The timm encoder has tests of its own.
+BASELINES = sorted({path.stem for path in CONFIGS.glob("baselines/*.py")} - {"timm_resnet18"})
 
 
 def build(cfg):

@@ -3,7 +3,7 @@ import torch
 from scipy import ndimage
 
 from fgos.errors import FGOSError
-from mmseg_fgos.engine.checkpoint.files import check_fit
+from mmseg_fgos.engine.checkpoint.fit import check_fit
 from mmseg_fgos.models.fgos_u import FGOSUHead
 from mmseg_fgos.models.smoothing import Smoothing
 

@@ -20,7 +20,8 @@ from fgos.io.files import write_json, write_text
 from ....evaluation.metrics import crack_scores_in
 from ....evaluation.threshold import SourceCurve
 from ...checkpoint.description import FORMAT_VERSION
-from ...checkpoint.files import check_fit, read_checkpoint, stored_description, write_checkpoint
+from ...checkpoint.files import read_checkpoint, stored_description, write_checkpoint
+from ...checkpoint.fit import check_fit
 from ...checkpoint.lineage import Lineage
 from ...checkpoint.photographs import mark, pairs_of
 from ..work_folder import BEST, LAST, locked

@@ -11,7 +11,7 @@ from mmseg.registry import HOOKS
 
 from fgos.errors import FGOSError
 
-from ...checkpoint.files import all_finite
+from ...checkpoint.fit import all_finite
 from ..steps import StepTrainLoop
 from ..work_folder import LAST
 from .network import segmentor_of
