@@ -18,7 +18,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--marker-mm",
-        "--size-mm",
         type=float,
         default=50,
         metavar="MM",

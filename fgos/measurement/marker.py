@@ -1,54 +1,25 @@
-"""Scale and perspective from ArUco markers (``DICT_4X4_50``) that lie on the surface."""
-
-from dataclasses import dataclass
+"""Scale and perspective from the printed markers that lie on the surface."""
 
 import cv2
 import numpy as np
 
 from ..errors import FGOSError
 from .homography import from_unit_square, project
-from .marker_fit import (
-    CELLS,
-    DICTIONARY,
-    Edges,
-    cells,
-    fit,
-    measure_edges,
-    sample,
-    side_px,
-    through_camera,
-)
-from .marker_paper import paper_region
+from .marker_camera import misplacements, through_camera
+from .marker_fit import Fit, fit, side_px
+from .marker_paper import MIN_SIZE_MM, Ruler, paper_region, read_ruler
+from .marker_search import Sighting, find_sightings
 from .plane import Plane
-from .scale import Markers
+from .scale import NO_MARKER, Markers, Regions
 
-NO_MARKER = (
-    "No marker was found, so it is measured in pixels. The whole marker must show, sharp, "
-    "with its white border."
-)
 SIZE_RANGE_MM = (2, 5000)
-MIN_SIDE_PX = 20
 TRUSTED_ERROR = 0.03
-PRINT_ERROR = 0.01  # what a ruler does not show, and paper that is not quite flat
+PRINT_ERROR = 0.01  # what a ruler does not show
+PRINT_SCALES = (0.89, 1.06)  # to which a printer may fit a page
+# Markers of one size on one wall differ by up to this, through curling paper and the lens.
+DISAGREEMENT = 0.07
 STEEP_DEG = 50
 MAX_FITTED = 8
-
-
-@dataclass(frozen=True)
-class Marker:
-    """What the markers in one photograph say."""
-
-    plane: Plane
-    ids: tuple[int, ...]  # of those that gave the plane, largest first
-    regions: list[list[list[float]]]  # polygons of [x, y], each a marker with its sheet
-    notes: tuple[str, ...]
-
-    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
-        """Bool (H, W), true on the markers and their sheets, which are never cracks."""
-        mask = np.zeros(shape[:2], np.uint8)
-        for region in self.regions:
-            cv2.fillPoly(mask, [np.round(region).astype(np.int32)], 1)
-        return mask.view(bool)
 
 
 def check_size(size_mm: float) -> float:
@@ -59,47 +30,6 @@ def check_size(size_mm: float) -> float:
             f"{high}, not {size_mm:g}."
         )
     return float(size_mm)
-
-
-def _candidates(grey: np.ndarray) -> list[tuple[int, np.ndarray]]:
-    """Ids and (4, 2) corners. A marker shows at the level of a pyramid that suits its blur."""
-    found = []
-    level = grey
-    while min(level.shape) >= 2 * MIN_SIDE_PX:
-        options = cv2.aruco.DetectorParameters()
-        options.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
-        options.minMarkerPerimeterRate = 3.5 * MIN_SIDE_PX / max(level.shape)
-        options.minDistanceToBorder = 1
-        # The default merges a marker with the edge of a narrow white border, and then loses both.
-        options.minMarkerDistanceRate = 0.03
-        options.adaptiveThreshWinSizeMin = options.adaptiveThreshWinSizeMax = 15
-        quads, ids, _ = cv2.aruco.ArucoDetector(DICTIONARY, options).detectMarkers(level)
-        factor = np.divide(grey.shape, level.shape)[::-1]
-        for index, quad in enumerate(quads):
-            corners = (quad.reshape(4, 2).astype(float) + 0.5) * factor - 0.5
-            found.append((int(np.ravel(ids)[index]), corners))
-        level = cv2.resize(level, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return found
-
-
-def _confirm(grey: np.ndarray, marker_id: int, corners: np.ndarray) -> Edges | None:
-    """Its edges, unless it is a stain or a brick that happens to read as a marker."""
-    for _ in range(4):
-        edges = measure_edges(grey, marker_id, corners)
-        if edges is None:
-            return None
-        alone = fit([edges])
-        if np.abs(alone.corners - corners).max() > side_px(corners) / CELLS:
-            return None
-        moved = np.abs(alone.corners - corners).max()
-        corners = edges.corners = alone.corners
-        if moved < 0.05:
-            break
-    middles = (np.stack(np.meshgrid(range(CELLS), range(CELLS)), axis=-1) + 0.5) / CELLS
-    levels = sample(grey, project(from_unit_square(corners), middles))
-    white, black = levels[cells(marker_id)], levels[~cells(marker_id)]
-    printed = np.median(white) - np.median(black) > 3 * black.std()
-    return edges if printed and alone.rms_px < 0.06 * side_px(corners) / CELLS else None
 
 
 def _tilt_deg(corners: np.ndarray) -> float:
@@ -124,53 +54,94 @@ def _warnings(plane: Plane, corners: np.ndarray, shape: tuple[int, int]) -> list
     return notes
 
 
-def find_marker(rgb: np.ndarray, size_mm: float) -> Marker | None:
+def _wrong_size(size_mm: float, rulers: list[Ruler | None]) -> str:
+    """Why the size that was typed cannot be believed, or nothing."""
+    low, high = PRINT_SCALES
+    for made_mm, exact in filter(None, rulers):
+        if size_mm > high * made_mm or (exact and size_mm < low * made_mm):
+            size = f"{made_mm:.0f} mm" if exact else f"{made_mm:.0f} mm at most"
+            return (
+                f"The marker's size was given as {size_mm:g} mm, but by the ruler on its sheet it "
+                f"is {size}. Correct the size, or print the sheet at 100%."
+            )
+    if size_mm < MIN_SIZE_MM and not any(ruler and ruler.exact for ruler in rulers):
+        return (
+            f"The marker's size was given as {size_mm:g} mm, which looks like centimetres. Give it "
+            f"in millimetres. For a marker under {MIN_SIZE_MM} mm, set the scale in the review."
+        )
+    return ""
+
+
+def _fit_together(sightings: list[Sighting]) -> tuple[list[Sighting], Fit]:
+    """The largest marker, with those that lie exactly in its plane."""
+    used, best = sightings[:1], sightings[0].alone
+    for other in sightings[1:MAX_FITTED]:
+        joint = fit([sighting.edges for sighting in (*used, other)])
+        if joint.rms_px < max(2 * best.rms_px, 0.15, 0.003 * side_px(other.corners)):
+            used, best = [*used, other], joint
+    return used, best
+
+
+def _misfit(corners: np.ndarray, other: Sighting) -> float:
+    """The share by which a marker's sides differ from those at (4, 2) corners, on their plane."""
+    a, b, c, d = project(np.linalg.inv(from_unit_square(corners)), other.corners)
+    stretches = np.linalg.svd([b + c - a - d, c + d - a - b], compute_uv=False) / 2
+    return float(abs(np.log(stretches.clip(min=1e-9))).max())
+
+
+def _calibrate(
+    sightings: list[Sighting], size_mm: float, shape: tuple[int, int], regions: Regions
+) -> Markers:
+    used, free = _fit_together(sightings)
+    best, view = through_camera(free, shape)
+    misfit, worst = max((_misfit(best.corners, other), other.id) for other in sightings)
+    if misfit > DISAGREEMENT and len(sightings) > 1:
+        conflict = (
+            f"Markers {sightings[0].id} and {worst} disagree by {np.expm1(min(misfit, 2)):.0%}: "
+            "they differ in size, or do not lie flat on one surface. Set the scale in the review."
+        )
+        return Markers(regions=regions, conflict=conflict)
+
+    ids = tuple(sighting.id for sighting in used)
+    names = f"Marker {ids[0]}" if len(ids) == 1 else f"Markers {', '.join(map(str, ids))}"
+    tilt = _tilt_deg(best.corners)
+    angle = "face on" if tilt < 7.5 else f"from {5 * round(tilt / 5)}° aside"
+    description, size = f"{names} of {size_mm:g} mm, seen {angle}", (size_mm, size_mm)
+    as_seen = Plane.from_corners(best.corners, size, best.shifts, "marker", description)
+
+    places = as_seen.to_mm([sighting.corners.mean(axis=0) for sighting in used])
+    spread_mm = np.linalg.norm(places[:, None] - places, axis=-1).max()
+    shifts = [*best.shifts, *misplacements(view, size_mm, spread_mm)]
+    error = float(np.hypot(PRINT_ERROR, misfit))
+    plane = Plane.from_corners(best.corners, size, shifts, "marker", description, error)
+    return Markers(plane, ids, regions, tuple(_warnings(as_seen, best.corners, shape)))
+
+
+def find_markers(rgb: np.ndarray, size_mm: float) -> Markers:
     """Look in uint8 (H, W, 3) or (H, W) for markers whose black square is ``size_mm`` wide."""
     size_mm = check_size(size_mm)
     if rgb.dtype != np.uint8 or rgb.ndim < 2 or rgb.shape[2:] not in ((), (3,)):
         raise FGOSError(f"A picture must be uint8 (H, W, 3), not {rgb.dtype} {rgb.shape}.")
     grey = rgb if rgb.ndim == 2 else cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    found: list[tuple[int, Edges]] = []
-    for marker_id, corners in _candidates(grey):
-        gaps = (np.linalg.norm((corners - other.corners).mean(axis=0)) for _, other in found)
-        if all(gap > side_px(corners) / 2 for gap in gaps) and (
-            edges := _confirm(grey, marker_id, corners)
-        ):
-            found.append((marker_id, edges))
-    if not found:
-        return None
-    found.sort(key=lambda marker: -side_px(marker[1].corners))
+    sightings = find_sightings(grey)
+    if not sightings:
+        return Markers()
 
-    used, best, notes = found[:1], fit([found[0][1]]), []
-    for marker_id, edges in found[1:MAX_FITTED]:
-        joint = fit([*(marker[1] for marker in used), edges])
-        if joint.rms_px < max(2 * best.rms_px, 0.15, 0.003 * side_px(edges.corners)):
-            used, best = [*used, (marker_id, edges)], joint
-        else:
-            notes.append(
-                f"Marker {marker_id} has another size, or lies on another surface, than marker "
-                f"{found[0][0]}. The scale is from the one that looks largest: check it."
-            )
-    shape = grey.shape[0], grey.shape[1]
-    best = through_camera(best, shape)
-    ids = tuple(marker_id for marker_id, _ in used)
-    tilt = _tilt_deg(best.corners)
-    description = f"Marker{'s' * (len(ids) > 1)} {', '.join(map(str, ids))} of {size_mm:g} mm, " + (
-        "seen face on" if tilt < 7.5 else f"seen from {5 * round(tilt / 5)}° aside"
+    rulers = [read_ruler(grey, each.corners) if each.could_be_ours else None for each in sightings]
+    regions = tuple(
+        paper_region(rgb, sighting.pattern, sighting.corners, size_mm, ruler)
+        for sighting, ruler in zip(sightings, rulers, strict=True)
     )
-    plane = Plane.from_corners(
-        best.corners, (size_mm, size_mm), best.shifts, "marker", description, PRINT_ERROR
-    )
-    return Marker(
-        plane,
-        ids,
-        [paper_region(rgb, grey, number, edges.corners, size_mm) for number, edges in found],
-        (*notes, *_warnings(plane, best.corners, shape)),
-    )
+    whole = [sighting for sighting in sightings if sighting.whole]
+    if not whole:
+        note = (
+            f"Marker {sightings[0].id} is partly covered, creased or smeared, and gives no scale."
+        )
+        return Markers(regions=regions, notes=(note,))
+    if conflict := _wrong_size(size_mm, rulers):
+        return Markers(regions=regions, conflict=conflict)
+    return _calibrate(whole, size_mm, (grey.shape[0], grey.shape[1]), regions)
 
 
-def find_markers(rgb: np.ndarray, size_mm: float) -> Markers:
-    found = find_marker(rgb, size_mm)
-    return (
-        Markers(found.plane, found.ids, tuple(found.regions), found.notes) if found else Markers()
-    )
+find_marker = find_markers
+__all__ = ["NO_MARKER"]

@@ -4,14 +4,17 @@ Too little left out gives a false crack, which a person sees. Too much hides a t
 counts only where its outline or its print proves it.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from .homography import UNIT_SQUARE, from_unit_square, project
-from .marker_fit import CELLS, cells, sample, side_px
+from .marker_fit import sample, side_px
 
 # The card that ``fgos marker`` prints. Its ruler lies under the marker, and hangs from a bar.
 RULER_MM = 100
+MIN_SIZE_MM = 10  # of its marker
 BORDER = 0.2  # in sides of the marker: the white all round it, above the bar too
 BAR = 0.04  # in sides
 FOOT_MM = 24  # from the bar to the card's lower edge
@@ -29,14 +32,42 @@ def _box(left: float, top: float, right: float, bottom: float) -> np.ndarray:
     return (left, top) + UNIT_SQUARE * (right - left, bottom - top)
 
 
-def _has_ruler(grey: np.ndarray, matrix: np.ndarray, size_mm: float, white: float) -> bool:
-    """Whether a dark bar lies where the card has one, with paper on both sides."""
-    middle, below = 1 + BORDER + BAR / 2, 1 + BORDER + BAR + 4 / size_mm
-    half = min(0.5, 0.4 * RULER_MM / size_mm)
-    grid = np.meshgrid(np.linspace(0.5 - half, 0.5 + half, 41), [1 + BORDER / 2, middle, below])
-    above, bar, under = sample(grey, project(matrix, np.stack(grid, axis=-1)))
-    paper = min(np.median(above), np.percentile(under, 75))
-    return bool(paper > 0.75 * white and np.percentile(bar, 90) < 0.8 * paper)
+class Ruler(NamedTuple):
+    """What a card's ruler says of the size that its marker was made to have."""
+
+    marker_mm: float
+    exact: bool  # false where its end does not show, so that the marker may be smaller
+
+
+def read_ruler(grey: np.ndarray, corners: np.ndarray) -> Ruler | None:
+    """None unless a dark bar lies where the card has one, under the marker at (4, 2) corners."""
+    matrix = from_unit_square(corners)
+    reach = 0.6 * RULER_MM / MIN_SIZE_MM
+    steps = np.arange(0, reach, 0.005)
+    rows = np.linspace(1 + BORDER / 2, 1 + 1.6 * BORDER + BAR, 53)
+    white = np.median(sample(grey, project(matrix, [(x, rows[0]) for x in (0.2, 0.5, 0.8)])))
+    halves = []
+    for side in (-1, 1):
+        points = project(matrix, np.stack(np.meshgrid(0.5 + side * steps, rows), axis=-1))
+        framed = ((points >= 0) & (points <= np.array(grey.shape[::-1]) - 1)).all(axis=(0, 2))
+        levels = sample(grey, points)
+        paper = levels.max(axis=0).clip(min=1)
+        # Blur makes the bar paler, but keeps the sum of its darkness.
+        thickness = (1 - levels / paper).mean(axis=0) * np.ptp(rows)
+        under = np.percentile(levels[-1, steps < 0.2], 75)
+        usual = np.median(thickness[steps < 0.2])
+        if under < 0.75 * white or not 0.45 * BAR < usual < 3 * BAR:
+            return None
+        on_paper = framed & (np.minimum(levels[0], paper) > 0.6 * white)
+        bar = on_paper & (thickness > usual / 2) & (levels.min(axis=0) < 0.85 * paper)
+        end = np.append(bar, False).argmin()
+        beyond = slice(end + 2, end + 8)
+        ended = on_paper[beyond].size and (on_paper & (levels[-1] > 0.75 * white))[beyond].all()
+        halves.append((steps[end - 1] if end else 0, bool(ended)))
+    if min(halves)[0] < 0.2:
+        return None
+    half, ended = max(halves)
+    return Ruler(RULER_MM / 2 / float(half), ended)
 
 
 def _outline(
@@ -95,19 +126,23 @@ def _outline(
 
 
 def paper_region(
-    rgb: np.ndarray, grey: np.ndarray, marker_id: int, corners: np.ndarray, size_mm: float
+    rgb: np.ndarray, pattern: np.ndarray, corners: np.ndarray, size_mm: float, ruler: Ruler | None
 ) -> list[list[float]]:
-    """A convex polygon of [x, y] pixels round a marker, its card and the sheet that it is on."""
-    matrix = from_unit_square(corners)
-    whites = (np.argwhere(cells(marker_id))[:, ::-1] + 0.5) / CELLS
-    parts = [_box(-1 / CELLS, -1 / CELLS, 1 + 1 / CELLS, 1 + 1 / CELLS)]
-    white = float(np.median(sample(grey, project(matrix, whites))))
-    if _has_ruler(grey, matrix, size_mm, white):
+    """A convex polygon of [x, y] pixels round a marker, its card and the sheet that it is on.
+
+    ``size_mm`` is only the user's word, so nothing is left out on the strength of it.
+    """
+    matrix, cell = from_unit_square(corners), 1 / len(pattern)
+    whites = (np.argwhere(pattern)[:, ::-1] + 0.5) * cell
+    parts = [_box(-cell, -cell, 1 + cell, 1 + cell)]
+    margin = 0.06  # the paper's edge, and its shadow, lie just outside
+    if ruler:
+        size_mm = ruler.marker_mm
         parts.append(_box(*card_mm(size_mm)) / size_mm)
+        margin = max(margin, 3 / size_mm)
     if (outline := _outline(rgb, corners, size_mm, whites)) is not None:
         parts.append(outline)
-    # The paper's edge, and its shadow, lie just outside.
-    margin = max(3 / size_mm, 0.05, 4 / side_px(corners))
+    margin = max(margin, 4 / side_px(corners))
     grown = (np.concatenate(parts)[:, None] + margin * (2 * UNIT_SQUARE - 1)).reshape(-1, 2)
     grown = grown[grown @ matrix[2, :2] + matrix[2, 2] > 0.1]  # not from behind the camera
     hull = cv2.convexHull(project(matrix, grown).astype(np.float32))

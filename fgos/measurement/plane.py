@@ -18,6 +18,9 @@ from .homography import from_unit_square, project
 MM_PER_PX_RANGE = (1e-6, 1e6)
 CLICK_ERROR_PX = 1.0
 MIN_SPAN_PX = 5.0
+FOCAL_LENGTH = 0.8  # of an ordinary camera, in long sides of its picture
+# How far from parallel to the wall a marker or a camera is, unnoticed: one standard deviation.
+TILT = math.radians(5.7)
 # Nothing is measured that lies more than this many times as far away as the reference did.
 MAX_DEPTH_RATIO = 10.0
 
@@ -112,8 +115,13 @@ class Plane:
         return cls(_rows(np.diag([scale, scale, 1])), source, description, scale)
 
     @classmethod
-    def from_points(cls, a: ArrayLike, b: ArrayLike, length_mm: float) -> "Plane":
-        """A surface seen face on, on which pixels ``a`` and ``b`` are ``length_mm`` apart."""
+    def from_points(
+        cls, a: ArrayLike, b: ArrayLike, length_mm: float, size: tuple[int, int] | None = None
+    ) -> "Plane":
+        """A surface seen face on, on which pixels ``a`` and ``b`` are ``length_mm`` apart.
+
+        With the photograph's (H, W), the error grows away from them, as no view is quite square.
+        """
         ends, length = _points([a, b], 2), positive(length_mm, "The length")
         span = math.dist(*ends)
         if span < MIN_SPAN_PX:
@@ -121,13 +129,22 @@ class Plane:
                 f"The two points are only {span:.1f} px apart. Choose the ends of a longer length."
             )
         scale = positive(length / span, "The size of a pixel")
+        face_on = np.diag([scale, scale, 1])
+        deviations = []
+        if size:
+            middle = ends.mean(axis=0)
+            to_middle = np.array([[1, 0, -middle[0]], [0, 1, -middle[1]], [0, 0, 1]])
+            for slope in np.eye(2) * TILT / (FOCAL_LENGTH * max(size)):
+                tilt = np.array([[1, 0, 0], [0, 1, 0], [*slope, 1]])
+                deviations.append(_rows(face_on @ np.linalg.inv(to_middle) @ tilt @ to_middle))
         return cls(
-            _rows(np.diag([scale, scale, 1])),
+            _rows(face_on),
             "points",
             f"Two points {length:g} mm apart",
             scale,
             _rows(ends),
             error=2 * math.sqrt(2) * CLICK_ERROR_PX / span,
+            deviations=tuple(deviations),
         )
 
     @classmethod

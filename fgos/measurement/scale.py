@@ -12,6 +12,8 @@ ROUNDING = 0.02
 NO_MARKER = "No marker was found. The whole marker must show, sharp, with its white border."
 IN_PIXELS = "It is measured in pixels."
 
+Regions = tuple[list[list[float]], ...]
+
 
 @dataclass(frozen=True)
 class Markers:
@@ -19,7 +21,7 @@ class Markers:
 
     plane: Plane | None = None
     ids: tuple[int, ...] = ()  # of those that gave the plane, largest first
-    regions: tuple[list[list[float]], ...] = ()  # polygons of [x, y]: paper, and never crack
+    regions: Regions = ()  # polygons of [x, y]: paper, and never crack
     notes: tuple[str, ...] = ()
     conflict: str = ""  # how they contradict each other, or the size that was typed
 

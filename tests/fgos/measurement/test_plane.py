@@ -107,3 +107,14 @@ def test_a_plane_carried_to_a_close_up_keeps_its_millimetres_and_gains_error(pla
     assert carried.relative_error(pixels) == pytest.approx(expected, rel=0.02)
     assert carried.mm_per_px == pytest.approx(carried.mm_per_px_at((450, 350)), rel=1e-5)
     assert "wall.jpg" in carried.description
+
+
+def test_two_points_allow_for_a_view_that_is_not_quite_square():
+    turn = math.radians(10)
+    lens = np.array([[900, 0, 600], [0, 900, 450], [0, 0, 1]])
+    view = lens @ [[math.cos(turn), 0, 0], [0, 1, 0], [math.sin(turn), 0, 500]]
+    plane = Plane.from_points(*project(view, [(0, -100), (0, 100)]), 200, (900, 1200))
+    far = project(view, [(300, 0), (310, 0)])
+    near_error, far_error = plane.relative_error([(600, 450), far[0]])
+    assert plane.uniform and near_error < 0.01
+    assert 0.1 < abs(plane.length_mm(far) / 10 - 1) < far_error < 0.35
