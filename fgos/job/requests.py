@@ -120,7 +120,7 @@ class _Requests:
             case 0, False, False, False, True:
                 plane = Plane.from_scale(mm_per_px, detail="typed in the review")
             case 2, True, False, False, False:
-                plane = Plane.from_points(clicks[0], clicks[1], length_mm)
+                plane = Plane.from_points(clicks[0], clicks[1], length_mm, self.result.size)
             case 4, False, True, True, False:
                 plane = Plane.from_rectangle(clicks, width_mm, height_mm)
             case _:

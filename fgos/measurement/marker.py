@@ -10,7 +10,7 @@ from .marker_fit import Fit, fit, side_px
 from .marker_paper import MIN_SIZE_MM, Ruler, paper_region, read_ruler
 from .marker_search import Sighting, find_sightings
 from .plane import Plane
-from .scale import NO_MARKER, Markers, Regions
+from .scale import Markers, Regions
 
 SIZE_RANGE_MM = (2, 5000)
 TRUSTED_ERROR = 0.03
@@ -141,7 +141,3 @@ def find_markers(rgb: np.ndarray, size_mm: float) -> Markers:
     if conflict := _wrong_size(size_mm, rulers):
         return Markers(regions=regions, conflict=conflict)
     return _calibrate(whole, size_mm, (grey.shape[0], grey.shape[1]), regions)
-
-
-find_marker = find_markers
-__all__ = ["NO_MARKER"]

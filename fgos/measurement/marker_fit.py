@@ -142,5 +142,7 @@ def fit(markers: list[Edges]) -> Fit:
     rms = float(np.sqrt(np.mean(solved.fun.clip(-3 * usual, 3 * usual) ** 2)))
     # The two points of one side share much of their error, hence the 2.
     variance = 2 * max(rms, MIN_EDGE_ERROR_PX) ** 2
-    covariance = variance * np.linalg.pinv(solved.jac.T @ solved.jac, 1e-14, hermitian=True)
+    # What the edges leave open must come out as very uncertain, and not as exact.
+    information = solved.jac.T @ solved.jac + 1e-9 * np.eye(solved.x.size)
+    covariance = variance * np.linalg.inv(information)
     return Fit(solved.x[:8].reshape(4, 2), covariance[:8, :8], rms, solved.fun[:-3])
