@@ -118,6 +118,7 @@ def measure(
     progress: bool = False,
     photos: str | Path | None = None,
     crack_value: int | str | None = None,
+    group: bool | None = None,
     marker_mm: float | None = None,
     max_megapixels: float | None = None,
 ) -> Inspection:
@@ -125,14 +126,16 @@ def measure(
 
     ``invert`` is for black cracks on white, ``ignore_255`` for 255 meaning unlabelled, and
     ``crack_value`` names the crack among several classes. Widths are read from the photographs of
-    the same names in ``photos``.
+    the same names in ``photos``. Each connected piece is a crack, unless ``group`` joins them
+    across gaps as ``predict`` does.
     """
     scaling, folder = Scaling(mm_per_px, marker_mm), _folder(out)
     before = _remembered(folder, max_megapixels)
     area = _first(min_area, before.mask_min_area, 1)
     options = {"invert": invert, "ignore_255": ignore_255, "crack_value": crack_value}
-    finder = FromMask(options, area, photos, pixel_limit(max_megapixels))
-    remember = partial(structs.replace, before, mask_min_area=area)
+    group = before.mask_group if group is None else bool(group)
+    finder = FromMask(options, area, group, photos, pixel_limit(max_megapixels))
+    remember = partial(structs.replace, before, mask_min_area=area, mask_group=group)
     return _inspect(paths, folder, finder, scaling, remember, max_megapixels, progress)
 
 

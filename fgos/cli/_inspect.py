@@ -49,10 +49,10 @@ def inspect(function: Callable[..., Inspection], args: argparse.Namespace, **opt
         return sum(result.totals.get(column, 0) for result in inspection.results)
 
     statuses = Counter(result.status for result in inspection.results)
-    doubtful = statuses[Status.DOUBTFUL]
+    rare = (Status.DOUBTFUL, Status.SHORT)
     print(
         f"Pictures: {len(inspection.results)} ({statuses[Status.CRACKS]} with cracks, "
-        + (f"{doubtful} with only doubtful marks, " if doubtful else "")
+        + "".join(f"{statuses[each]} with {each}, " for each in rare if statuses[each])
         + f"{statuses[Status.NONE]} with none detected, {len(inspection.failed)} failed; "
         f"{inspection.reused} already up to date). Cracks: {total('cracks')}."
     )

@@ -14,8 +14,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the masks' photographs, by the same names, from which true widths are read",
     )
+    parser.add_argument(
+        "--group",
+        action=argparse.BooleanOptionalAction,
+        help="join the pieces of a crack across short gaps, as predict does "
+        "(default: as in the last run, or each piece is a crack)",
+    )
     add_mask_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    return inspect(measure, args, photos=args.photos, **mask_options(args))
+    return inspect(measure, args, photos=args.photos, group=args.group, **mask_options(args))

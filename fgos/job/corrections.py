@@ -12,10 +12,10 @@ from ..errors import FGOSError
 from ..io.files import atomic_path, file_digest, printable, remove
 from ..io.guard import claim, guard_outputs, is_listed, is_ours
 from ..io.masks import read_mask, refuse_inverted
+from ..measurement.regions import Region
 from .edits import Painting, timestamp
 from .layout import EDITS, FILES, file_of
 from .records import Note, NoteKind, Written, file_stamp, fingerprint
-from .regions import Region
 
 # Those of a photograph's files that a person might work on
 GUARDED = ("mask", "overlay", "centrelines", "geotiff", "geojson")

@@ -23,6 +23,9 @@ Coordinate = Annotated[float, Meta(gt=-MAX_COORDINATE, lt=MAX_COORDINATE)]
 Point = Annotated[list[Coordinate], Meta(min_length=2, max_length=2)]
 Index = Annotated[int, Meta(ge=0, lt=MAX_COORDINATE)]
 Runs = list[tuple[Index, Index, Index]]  # the row, the first column, and the one after the last
+Pixel = Annotated[list[Index], Meta(min_length=2, max_length=2)]
+Bridge = Annotated[list[Pixel], Meta(min_length=2, max_length=2)]
+Line = Annotated[list[Point], Meta(min_length=2)]
 Stroke = Annotated[float, Meta(gt=0, le=MAX_STROKE_PX)]
 Millimetres = Annotated[float, Meta(ge=MM_PER_PX_RANGE[0], le=MM_PER_PX_RANGE[1])]
 Priority = Literal["urgent", "high", "medium", "low", ""]
@@ -60,6 +63,7 @@ class Choice(Edit, frozen=True, kw_only=True):
     reach_px: Stroke  # how far from them another detection's pixels are still theirs
     cracks: list[int]  # their numbers then, for people to read
     follows: str = ""  # the id of the edit that it repeats, made on another view of those cracks
+    bridges: list[Bridge] = []  # within those that are to count, and to cracks that they continue
 
 
 class Reject(Choice, frozen=True, tag="reject"):
@@ -70,21 +74,38 @@ class Restore(Choice, frozen=True, tag="restore"):
     pass
 
 
+class Keep(Choice, frozen=True, tag="keep"):
+    """These count, and all else is rejected."""
+
+
+class Merge(Choice, frozen=True, kw_only=True, tag="merge"):
+    gaps: list[Bridge]  # that make them one crack
+
+
+class Split(Edit, frozen=True, tag="split"):
+    bridges: list[Bridge]  # to take down
+    basis: str  # of the detection that has them
+    lines: list[Line]  # to cut along in any other, or if there are no bridges
+
+
 class Cut(Edit, frozen=True, tag="cut"):
-    points: Annotated[list[Point], Meta(min_length=2)]
+    points: Line
 
 
 class Outline(Edit, frozen=True, tag="outline"):
     points: list[Point]  # none removes the outline
+    sweeps: bool = False  # whether the crumbs that it leaves go too
 
 
 class Exclude(Edit, frozen=True, tag="exclude"):
     points: Annotated[list[Point], Meta(min_length=3)]
+    sweeps: bool = False
 
 
 class Trace(Edit, frozen=True, tag="trace"):
-    points: Annotated[list[Point], Meta(min_length=2)]
+    points: Line
     width_px: Stroke
+    bridges: list[Bridge] = []  # to cracks that it continues
 
 
 class Painting(Edit, frozen=True, tag="mask"):
@@ -98,6 +119,7 @@ class Painting(Edit, frozen=True, tag="mask"):
 class Gauge(Edit, frozen=True, tag="gauge"):
     points: Annotated[list[Point], Meta(min_length=1)]
     width_mm: Millimetres | None  # None removes the reading
+    anchor: Point | None = None  # on the centreline of the crack that was read
 
 
 class SetScale(Edit, frozen=True, tag="scale"):
@@ -113,12 +135,15 @@ class Verdict(Edit, frozen=True, tag="status"):
 class Remark(Edit, frozen=True, tag="note"):
     points: list[Point]  # one on the crack that it is about, or none
     text: str
+    anchors: list[Point] = []  # all along that crack
+    supersedes: list[str] | None = None  # the ids of its earlier notes; None for any at its point
 
 
 class Advice(Edit, frozen=True, tag="advice"):
-    points: Annotated[list[Point], Meta(min_length=1)]  # one on the crack; the last there holds
+    points: Annotated[list[Point], Meta(min_length=1)]  # one on the crack, whose last advice holds
     priority: Priority
     recommendation: str
+    anchors: list[Point] = []  # all along the crack
 
 
 class Damage(Edit, frozen=True, tag="defect"):
@@ -135,6 +160,9 @@ class Damage(Edit, frozen=True, tag="defect"):
 AnyEdit = (
     Reject
     | Restore
+    | Keep
+    | Merge
+    | Split
     | Cut
     | Outline
     | Exclude
@@ -147,9 +175,12 @@ AnyEdit = (
     | Advice
     | Damage
 )
-ADDING = (Trace, Restore, Painting)
-SHAPING = (*ADDING, Reject, Cut, Outline, Exclude)
-PRIVATE = ("runs", "basis", "reach_px", "plane", "ends_verdict", "lapsed")
+ADDING = (Trace, Restore, Keep, Merge, Painting)
+SHAPING = (*ADDING, Reject, Split, Cut, Outline, Exclude)
+PRIVATE = (
+    *("runs", "basis", "reach_px", "plane", "ends_verdict", "lapsed", "bridges", "gaps", "sweeps"),
+    *("anchor", "anchors", "supersedes"),
+)
 
 Kind = TypeVar("Kind", bound=Edit)
 
@@ -161,6 +192,8 @@ def of_kind(edits: Sequence[Edit], kind: type[Kind]) -> list[Kind]:
 def public(edit: Edit) -> dict[str, Any]:
     """As ``Result.edits`` shows it."""
     shown = {key: getattr(edit, key) for key in edit.__struct_fields__ if key not in PRIVATE}
+    if isinstance(edit, Choice) and not edit.follows:
+        del shown["follows"]
     return {"kind": edit.kind, **msgspec.to_builtins(shown, enc_hook=plain)}
 
 
@@ -227,6 +260,9 @@ def describe_changes(edits: Sequence[Edit], gauges: int, scaled: bool, detected:
         "status": "all detections rejected",
         "reject": "{} rejected",
         "restore": "{} restored",
+        "keep": "{} kept and the rest rejected",
+        "merge": "{} merged",
+        "split": "{} split",
         "cut": "{} cut",
         "trace": "{} traced",
         "outline": "surface outlined",

@@ -8,12 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
 from ..errors import FGOSError
 from ..io.files import as_path
 from ..io.listing import LeftOut, describe_left_out, fold
 from ..io.mask_values import check_mask_values
 from ..io.masks import MASK_ENDING, load_mask, refuse_inverted
 from ..io.sources import Source
+from ..measurement.grouping import group_pieces
 from ..measurement.pieces import remove_specks
 from .inputs import find_inputs
 from .job import StoredJob
@@ -75,18 +78,27 @@ class FromPhotograph:
         assert photograph
         found = self.detector.detect(photograph, on_progress, self.min_area)
         run = Run(scales=found.scales, notes=found.notes, second_opinion=found.second_opinion)
-        return Found(run, found.mask, found.doubtful, found.probability)
+        doubtful = group_pieces(found.doubtful).bridges
+        bridges = np.concatenate([group_pieces(found.mask, photograph).bridges, doubtful])
+        return Found(run, found.mask, found.doubtful, found.probability, bridges=bridges)
 
 
 class FromMask:
     masks = True
 
     def __init__(
-        self, options: dict[str, Any], min_area: int, photos: str | Path | None, max_pixels: int
+        self,
+        options: dict[str, Any],
+        min_area: int,
+        group: bool,
+        photos: str | Path | None,
+        max_pixels: int,
     ) -> None:
         self.options, self.min_area = {**options, "max_pixels": max_pixels}, min_area
         self.settings = {k: v for k, v in options.items() if v is not None} | {"min_area": min_area}
-        self.photos = photos
+        if group:
+            self.settings["group"] = True
+        self.group, self.photos = group, photos
         self.originals: dict[Path, Result] = {}
         self.pairs: dict[Path, Path] = {}
 
@@ -170,7 +182,9 @@ class FromMask:
         refuse_inverted(path, loaded.labels, **self.options)
         if photograph is None and (original := self.originals.get(path)) and original.photograph:
             notes.append(f"The photograph {original.image} is gone, so widths are the mask's.")
-        return Found(Run(notes=notes), remove_specks(mask, self.min_area))
+        mask = remove_specks(mask, self.min_area)
+        bridges = group_pieces(mask, photograph).bridges if self.group else None
+        return Found(Run(notes=notes), mask, bridges=bridges)
 
 
 def _shared_folders(mask: Path, photograph: Path) -> tuple[int, int]:

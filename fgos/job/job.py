@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,13 +15,15 @@ from ..io.files import as_path, printable
 from .cache import Cache
 from .edits import Edit, Painting
 from .layout import MARKER, is_results
+from .marks import CRACK
 from .photographs import memory_errors
 from .records import Entry, fingerprint
-from .replay import CRACK
-from .requests import make_edit
+from .requests import Requests, checked_length
 from .results import Result
 from .settings import KEY as SETTINGS_KEY
 from .settings import Settings
+from .shortest import KEY as SHORTEST_KEY
+from .shortest import Shortest
 from .store import State, Store
 
 Value = TypeVar("Value")
@@ -71,7 +72,7 @@ class StoredJob:
                 return _read_only(source.reader(source.size)(0, source.size[0]))
 
     def layers(self, name: str) -> np.ndarray:
-        """Read-only uint8 (H, W) after the edits, with the bits of ``replay``."""
+        """Read-only uint8 (H, W) after the edits, with the bits of ``marks``."""
         entry = self._entry(name)
         with memory_errors(entry.image):
             return _read_only(self.store.layers(self._load(entry)))
@@ -95,10 +96,14 @@ class StoredJob:
         with the id ``replaces``, if it is of this kind, is taken back at the same time.
         """
         with self._editing(name, expect) as state:
-            layers = cache(partial(self.store.layers, state))
-            edit = make_edit(self.store.result(state), layers, kind, fields)
+            edit = self._requests(state).make(kind, fields)
             kept = [old for old in state.edits if (old.id, old.kind) != (replaces, kind)]
             return self._save(state, [*kept, edit])
+
+    def choose(self, name: str, points: Any = None, within: Any = None) -> list[int]:
+        """The numbers of the cracks and doubtful pieces at a click, or inside a lasso."""
+        pieces = self._requests(self._load(self._entry(name))).find(points, within)
+        return [piece.crack.crack for piece in pieces]
 
     def undo(self, name: str, edit_id: str | None = None, expect: str | None = None) -> Result:
         """Take back the photograph's last edit, or the one with this id."""
@@ -134,6 +139,15 @@ class StoredJob:
         return self.stored(SETTINGS_KEY, Settings, Settings())
 
     @property
+    def shortest(self) -> Shortest:
+        return self.store.shortest()
+
+    def set_shortest(self, length_mm: float | None = None, length_px: float | None = None) -> None:
+        """Leave shorter cracks out of all tables and totals. With neither, all count again."""
+        shortest = Shortest(checked_length(length_mm), checked_length(length_px))
+        self.update(SHORTEST_KEY, Shortest, shortest, lambda old: shortest)
+
+    @property
     def cache(self) -> Cache:
         """For anything that can be made again. Keys that are a ``Result.id`` leave with it."""
         return self.store.cache
@@ -158,6 +172,10 @@ class StoredJob:
         if state.record is None or entry.error:
             raise FGOSError(f"{entry.image} has no result: {self.store.result(state).error}")
         return state
+
+    def _requests(self, state: State) -> Requests:
+        assert state.record
+        return Requests(self.store.result(state), state.record, state.edits)
 
     @contextmanager
     def _editing(self, name: str, expect: str | None) -> Iterator[State]:

@@ -33,12 +33,14 @@ from ..io.images import resize_image
 from ..io.listing import is_conflicted_copy, is_stray
 from ..measurement.crack import Crack
 from ..measurement.plane import Plane
+from ..measurement.regions import Region
 from ..measurement.scale import Markers, Scale
 from . import corrections, settings
 from .cache import Cache
 from .database import Database
 from .edits import AnyEdit, Edit, Point, Review, Verdict, geometry_key, shaping, standing_verdict
 from .layout import CACHE, DATABASE, EDITS, FORMAT_VERSION, MARKER, REVISIONS, SURVEY, file_of
+from .marks import CRACK, DOUBTFUL, as_bridges
 from .records import (
     Contents,
     Entry,
@@ -55,8 +57,7 @@ from .records import (
     fingerprint,
     picture_key,
 )
-from .regions import Region
-from .replay import CRACK, DOUBTFUL, replay
+from .replay import replay
 
 OLD_EDITS = f"{EDITS}/format-2"  # where the files of edits go, once they have been taken in
 # Where format 2's details of a job are, after and before. They hold until others are stored.
@@ -385,12 +386,12 @@ class _Migration:
         found = self._model(entry, old)
         if found is not None:
             packed = Region.of(found).pack()
-            layers = replay(found, run.basis, record.sheets, shaping(edits))
+            marks = replay(found, as_bridges(None), run.basis, record.sheets, shaping(edits))
             in_step = old.applied == self._edits_digest(entry.name) or not (edits or old.edits)
             record = structs.replace(
                 record,
                 found=packed,
-                layers=Region.of(layers).pack(),
+                layers=marks.region.pack(),
                 geometry=geometry if in_step else "",
             )
             return record, in_step and ledger.get("revision") == old.revision

@@ -16,6 +16,7 @@ from ..errors import FGOSError
 from ..io.files import file_digest
 from ..io.sidecars import sidecar_orientation
 from ..io.sources import Photograph, Source, open_source
+from ..measurement.regions import Region
 from .layout import file_of
 from .records import Entry, Run, file_stamp
 
@@ -109,6 +110,17 @@ class Photographs:
                     file_of(self.out, "probability", entry.name), run.probability
                 )
         return None
+
+    def unpack(self, entry: Entry, packed: bytes | None) -> np.ndarray:
+        """uint8 (H, W) layers from their stored form."""
+        if packed is None or entry.size is None:
+            raise FGOSError(f"The mask of {entry.image} is lost. Inspect the photograph again.")
+        if entry.size[0] * entry.size[1] > self.max_pixels:
+            raise FGOSError(
+                f"{entry.image} is over the limit of {self.max_pixels / 1e6:g} megapixels. "
+                "Raise the limit with FGOS_MAX_MEGAPIXELS."
+            )
+        return Region.unpack(packed).array(entry.size)
 
     def forget(self) -> None:
         with self._guard:

@@ -1,117 +1,139 @@
-"""From layers of pixels to measured pieces, whose numbers stay as they are under edits."""
+"""From marked pixels to measured pieces, whose numbers stay as they are under edits."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
 import numpy as np
 
 from ..measurement.crack import Crack
+from ..measurement.regions import Region, ranges
+from .edits import Edit, Merge, of_kind
+from .marks import ANY_LAYER, DEEDS, LAYER_OF, REACH_PX, Marks, as_bridges
 from .records import Contents, Layer, Piece, Polygon
-from .regions import Box, Region
-from .replay import DEEDS, LAYER_BITS
 
-# A bool (H, W) mask and whether it holds cracks, to their figures and whether those are final
-Measure = Callable[[np.ndarray, bool], tuple[list[Crack], bool]]
+# The pixels and bridges of some groups of one layer, to a piece for each, in their order
+Measure = Callable[[Region, np.ndarray, Layer], list[Piece]]
 
-# How far from a crack's edge a click or a gauge reading still belongs to it
-REACH_PX = 12
+# A doubtful piece is long from a fifth of the picture's shorter side, kept within these bounds.
+LONG_SHARE, LONG_PX = 0.2, (60, 300)
+WIDE_PX, WIDE_ASPECT = 10, 3
 
 
-def regions_by_box(marked: Region, layer: Layer) -> dict[Box, Region]:
-    return {region.box: region for region in marked.having(LAYER_BITS[layer]).split()}
+def worth_checking(crack: Crack, size: tuple[int, int]) -> bool:
+    """Whether a doubtful piece would matter too much to lose, were it a crack."""
+    long = min(max(LONG_SHARE * min(size), LONG_PX[0]), LONG_PX[1])
+    wide = WIDE_PX <= crack.width_median_px <= crack.longest_path_px / WIDE_ASPECT
+    seen = min(crack.longest_path_px, crack.length_px - crack.bridged_px)
+    return seen >= long or wide
+
+
+def rank(piece: Piece, size: tuple[int, int]) -> tuple[int, bool, float]:
+    """Sorts cracks longest first, and doubtful pieces by how much crack they are likely to hold."""
+    layer, crack = list(Layer).index(piece.layer), piece.crack
+    if piece.layer != Layer.DOUBTFUL:
+        return layer, False, -crack.length_px
+    likely = (crack.length_px - crack.bridged_px) * piece.belief
+    return layer, not worth_checking(crack, size), -likely
 
 
 def find_pieces(
-    marked: Region, size: tuple[int, int], before: Contents, measure: Measure, *, same_pixels: bool
+    marks: Marks,
+    size: tuple[int, int],
+    before: Contents,
+    edits: Sequence[Edit],
+    measure: Measure,
+    *,
+    same_pixels: bool,
 ) -> Contents:
-    """Measure the connected pieces of the layers of a picture of (H, W).
+    """Measure the groups of a picture of (H, W).
 
-    With ``same_pixels``, a piece with the box and area of one ``before`` keeps its figures.
+    With ``same_pixels``, a group with the box and area of a piece ``before`` keeps its figures.
     """
-    found: list[tuple[Piece, Region]] = []
-    reusable = before.pieces if same_pixels else []
-    for layer in Layer:
-        regions = regions_by_box(marked, layer)
-        for piece in reusable:
-            alike = piece.box in regions and regions[piece.box].area == piece.crack.area_px
-            if alike and (piece.final or layer != Layer.CRACKS):
-                found.append((replace(piece, layer=layer), regions.pop(piece.box)))
-        if regions:
-            mask = np.zeros(size, bool)
-            for region in regions.values():
-                region.fill(mask)
-            cracks, final = measure(mask, layer == Layer.CRACKS)
-            pieces = [Piece(crack, layer, final=final) for crack in cracks]
-            found += [(piece, regions[piece.box]) for piece in pieces]
-    found.sort(key=lambda pair: (list(Layer).index(pair[0].layer), -pair[0].crack.length_px))
+    layers = [LAYER_OF[bits & ANY_LAYER] for bits in marks.bits.tolist()]
+    found = {
+        group: piece
+        for group, piece in marks.match(before.pieces if same_pixels else []).items()
+        if piece.final or layers[group] != Layer.CRACKS
+    }
+    for layer in LAYER_OF.values():
+        if new := [g for g, own in enumerate(layers) if own == layer and g not in found]:
+            measured = measure(marks.pixels_of(new), marks.bridges_of(new), layer)
+            found.update(zip(new, measured, strict=True))
+    for group, (layer, edited) in enumerate(zip(layers, _deeds(marks, edits), strict=True)):
+        if (found[group].layer, found[group].edited) != (layer, edited):
+            found[group] = replace(found[group], layer=layer, edited=edited)
+    found = dict(sorted(found.items(), key=lambda item: (rank(item[1], size), item[0])))
 
     known = before.retired | {str(piece.box): piece.crack.crack for piece in before.pieces}
-    numbers = _numbers(found, before.pieces, known)
-    pieces = [
-        replace(piece, crack=replace(piece.crack, crack=number), edited=_deeds(region))
-        for (piece, region), number in zip(found, numbers, strict=True)
-    ]
+    pieces = []
+    for group, number in sorted(_numbers(found, marks, before, known).items(), key=lambda n: n[1]):
+        piece = found[group]
+        if piece.crack.crack != number:
+            piece = replace(piece, crack=replace(piece.crack, crack=number))
+        pieces.append(piece)
     present = {str(piece.box) for piece in pieces}
     retired = {box: number for box, number in known.items() if box not in present}
-    return Contents(sorted(pieces, key=lambda piece: piece.crack.crack), retired)
+    return Contents(pieces, retired, marks.holding.tolist())
 
 
-def _deeds(region: Region) -> str:
-    bits = np.bitwise_or.reduce(region.values)
-    return "; ".join(word for bit, word in DEEDS.items() if bits & bit)
+def _deeds(marks: Marks, edits: Sequence[Edit]) -> list[str]:
+    """What a person did to each group."""
+    gaps = as_bridges([gap for edit in of_kind(edits, Merge) for gap in edit.gaps])
+    starts, ends = marks.group_on(gaps[:, 0]), marks.group_on(gaps[:, 1])
+    merged = set(starts[starts == ends].tolist())
+    deeds = []
+    for group, bits in enumerate(marks.bits.tolist()):
+        words = [word for bit, word in DEEDS.items() if bits & bit]
+        deeds.append("; ".join([*words, "merged"] if group in merged else words))
+    return deeds
 
 
 def _numbers(
-    found: list[tuple[Piece, Region]], before: list[Piece], known: dict[str, int]
-) -> list[int]:
-    """The number that a piece had; else that of the piece it has most of; else a new one."""
+    found: dict[int, Piece], marks: Marks, before: Contents, known: dict[str, int]
+) -> dict[int, int]:
+    """By group: the number that it had; else that of the piece it has most of; else a new one."""
     numbers: dict[int, int] = {}
     taken: set[int] = set()
 
-    def give(index: int, number: int | None) -> None:
-        if number is not None and index not in numbers and number not in taken:
-            numbers[index] = number
+    def give(group: int, number: int | None) -> None:
+        if number is not None and group in found and group not in numbers and number not in taken:
+            numbers[group] = number
             taken.add(number)
 
-    for index, (piece, _) in enumerate(found):
-        give(index, known.get(str(piece.box)))
-    if lost := [piece.crack for piece in before if piece.crack.crack not in taken]:
-        courses = [_course(crack) for crack in lost]
-        points = np.concatenate(courses)
-        owner = np.repeat([crack.crack for crack in lost], list(map(len, courses)))
-        shares = []
-        for index in sorted(set(range(len(found))) - numbers.keys()):
-            region = found[index][1]
-            box = np.array(region.box)
-            near = ((points >= box[:2] - 1) & (points <= box[2:] + 1)).all(axis=1)
-            votes = Counter(owner[near][region.holds(points[near])].tolist())
-            shares += [(-share, index, number) for number, share in votes.items()]
-        for _, index, number in sorted(shares):
-            give(index, number)
-    unused = count(max(known.values(), default=0) + 1)
-    return [numbers[index] if index in numbers else next(unused) for index in range(len(found))]
+    for group, piece in marks.match(before.pieces).items():
+        give(group, piece.crack.crack)
+    for group, piece in found.items():
+        give(group, known.get(str(piece.box)))
+    if lost := [piece.crack for piece in before.pieces if piece.crack.crack not in taken]:
+        courses = [course(crack) for crack in lost]
+        owner = np.repeat([crack.crack for crack in lost], list(map(len, courses))).tolist()
+        votes = Counter(zip(marks.group_on(np.concatenate(courses)).tolist(), owner, strict=True))
+        for (group, number), _ in votes.most_common():
+            give(group, number)
+    unused = count(max([*known.values(), *taken], default=0) + 1)
+    return {group: numbers[group] if group in numbers else next(unused) for group in found}
 
 
-def _segments(crack: Crack) -> tuple[np.ndarray, np.ndarray]:
-    """The starts (N, 2) of its centrelines' straight stretches, and the steps to their ends."""
-    lines = [np.array(line if len(line) > 1 else line * 2, float) for line in crack.centrelines]
-    starts = np.concatenate([line[:-1] for line in lines])
-    return starts, np.concatenate([line[1:] for line in lines]) - starts
+def _segments(lines: list[Polygon]) -> tuple[np.ndarray, np.ndarray]:
+    """The starts (N, 2) of the lines' straight stretches, and the steps to their ends."""
+    arrays = [np.array(line if len(line) > 1 else line * 2, float) for line in lines]
+    starts = np.concatenate([line[:-1] for line in arrays])
+    return starts, np.concatenate([line[1:] for line in arrays]) - starts
 
 
-def _course(crack: Crack) -> np.ndarray:
+def course(crack: Crack) -> np.ndarray:
     """(N, 2) points along its centrelines, about 2 px apart."""
-    starts, steps = _segments(crack)
+    starts, steps = _segments(crack.centrelines)
     counts = (np.hypot(*steps.T) / 2).clip(1, 10_000).astype(int)
-    shares = np.concatenate([(np.arange(n) + 0.5) / n for n in counts])
+    shares = (ranges(np.zeros_like(counts), counts) + 0.5) / np.repeat(counts, counts)
     return np.repeat(starts, counts, 0) + np.repeat(steps, counts, 0) * shares[:, None]
 
 
-def closest_point(crack: Crack, point: list[float]) -> tuple[np.ndarray, np.ndarray]:
-    """The point (2,) of its centrelines that is nearest, and their direction (2,) there."""
-    starts, steps = _segments(crack)
+def closest_point(lines: list[Polygon], point: list[float]) -> tuple[np.ndarray, np.ndarray]:
+    """The point (2,) of the lines that is nearest, and their direction (2,) there."""
+    starts, steps = _segments(lines)
     lengths = np.hypot(*steps.T).clip(min=1e-9)
     shares = (((point - starts) * steps).sum(axis=1) / lengths**2).clip(0, 1)
     feet = starts + steps * shares[:, None]
@@ -120,13 +142,17 @@ def closest_point(crack: Crack, point: list[float]) -> tuple[np.ndarray, np.ndar
 
 
 def piece_at(pieces: list[Piece], points: Polygon) -> Piece | None:
-    """The piece nearest to the first point, if one is within reach."""
+    """The piece whose centrelines or bridges pass nearest to the first point, if within reach.
+
+    Where the pixels are at hand, ``Marks.group_near`` is exact.
+    """
     x, y = points[0]
     gaps = []
     for index, piece in enumerate(pieces):
         left, top, right, bottom = piece.box
         if left - REACH_PX <= x <= right + REACH_PX and top - REACH_PX <= y <= bottom + REACH_PX:
-            distance = np.hypot(*(closest_point(piece.crack, [x, y])[0] - (x, y)))
-            if distance <= REACH_PX + piece.crack.width_max_px / 2:
-                gaps.append((distance - piece.crack.width_median_px / 2, index))
+            crack = piece.crack
+            foot, _ = closest_point(crack.centrelines + crack.bridges, [x, y])
+            if (distance := np.hypot(*(foot - (x, y)))) <= REACH_PX + crack.width_max_px / 2:
+                gaps.append((distance - crack.width_median_px / 2, index))
     return pieces[min(gaps)[1]] if gaps else None

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -21,6 +22,7 @@ from ..measurement.plane import Plane
 from ..measurement.scale import Markers, Scale
 
 Polygon = list[list[float]]
+Bridges = list[list[list[int]]]  # two pixels each, as [x, y], that belong to one crack
 
 
 def plain(value: Any) -> Any:
@@ -58,6 +60,7 @@ class Layer(StrEnum):
     CRACKS = "cracks"
     DOUBTFUL = "doubtful"
     REJECTED = "rejected"
+    SHORT = "short"  # a crack under the job's shortest length. It is stored among the cracks
 
 
 class NoteKind(StrEnum):
@@ -68,6 +71,8 @@ class NoteKind(StrEnum):
     VERDICT = "verdict"  # one that no longer stands
     DOUBTFUL = "doubtful"
     GAUGE = "gauge"
+    REMARK = "remark"  # a person's note that has lost its crack
+    SHORT = "short"
 
 
 class Note(Struct, frozen=True):
@@ -173,16 +178,17 @@ class Piece:
     layer: Layer
     edited: str = ""
     final: bool = True  # whether it was measured as a crack would be, with the photograph
+    belief: float = 1.0  # how surely the second opinion takes it for a crack
 
     @property
     def box(self) -> tuple[int, int, int, int]:
-        """No two connected pieces of a mask have the same box: they would have to cross."""
         return self.crack.left_px, self.crack.top_px, self.crack.right_px, self.crack.bottom_px
 
 
 class Contents(Struct, frozen=True):
     pieces: list[Piece] = []
     retired: dict[str, int] = {}  # by box, the numbers that an undo may bring back
+    bridges: Bridges = []  # those that hold after the edits
 
 
 class Record(Struct, frozen=True, kw_only=True):
@@ -191,6 +197,7 @@ class Record(Struct, frozen=True, kw_only=True):
     run: Run
     found: bytes | None  # the layers before any edit; None if a migrated folder had lost them
     belief: bytes | None = None  # how surely the second opinion takes each pixel for a crack
+    bridges: Bridges | None = None  # before any edit; None if each piece is taken as it is
     sheets: list[Polygon] = []
     geometry: str = ""  # of the run, sheets and edits that the next two follow from
     layers: bytes | None = None
@@ -220,7 +227,8 @@ def picture_key(entry: Entry) -> str:
     return fingerprint(entry.id, (entry.photograph or entry.source).sha256 if entry.is_mask else "")
 
 
-def drawing_key(record: Record) -> str:
+def drawing_key(record: Record, short: Sequence[int] = ()) -> str:
     """Changes whenever what is drawn on the picture does."""
     cracks = (piece.crack for piece in record.contents.pieces if piece.layer == Layer.CRACKS)
-    return fingerprint(record.geometry, [(crack.crack, crack.x_px, crack.y_px) for crack in cracks])
+    labels = [(crack.crack, crack.x_px, crack.y_px) for crack in cracks if crack.crack not in short]
+    return fingerprint(record.geometry, labels)

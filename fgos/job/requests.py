@@ -1,54 +1,46 @@
-"""From what a person asks for, by number or by click, to an edit that can be stored."""
+"""From what a person asks for, by number, click or lasso, to an edit that can be stored."""
 
 import inspect
 import secrets
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from ..errors import FGOSError
+from ..errors import FGOSError, Refused
+from ..measurement.crack import Crack
 from ..measurement.plane import Plane, positive
+from ..measurement.regions import Region, spanning
 from . import edits
+from .attachments import Attachments
+from .bridging import bridges_to, crossed, gaps_between
+from .choosing import CRACKS, MARKED, Chooser, Layers, noun
 from .edits import MAX_STROKE_PX, Edit, Review
-from .pieces import closest_point, piece_at, regions_by_box
-from .records import Layer, Piece, Polygon, plain
-from .regions import Region
+from .marks import CRACK, REACH_PX, nearest_pixel
+from .pieces import closest_point, course
+from .records import Bridges, Layer, Piece, Polygon, Record, plain
 from .replay import CUT_WIDTH_PX, stroke
 from .results import Result
 
 MAX_POINTS = 100_000
 MAX_NOTE, MAX_KIND = 10_000, 80
 MIN_REACH_PX = 4
-MARKED = (Layer.CRACKS, Layer.DOUBTFUL)
-
-
-def make_edit(
-    result: Result, layers: Callable[[], np.ndarray], kind: str, fields: dict[str, Any]
-) -> Edit:
-    """``layers`` gives the photograph's pixels as they are now, if they are needed."""
-    kinds = [name for name in vars(_Requests) if not name.startswith("_")]
-    if kind not in kinds:
-        raise FGOSError(f"{kind!r} is no kind of edit. There are: {', '.join(kinds)}.")
-    method = getattr(_Requests(result, layers), kind)
-    try:
-        inspect.signature(method).bind(**fields)
-    except TypeError as error:
-        raise FGOSError(f"An edit of kind {kind!r}: {error}.") from None
-    return method(**fields)
+NOTE_ANCHORS = 100
+UNCOUNTED: Layers = (Layer.DOUBTFUL, Layer.REJECTED, Layer.SHORT)
+EVERY: Layers = tuple(Layer)
 
 
 def _checked(value: Any, kind: Any, complaint: str) -> Any:
     try:
         return msgspec.convert(msgspec.to_builtins(value, enc_hook=plain), kind)
     except (msgspec.ValidationError, NotImplementedError, TypeError, UnicodeError):
-        raise FGOSError(complaint) from None
+        raise Refused(complaint) from None
 
 
 def _text(text: Any, what: str, most: int = MAX_NOTE) -> str:
     if not isinstance(text, str) or len(text) > most:
-        raise FGOSError(f"{what} is text of at most {most:,} characters.")
+        raise Refused(f"{what} is text of at most {most:,} characters.")
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
@@ -56,48 +48,119 @@ def _priority(priority: Any) -> edits.Priority:
     return _checked(priority, edits.Priority, "A priority is urgent, high, medium, low or empty.")
 
 
-class _Requests:
-    """A method for each kind of edit."""
+def _anchors(crack: Crack) -> Polygon:
+    """Points all along it, by which what is said of it stays with it when it is trimmed."""
+    along = course(crack)
+    return along[:: 1 + len(along) // NOTE_ANCHORS].round(1).tolist()
 
-    def __init__(self, result: Result, layers: Callable[[], np.ndarray]) -> None:
-        self.result, self.layers = result, layers
 
-    def reject(self, crack: Any = None, points: Any = None, follows: Any = "") -> Edit:
-        return self._choice(edits.Reject, self._chosen(MARKED, crack, points), follows)
+def checked_length(length: Any) -> float | None:
+    kind = Annotated[float, msgspec.Meta(ge=0, lt=edits.MAX_COORDINATE)] | None
+    return _checked(length, kind, "The shortest length is a number from 0, or none.") or None
 
-    def restore(self, crack: Any = None, points: Any = None, follows: Any = "") -> Edit:
-        layers = (Layer.DOUBTFUL, Layer.REJECTED)
-        return self._choice(edits.Restore, self._chosen(layers, crack, points), follows)
+
+class Requests:
+    """A method for each kind of edit, for a photograph as it is now."""
+
+    def __init__(self, result: Result, record: Record, earlier: Sequence[Edit]) -> None:
+        self.result, self.record, self.earlier = result, record, earlier
+        self.chooser = Chooser(result, record)
+        self.marks = self.chooser.marks
+
+    def make(self, kind: str, fields: dict[str, Any]) -> Edit:
+        kinds = [name for name in vars(Requests) if name[0] != "_" and name not in ("make", "find")]
+        if kind not in kinds:
+            raise Refused(f"{kind!r} is no kind of edit. There are: {', '.join(kinds)}.")
+        method = getattr(self, kind)
+        try:
+            inspect.signature(method).bind(**fields)
+        except TypeError as error:
+            raise Refused(f"An edit of kind {kind!r}: {error}.") from None
+        return method(**fields)
+
+    def find(self, points: Any, within: Any, layers: Layers = MARKED) -> list[Piece]:
+        """What lies at a click, or inside a lasso."""
+        if within is None:
+            return self.chooser.at(layers, self._points(points, 1)[0])
+        return self.chooser.within(layers, self._polygon(within))
+
+    def reject(
+        self, crack: Any = None, points: Any = None, within: Any = None, follows: Any = ""
+    ) -> Edit:
+        return edits.Reject(**self._choice(self._chosen(MARKED, crack, points, within), follows))
+
+    def restore(
+        self, crack: Any = None, points: Any = None, within: Any = None, follows: Any = ""
+    ) -> Edit:
+        pieces = self._chosen(UNCOUNTED, crack, points, within, [(Layer.DOUBTFUL, Layer.SHORT)])
+        return edits.Restore(**self._choice(pieces, follows), bridges=self._bridges(pieces))
+
+    def keep(self, crack: Any = None, points: Any = None, within: Any = None) -> Edit:
+        pieces = self._chosen(EVERY, crack, points, within, [CRACKS, MARKED])
+        return edits.Keep(**self._choice(pieces), bridges=self._bridges(pieces, alone=True))
+
+    def merge(self, crack: Any = None, points: Any = None, within: Any = None) -> Edit:
+        pieces = self._chosen(EVERY, crack, points, within, [CRACKS, MARKED], least=2)
+        gaps = gaps_between(pieces, [self.chooser.pixels([piece]) for piece in pieces])
+        bridges = self.marks.bridges_of(self.chooser.groups(pieces)).tolist()
+        return edits.Merge(**self._choice(pieces), bridges=bridges, gaps=gaps.tolist())
+
+    def split(self, crack: Any = None, points: Any = None) -> Edit:
+        """At the bridge or the place that is clicked; by number, at all its bridges."""
+        pieces = self._chosen(MARKED, crack, points)
+        bridges = self.marks.bridges_of(self.chooser.groups(pieces))
+        if crack is None:
+            click = self._points(points, 1)[0]
+            needed = spanning(self.marks.parts_of(bridges))
+            apart = [np.hypot(*(closest_point([b], click)[0] - click)) for b in bridges[needed]]
+            if min(apart, default=np.inf) > REACH_PX:
+                return edits.Split([], self.result.run.basis, [self._across(pieces[0], click)])
+            needed[np.flatnonzero(needed)[np.argmin(apart)]] = False
+            bridges = bridges[~needed]
+        elif not len(bridges):
+            raise Refused("That crack is all in one piece. Click where it is to be split.")
+        # Another model may draw the crack through a gap, or bridge it a little to one side.
+        chord = (bridges[:, 1] - bridges[:, 0]).astype(float)
+        gap = np.hypot(*chord.T)[:, None].clip(min=1)
+        half = chord[:, ::-1] * (1, -1) / gap * (REACH_PX + gap / 4)
+        lines = bridges.mean(axis=1)[:, None] + half[:, None] * [[-1], [1]]
+        return edits.Split(bridges.tolist(), self.result.run.basis, lines.round(2).tolist())
 
     def cut(self, points: Any) -> Edit:
         line = self._points(points, 1)
         if len(line) == 1:
             line = self._across(self._chosen(MARKED, None, line)[0], line[0])
-        if not self.layers()[stroke(self.layers(), line, CUT_WIDTH_PX)].any():
-            raise FGOSError("That cut crosses no crack.")
+        y, x = stroke(self.result.size, line, CUT_WIDTH_PX)
+        on_pixels = self.marks.region.holds(np.column_stack([x, y])).any()
+        if not (on_pixels or crossed(self.marks.holding, line).any()):
+            raise Refused("That cut crosses no crack.")
         return edits.Cut(line)
 
     def outline(self, points: Any = None) -> Edit:
         removed = points is None or (isinstance(points, list) and not points)
-        return edits.Outline([] if removed else self._polygon(points))
+        return edits.Outline([] if removed else self._polygon(points), sweeps=True)
 
     def exclude(self, points: Any) -> Edit:
-        return edits.Exclude(self._polygon(points))
+        return edits.Exclude(self._polygon(points), sweeps=True)
 
     def trace(self, points: Any, width_px: Any = 3) -> Edit:
         line = self._points(points, 2)
         complaint = f"A traced crack's width is above 0 and at most {MAX_STROKE_PX} px."
         width_px = _checked(width_px, edits.Stroke, complaint)
-        if not np.ptp(line, axis=0).any() or not stroke(self.layers(), line, width_px)[0].size:
-            raise FGOSError("A traced crack needs two different ends, on the photograph.")
-        return edits.Trace(line, width_px)
+        y, x = stroke(self.result.size, line, width_px)
+        if not np.ptp(line, axis=0).any() or not y.size:
+            raise Refused("A traced crack needs two different ends, on the photograph.")
+        traced = Region.from_runs(np.column_stack([y, x, x + 1]))
+        return edits.Trace(line, width_px, self._bridges_to(traced))
 
     def gauge(self, points: Any, width_mm: Any) -> Edit:
         point = self._points(points, 1)[:1]
-        if width_mm is not None:
-            self._chosen((Layer.CRACKS,), None, point)
-            width_mm = positive(width_mm, "A gauge reading")
-        return edits.Gauge(point, width_mm)
+        if width_mm is None:
+            return edits.Gauge(point, None)
+        pieces = self._chosen(CRACKS, None, point)
+        foot, _ = closest_point(pieces[0].crack.centrelines, point[0])
+        anchor = nearest_pixel(self.chooser.pixels(pieces), foot, np.inf)
+        return edits.Gauge(point, positive(width_mm, "A gauge reading"), np.ravel(anchor).tolist())
 
     def scale(
         self,
@@ -110,7 +173,7 @@ class _Requests:
     ) -> Edit:
         if like is not None:
             if not isinstance(like, Plane):
-                raise FGOSError("A scale can only be like another photograph's plane.")
+                raise Refused("A scale can only be like another photograph's plane.")
             return edits.SetScale(like, like.description)
         clicks = [] if points is None else self._points(points, 0)
         given = [value is not None for value in (length_mm, width_mm, height_mm, mm_per_px)]
@@ -124,7 +187,7 @@ class _Requests:
             case 4, False, True, True, False:
                 plane = Plane.from_rectangle(clicks, width_mm, height_mm)
             case _:
-                raise FGOSError(
+                raise Refused(
                     "A scale is two points with length_mm, four corners with width_mm and "
                     "height_mm, or mm_per_px."
                 )
@@ -132,32 +195,41 @@ class _Requests:
 
     def status(self, status: Any) -> Edit:
         complaint = f"A photograph's status is one of: {', '.join(Review)}."
-        return edits.Verdict(_checked(status, Review, complaint))
+        status = _checked(status, Review, complaint)
+        if (status, self.result.review) == (Review.ACCEPTED, Review.FREE):
+            status = Review.FREE  # what is accepted is what is shown: no cracks
+        return edits.Verdict(status)
 
     def note(self, text: Any, crack: Any = None) -> Edit:
-        pieces = [] if crack is None else self._chosen(tuple(Layer), [crack], None)
-        points = [[piece.crack.x_px, piece.crack.y_px] for piece in pieces]
-        return edits.Remark(points, _text(text, "A note"))
+        text = _text(text, "A note")
+        if crack is None:
+            return edits.Remark([], text)
+        subject = self.chooser.numbered(EVERY, [crack])[0].crack
+        shown = Attachments(self.record, self.earlier).remarks.get(subject.crack, [])
+        # Those that they superseded too, so that taking one back does not bring up an older.
+        ids = [key for old in shown for key in (old.id, *(old.supersedes or ()))]
+        return edits.Remark([[subject.x_px, subject.y_px]], text, _anchors(subject), ids)
 
     def advice(self, points: Any, priority: Any = "", recommendation: Any = "") -> Edit:
         point = self._points(points, 1)[:1]
-        self._chosen((Layer.CRACKS,), None, point)
-        return edits.Advice(point, _priority(priority), _text(recommendation, "A recommendation"))
+        anchors = _anchors(self._chosen(CRACKS, None, point)[0].crack)
+        recommendation = _text(recommendation, "A recommendation")
+        return edits.Advice(point, _priority(priority), recommendation, anchors)
 
     def defect(self, key: Any = None, **changes: Any) -> Edit:
         """A new drawing or, with its ``key``, one with these fields changed."""
         fields = {"points": None, "defect": "", "note": "", "priority": "", "recommendation": ""}
         if unknown := changes.keys() - fields.keys():
-            raise FGOSError(f"A defect has {', '.join(fields)}, but no {min(unknown)}.")
+            raise Refused(f"A defect has {', '.join(fields)}, but no {min(unknown)}.")
         if key is not None:
             drawn = [e for e in self.result.edits if e["kind"] == "defect" and e["key"] == key]
             if not (drawn and drawn[-1]["points"]):
-                raise FGOSError(f"{self.result.image} has no such defect.")
+                raise Refused(f"{self.result.image} has no such defect.")
             fields = drawn[-1]
         fields = fields | changes
         kind = " ".join(_text(fields["defect"], "A defect's kind", MAX_KIND).split())
         if not kind:
-            raise FGOSError("Say what kind of defect it is.")
+            raise Refused("Say what kind of defect it is.")
         removed = key is not None and isinstance(fields["points"], list) and not fields["points"]
         return edits.Damage(
             key or secrets.token_hex(6),
@@ -172,10 +244,10 @@ class _Requests:
         complaint = f"This edit needs {least or 1} to {MAX_POINTS:,} points, each [x, y]."
         points = _checked(points, list[edits.Point], complaint)
         if not least <= len(points) <= MAX_POINTS:
-            raise FGOSError(complaint)
+            raise Refused(complaint)
         array = np.array(points, float).reshape(-1, 2)
         if (np.abs(array) > 10 * max(self.result.size)).any():
-            raise FGOSError("A point lies far outside the photograph.")
+            raise Refused("A point lies far outside the photograph.")
         return array.round(2).tolist()
 
     def _polygon(self, points: Any) -> Polygon:
@@ -183,49 +255,72 @@ class _Requests:
         corners = np.array(polygon)
         missed = (corners < 0).all(axis=0) | (corners >= self.result.size[::-1]).all(axis=0)
         if missed.any() or np.linalg.matrix_rank(corners - corners[0]) < 2:
-            raise FGOSError("These points enclose no part of the photograph.")
+            raise Refused("These points enclose no part of the photograph.")
         return polygon
 
-    def _chosen(self, layers: tuple[Layer, ...], crack: Any, points: Any) -> list[Piece]:
-        pieces = [piece for piece in self.result.pieces if piece.layer in layers]
-        what = "crack" if Layer.CRACKS in layers else "doubtful or rejected piece"
-        if (crack is None) == (points is None) or (isinstance(crack, list) and not crack):
-            raise FGOSError(f"Choose a {what} by its number, or by a point.")
-        if crack is None:
-            if piece := piece_at(pieces, self._points(points, 1)):
-                return [piece]
-            raise FGOSError(f"There is no {what} at that point.")
-        numbered = {piece.crack.crack: piece for piece in pieces}
-        numbers = crack if isinstance(crack, list | tuple) else [crack]
-        for number in numbers:
-            if not isinstance(number, int | np.integer) or number not in numbered:
-                raise FGOSError(f"{self.result.image} has no {what} {number!r}.")
-        return [numbered[number] for number in dict.fromkeys(numbers)]
+    def _chosen(
+        self,
+        layers: Layers,
+        crack: Any,
+        points: Any,
+        within: Any = None,
+        rather: Sequence[Layers] = (),
+        least: int = 1,
+    ) -> list[Piece]:
+        """A lasso takes the first of the layers ``rather`` that have enough there.
 
-    def _choice(self, kind: type[edits.Choice], pieces: list[Piece], follows: Any) -> Edit:
-        marked = Region.of(self.layers())
-        runs = []
-        for layer in sorted({piece.layer for piece in pieces}):
-            regions = regions_by_box(marked, layer)
-            runs += [regions[piece.box].runs for piece in pieces if piece.layer == layer]
+        So one that is drawn round a crack does not take the doubtful marks beside it too.
+        """
+        if self.record.layers is None:
+            raise FGOSError(f"The mask of {self.result.image} is lost. Inspect it again.")
+        if sum(way is not None for way in (crack, points, within)) != 1:
+            raise Refused(f"Choose a {noun(layers)} by its number, by a point or by a lasso.")
+        if crack is not None:
+            pieces = self.chooser.numbered(layers, crack)
+        else:
+            pieces = self.find(points, within, layers)
+            for some in rather:
+                if len(fewer := [piece for piece in pieces if piece.layer in some]) >= least:
+                    return fewer
+            if not pieces:
+                where = "at that point" if within is None else "inside that lasso"
+                raise Refused(f"There is no {noun(layers)} {where}.")
+        if len(pieces) < least:
+            raise Refused(
+                "Choose two or more cracks." if least > 1 else f"Choose a {noun(layers)}."
+            )
+        return pieces
+
+    def _choice(self, pieces: list[Piece], follows: Any = "") -> dict[str, Any]:
         width = max(piece.crack.width_median_px for piece in pieces)
-        return kind(
-            cracks=[piece.crack.crack for piece in pieces],
-            follows=_text(follows, "An edit's id"),
-            basis=self.result.run.basis,
-            reach_px=min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
-            runs=np.concatenate(runs).tolist(),
-        )
+        return {
+            "cracks": [piece.crack.crack for piece in pieces],
+            "follows": _text(follows, "An edit's id"),
+            "basis": self.result.run.basis,
+            "reach_px": min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
+            "runs": self.chooser.pixels(pieces).runs.tolist(),
+        }
+
+    def _bridges(self, pieces: list[Piece], alone: bool = False) -> Bridges:
+        """Their own, and those from doubtful ones to the cracks that they continue."""
+        own = self.marks.bridges_of(self.chooser.groups(pieces)).tolist()
+        doubtful = self.chooser.pixels([p for p in pieces if p.layer == Layer.DOUBTFUL])
+        return own + self._bridges_to(doubtful, self.chooser.pixels(pieces) if alone else None)
+
+    def _bridges_to(self, new: Region, others: Region | None = None) -> Bridges:
+        if self.record.bridges is None or not new.area:
+            return []
+        cracks = (others or self.marks.region).having(CRACK)
+        return bridges_to(new, cracks, self.result.size).tolist()
 
     def _across(self, piece: Piece, point: list[float]) -> Polygon:
         """A stroke at right angles to the piece, which clears both its edges."""
-        foot, (dx, dy) = closest_point(piece.crack, point)
+        foot, (dx, dy) = closest_point(piece.crack.centrelines + piece.crack.bridges, point)
         widest = max(piece.crack.width_max_px, piece.crack.mask_width_px or 0)
         steps = np.arange(1, 2 + min(2 * widest, MAX_STROKE_PX))[:, None]
         ends = []
         for normal in np.array([[-dy, dx], [dy, -dx]]):
-            x, y = np.rint(foot + steps * normal).clip(0, np.array(self.result.size[::-1]) - 1).T
-            inside = self.layers()[y.astype(int), x.astype(int)] > 0
+            inside = self.marks.region.holds(foot + steps * normal)
             reach = inside.size if inside.all() else inside.argmin()
             ends.append(foot + (reach + MIN_REACH_PX) * normal)
         return np.round(ends, 2).tolist()

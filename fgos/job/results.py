@@ -10,6 +10,7 @@ from ..errors import FGOSError
 from ..measurement.crack import Crack
 from .edits import Review
 from .layout import FILES, file_of
+from .pieces import rank
 from .records import Layer, Piece
 from .summary import Summary, piece_row
 
@@ -17,6 +18,7 @@ from .summary import Summary, piece_row
 class Status(StrEnum):
     CRACKS = "cracks detected"
     DOUBTFUL = "only doubtful marks"
+    SHORT = "only short cracks"  # under the job's shortest length
     NONE = "none detected"
     FAILED = "failed"
     MISSING = "missing"  # the job has the photograph, but its result must be made again
@@ -53,7 +55,7 @@ class Result(Summary):
             return Status.CRACKS
         if self.totals["doubtful"] and not self.signed_off:
             return Status.DOUBTFUL
-        return Status.NONE
+        return Status.SHORT if self.short else Status.NONE
 
     @property
     def signed_off(self) -> bool:
@@ -69,17 +71,23 @@ class Result(Summary):
     @property
     def pieces(self) -> list[Piece]:
         """Read on demand: the centrelines of a thousand photographs are not kept in memory."""
-        return self.read_pieces()
+        return self.as_reported(self.read_pieces())
 
     @property
     def cracks(self) -> list[Crack]:
         return [piece.crack for piece in self.pieces if piece.layer == Layer.CRACKS]
 
     def rows(self, layer: str = "cracks") -> list[dict[str, Any]]:
-        """The rows of cracks.csv, with centrelines; or the "doubtful" or "rejected" pieces."""
+        """The rows of cracks.csv, with centrelines; or those of another ``Layer``.
+
+        Doubtful pieces come with those worth a look first, and the others by number.
+        """
         if layer not in tuple(Layer):
             raise FGOSError(f"{layer!r} is none of {', '.join(Layer)}.")
-        return [self.row(piece) for piece in self.pieces if piece.layer == layer]
+        pieces = [piece for piece in self.pieces if piece.layer == layer]
+        if layer == Layer.DOUBTFUL:
+            pieces.sort(key=lambda piece: rank(piece, self.size))
+        return [self.row(piece) for piece in pieces]
 
     def row(self, piece: Piece) -> dict[str, Any]:
         return {"image": self.image, **piece_row(self, piece, self.size)}

@@ -51,6 +51,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     second_opinion: bool | OwnFile | None = None
     min_area: int | None = None
     mask_min_area: int | None = None  # that of `fgos measure`
+    mask_group: bool = False  # whether `fgos measure` groups pieces into cracks
     marker_mm: float | None = None
 
     def find_weights(self, out: Path) -> str | Path | None:

@@ -15,17 +15,17 @@ from filelock import FileLock
 from msgspec import Struct, structs
 
 from ..errors import FGOSError
-from ..io.sources import Photograph, Source
-from ..measurement.crack import Crack
-from ..measurement.measurement import measure_mask
+from ..io.sources import Source
+from ..measurement.regions import Region
 from . import corrections
 from .cache import Cache
 from .database import Database, Listed
-from .edits import Edit, geometry_key, public, review_of, shaping
+from .derivation import Derivation
+from .edits import Edit, public, review_of
 from .layout import CACHE, DATABASE, file_of
+from .marks import CRACK, DOUBTFUL
 from .migrate import open_folder
 from .photographs import Photographs
-from .pieces import find_pieces
 from .records import (
     Contents,
     Entry,
@@ -38,9 +38,9 @@ from .records import (
     file_stamp,
     fingerprint,
 )
-from .regions import Region
-from .replay import CRACK, DOUBTFUL, replay
 from .results import Result
+from .shortest import KEY as SHORTEST_KEY
+from .shortest import Shortest
 from .summary import Summary, summarise
 
 MISSING = "Its result is missing from records/. Inspect the photograph again."
@@ -55,6 +55,7 @@ class Found:
     doubtful: np.ndarray | None = None  # bool
     probability: np.ndarray | None = None  # uint8
     belief: np.ndarray | None = None  # uint8
+    bridges: np.ndarray | None = None  # (B, 2, 2); None takes each piece as it is
 
 
 @dataclass(frozen=True)
@@ -125,9 +126,9 @@ class Store:
         records = self.cache.stamps("record", only)
         summaries = cache(partial(self.cache.all, "summary", _Summarised, only))
         written = cache(partial(self.cache.all, "written", Written, only))
-        results, fresh = [], {}
+        results, fresh, shortest = [], {}, self.shortest()
         for entry, stamps in listed:
-            key = fingerprint(code_version(), entry, stamps, records.get(entry.id))
+            key = fingerprint(code_version(), entry, stamps, records.get(entry.id), shortest)
             token = key, file_stamp(file_of(self.out, "mask", entry.name))
             seen, result = self._seen.get(entry.id, (None, None))
             if result is None or seen != token or self._can_improve(entry, result):
@@ -150,7 +151,10 @@ class Store:
             self.cache.put_all("summary", fresh)
         return sorted(results, key=lambda result: (result.image, result.name))
 
-    def _can_improve(self, entry: Entry, figures: Summary | Record) -> bool:
+    def shortest(self) -> Shortest:
+        return self.database.stored(SHORTEST_KEY, Shortest, Shortest())
+
+    def _can_improve(self, entry: Entry, figures: Summary) -> bool:
         return figures.provisional and self.photographs.find(entry) is not None
 
     def _reader(self, entry: Entry, key: str) -> Callable[[], list[Piece]]:
@@ -164,7 +168,7 @@ class Store:
 
     def _summary(self, state: State) -> Summary:
         assert state.record
-        summary = summarise(state.entry, state.record, state.edits, state.notes)
+        summary = summarise(state.entry, state.record, state.edits, state.notes, self.shortest())
         summary.undone = [public(edit) for edit in state.undone]
         return summary
 
@@ -208,22 +212,12 @@ class Store:
         return self._with_painting(state)
 
     def layers(self, state: State) -> np.ndarray:
-        """uint8 (H, W) after the edits, with the bits of ``replay``."""
-        return self._unpack(state.entry, state.record.layers if state.record else None)
+        """uint8 (H, W) after the edits, with the bits of ``marks``."""
+        return self.photographs.unpack(state.entry, state.record.layers if state.record else None)
 
     def found(self, state: State) -> np.ndarray:
         """uint8 (H, W) layers as the model gave them."""
-        return self._unpack(state.entry, state.record.found if state.record else None)
-
-    def _unpack(self, entry: Entry, packed: bytes | None) -> np.ndarray:
-        if packed is None or entry.size is None:
-            raise FGOSError(f"The mask of {entry.image} is lost. Inspect the photograph again.")
-        if entry.size[0] * entry.size[1] > self.max_pixels:
-            raise FGOSError(
-                f"{entry.image} is over the limit of {self.max_pixels / 1e6:g} megapixels. "
-                "Raise the limit with FGOS_MAX_MEGAPIXELS."
-            )
-        return Region.unpack(packed).array(entry.size)
+        return self.photographs.unpack(state.entry, state.record.found if state.record else None)
 
     def with_found(self, state: State, found: Found, source: Source | None) -> State:
         """The state with a new detection under its edits."""
@@ -231,13 +225,15 @@ class Store:
         if found.doubtful is not None and found.doubtful.any():
             layers[found.doubtful & ~found.mask] = DOUBTFUL
         packed, before = Region.of(layers).pack(), state.record
-        basis = hashlib.sha256(packed).hexdigest()
-        if before and before.found == packed:
+        bridges = None if found.bridges is None else found.bridges.tolist()
+        basis = hashlib.sha256(packed + str(bridges or "").encode()).hexdigest()
+        if before and before.found == packed and (before.bridges or []) == (bridges or []):
             basis = before.run.basis
         record = Record(
             run=structs.replace(found.run, basis=basis),
             found=packed,
             belief=None if found.belief is None else Region.of(found.belief).pack(),
+            bridges=bridges,
             sheets=state.entry.scales.sheets,
             # Numbers stay as they are once a person has worked with them.
             contents=before.contents if before and state.edits else Contents(),
@@ -253,49 +249,10 @@ class Store:
         probability: np.ndarray | None = None,
     ) -> State:
         """Replay the edits, and measure what they have changed; or all of it, if ``anew``."""
-        entry, record = state.entry, state.record
-        assert record and entry.size
-        sheets = record.sheets if review_of(state.edits).signed_off else entry.scales.sheets
-        geometry = geometry_key(record.run.basis, sheets, state.edits)
-        if geometry != record.geometry:
-            layers = replay(self.found(state), record.run.basis, sheets, shaping(state.edits))
-            marked = Region.of(layers)
-            del layers
-        elif record.layers is not None and self._can_improve(entry, record):
-            marked = Region.unpack(record.layers)
-        else:
-            return state
-        measure = partial(self._measure, entry, record.run, source, probability)
-        contents = find_pieces(marked, entry.size, record.contents, measure, same_pixels=not anew)
-        record = structs.replace(
-            record, sheets=sheets, geometry=geometry, layers=marked.pack(), contents=contents
-        )
-        return replace(state, record=record, unsaved=True)
-
-    def _measure(
-        self,
-        entry: Entry,
-        run: Run,
-        source: Source | None,
-        probability: np.ndarray | None,
-        mask: np.ndarray,
-        are_cracks: bool,
-    ) -> tuple[list[Crack], bool]:
-        """The mask's pieces, and whether they had all that a crack is measured with.
-
-        Pieces that do not count, of which a brick wall has hundreds, get the mask's width.
-        """
-        with ExitStack() as stack:
-            if not are_cracks:
-                source = None
-            elif source is None and entry.photograph:
-                with suppress(FGOSError):  # each row says that its width is the mask's
-                    source = stack.enter_context(self.photographs.open(entry))
-            if probability is None:
-                probability = self.photographs.probability(entry, run)
-            photo = source.pixels if isinstance(source, Photograph) else source
-            cracks = measure_mask(mask, probability, photo)
-        return cracks, source is not None or entry.photograph is None
+        assert state.record
+        derivation = Derivation(self.photographs, state.entry, state.record, source, probability)
+        record = derivation.after(state.edits, anew)
+        return state if record is None else replace(state, record=record, unsaved=True)
 
     def _with_painting(self, state: State) -> State:
         """Make an edit of a mask that was changed in an image editor."""

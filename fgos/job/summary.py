@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,10 @@ import numpy as np
 from ..io.listing import some
 from ..measurement import Crack, millimetres
 from ..measurement.plane import Plane
+from .attachments import Attachments
 from .edits import (
     Edit,
     Exclude,
-    Gauge,
     Outline,
     Painting,
     Remark,
@@ -28,7 +28,7 @@ from .edits import (
     standing_verdict,
 )
 from .layout import FILES
-from .pieces import piece_at
+from .pieces import rank, worth_checking
 from .records import (
     Entry,
     Layer,
@@ -41,11 +41,8 @@ from .records import (
     fingerprint,
     picture_key,
 )
+from .shortest import Shortest
 
-# A doubtful piece is long from a fifth of the picture's shorter side, kept within these bounds.
-LONG_SHARE, LONG_PX = 0.2, (60, 300)
-WIDE_PX, WIDE_ASPECT = 10, 3
-SAME_GAUGE_PX = 5
 ROW_FIELDS = [each.name for each in fields(Crack) if not each.name.startswith("station")]
 SUMS = ("length", "area")
 LARGEST = ("longest_path", "width_p95", "width_max")
@@ -68,11 +65,18 @@ class Summary:
     excluded: list[Polygon] = field(default_factory=list)
     gauges: list[dict[str, Any]] = field(default_factory=list)
     crack_notes: dict[str, str] = field(default_factory=dict)  # by number
+    crack_advice: dict[str, dict[str, str]] = field(default_factory=dict)
+    short: list[int] = field(default_factory=list)  # the cracks under the job's shortest length
     totals: dict[str, Any] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)  # warnings, for the user to read
     provisional: bool = False  # whether a crack was measured while the photograph was away
     geometry: str = ""  # changes with its mask
     revision: str = ""  # changes with anything
+
+    def as_reported(self, pieces: list[Piece]) -> list[Piece]:
+        """Its stored pieces, with those that are too short in a layer of their own."""
+        short = set(self.short)
+        return [replace(p, layer=Layer.SHORT) if p.crack.crack in short else p for p in pieces]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -89,13 +93,6 @@ class Summary:
     @property
     def scale_source(self) -> str:
         return self.plane.source if self.plane else ""
-
-
-def worth_checking(crack: Crack, size: tuple[int, int]) -> bool:
-    """Whether a doubtful piece would matter too much to lose, were it a crack."""
-    long = min(max(LONG_SHARE * min(size), LONG_PX[0]), LONG_PX[1])
-    wide = WIDE_PX <= crack.width_median_px <= crack.longest_path_px / WIDE_ASPECT
-    return crack.longest_path_px >= long or wide
 
 
 def _in_mm(crack: Crack, plane: Plane) -> dict[str, Any]:
@@ -120,18 +117,21 @@ def piece_row(summary: Summary, piece: Piece, size: tuple[int, int]) -> dict[str
         "note": summary.crack_notes.get(str(crack.crack), ""),
     }
     if piece.layer == Layer.DOUBTFUL:
-        row["check"] = worth_checking(crack, size)
+        row["check"], row["belief"] = worth_checking(crack, size), piece.belief
     return row
 
 
-def summarise(entry: Entry, record: Record, edits: Sequence[Edit], notes: list[Note]) -> Summary:
+def summarise(
+    entry: Entry, record: Record, edits: Sequence[Edit], notes: list[Note], shortest: Shortest
+) -> Summary:
     """``notes`` are those that come from neither the record nor the edits."""
     assert entry.size
     pieces, run = record.contents.pieces, record.run
     scales, outlines = of_kind(edits, SetScale), of_kind(edits, Outline)
     own_scale = scales[-1].plane if scales else None
     remarks = [edit.text for edit in of_kind(edits, Remark) if not edit.points]
-    gauges = _gauges(edits, [piece for piece in pieces if piece.layer == Layer.CRACKS])
+    attachments = Attachments(record, edits)
+    gauges = attachments.gauges()
     summary = Summary(
         run=run,
         marker=record.sheets,
@@ -144,41 +144,47 @@ def summarise(entry: Entry, record: Record, edits: Sequence[Edit], notes: list[N
         outline=outlines[-1].points if outlines and outlines[-1].points else None,
         excluded=[edit.points for edit in of_kind(edits, Exclude)],
         gauges=gauges,
-        crack_notes=_crack_notes(edits, pieces),
+        crack_notes=attachments.crack_notes(),
+        crack_advice=attachments.crack_advice(),
         provisional=record.provisional,
         geometry=record.geometry,
     )
+    summary.short = _too_short(summary, pieces, shortest)
+    pieces = summary.as_reported(pieces)
     summary.totals = totals_of(summary, pieces, entry.size)
     summary.notes = [Note(NoteKind.RUN, text) for text in run.notes]
     if not own_scale:
         summary.notes += [Note(NoteKind.SCALE, text) for text in entry.scales.chosen.notes]
     summary.notes += notes + _review_notes(entry, edits) + _piece_notes(summary, pieces, entry.size)
+    if loose := [edit.text for edit in attachments.remarks.get(None, [])]:
+        text = f"Notes on cracks that are no longer there: {' / '.join(loose)}"
+        summary.notes.append(Note(NoteKind.REMARK, text))
+    if summary.short:
+        left_out = f"{len(summary.short)} under {shortest} left out"
+        summary.changes = ", ".join(filter(None, (summary.changes, left_out)))
+        if summary.review.signed_off:
+            text = f"Accepted cracks that are under {shortest}, and so not reported: no. "
+            summary.notes.append(Note(NoteKind.SHORT, f"{text}{some(summary.short)}."))
     numbers = [(piece.crack.crack, piece.box, piece.crack.width_median_px) for piece in pieces]
     shown = entry.id, entry.name, entry.image, entry.capture, entry.geo, picture_key(entry)
     summary.revision = fingerprint(shown, summary, numbers)
     return summary
 
 
-def _gauges(edits: Sequence[Edit], cracks: list[Piece]) -> list[dict[str, Any]]:
-    readings: list[Gauge] = []
-    for edit in of_kind(edits, Gauge):
-        readings = [r for r in readings if math.dist(r.points[0], edit.points[0]) > SAME_GAUGE_PX]
-        if edit.width_mm is not None:
-            readings.append(edit)
-    gauges = []
-    for edit in readings:
-        (x, y), piece = edit.points[0], piece_at(cracks, edit.points)
-        number = piece.crack.crack if piece else None
-        gauges.append({"x_px": x, "y_px": y, "width_mm": edit.width_mm, "crack": number})
-    return gauges
-
-
-def _crack_notes(edits: Sequence[Edit], pieces: list[Piece]) -> dict[str, str]:
-    notes = {}
-    for edit in of_kind(edits, Remark):
-        if edit.points and (piece := piece_at(pieces, edit.points)):
-            notes[str(piece.crack.crack)] = edit.text
-    return {number: text for number, text in notes.items() if text}
+def _too_short(summary: Summary, pieces: list[Piece], shortest: Shortest) -> list[int]:
+    """What a person has restored, traced, gauged or written about counts at any length."""
+    if shortest == Shortest():
+        return []
+    heeded = {gauge["crack"] for gauge in summary.gauges}
+    heeded.update(map(int, [*summary.crack_notes, *summary.crack_advice]))
+    short = []
+    for piece in pieces:
+        crack, vouched = piece.crack, {"restored", "traced"} & set(piece.edited.split("; "))
+        if piece.layer == Layer.CRACKS and not vouched and crack.crack not in heeded:
+            in_mm = _in_mm(crack, summary.plane) if summary.plane else {}
+            if shortest.leaves_out(crack.length_px, in_mm.get("length_mm")):
+                short.append(crack.crack)
+    return short
 
 
 def totals_of(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> dict[str, Any]:
@@ -194,7 +200,8 @@ def totals_of(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> d
         "doubtful": len(doubtful),
         "doubtful_length_px": round(sum(crack.length_px for crack in doubtful), 2),
         "doubtful_to_check": sum(worth_checking(crack, size) for crack in doubtful),
-        "rejected": len(pieces) - len(cracks) - len(doubtful),
+        "rejected": sum(piece.layer == Layer.REJECTED for piece in pieces),
+        "short": len(summary.short),
         "gauge_width_mm": max(readings, default=None),
     }
     if plane := summary.plane:
@@ -229,12 +236,10 @@ def _review_notes(entry: Entry, edits: Sequence[Edit]) -> list[Note]:
 def _piece_notes(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> list[Note]:
     notes = []
     if summary.totals["doubtful_to_check"] and not summary.review.signed_off:
-        doubtful = (piece.crack for piece in pieces if piece.layer == Layer.DOUBTFUL)
+        ranked = sorted(pieces, key=lambda piece: rank(piece, size))
+        doubtful = (piece.crack for piece in ranked if piece.layer == Layer.DOUBTFUL)
         numbers = [crack.crack for crack in doubtful if worth_checking(crack, size)]
-        text = (
-            f"Long or wide pieces that are doubtful, and so not counted: no. {some(numbers)}. "
-            "Look at them in the report."
-        )
+        text = f"Long or wide pieces that are doubtful, and so not counted: no. {some(numbers)}."
         notes.append(Note(NoteKind.DOUBTFUL, text))
     if beyond := summary.totals.get("beyond_scale"):
         text = f"Cracks too far from the scale's reference to have millimetres: {beyond}."

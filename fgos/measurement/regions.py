@@ -1,10 +1,10 @@
 """Sets of pixels as runs along rows, so that work follows the cracks and not the picture's size."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..io.images import row_bands
 
@@ -85,11 +85,32 @@ class Region:
         return cls(np.concatenate(runs), np.concatenate(values))
 
     @classmethod
-    def from_runs(cls, runs: Iterable[Iterable[int]]) -> "Region":
-        """From runs that do not overlap, in any order."""
-        array = np.array(runs, np.int64).reshape(-1, 3)
-        order = np.argsort(array[:, 0] * ROW + array[:, 1], kind="stable")
-        return cls(array[order], np.ones(len(array), np.uint8))
+    def from_runs(cls, runs: ArrayLike) -> "Region":
+        """From (N, 3) runs in any order, which may overlap."""
+        row, left, right = np.array(runs, np.int64).reshape(-1, 3).T
+        starts, stops = np.sort(row * ROW + left), np.sort(row * ROW + right)
+        apart = np.flatnonzero(starts[1:] > stops[:-1])
+        starts, stops = (
+            np.append(starts[:1], starts[apart + 1]),
+            np.append(stops[apart], stops[-1:]),
+        )
+        merged = np.column_stack([starts // ROW, starts % ROW, stops % ROW])
+        return cls(merged, np.ones(len(merged), np.uint8))
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Region":
+        table = np.frombuffer(packed, "<i4").reshape(4, -1)
+        return cls(table[:3].T.astype(np.int64), table[3].astype(np.uint8))
+
+    def pack(self) -> bytes:
+        """Its stored form: all the rows, then the first columns, the ends and the values."""
+        return np.vstack([self.runs.T, self.values]).astype("<i4").tobytes()
+
+    def array(self, size: tuple[int, int]) -> np.ndarray:
+        """uint8 (H, W) with its values, as ``of`` took it."""
+        array = np.zeros(size, np.uint8)
+        array[self.pixels()] = np.repeat(self.values, self.sizes)
+        return array
 
     @cached_property
     def sizes(self) -> np.ndarray:

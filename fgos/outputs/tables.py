@@ -41,7 +41,7 @@ PROVENANCE_COLUMNS = ("mask", "weights", "scale", "threshold", "message")
 CAPTURE_COLUMNS = ("captured", "latitude", "longitude", "altitude_m")
 SURVEY_COLUMNS = (
     *("doubtful", "doubtful_length_px", "doubtful_to_check", "second_opinion", "licence"),
-    *("scale_source", *CAPTURE_COLUMNS, "review", "rejected", "changes", "note"),
+    *("scale_source", *CAPTURE_COLUMNS, "review", "rejected", "changes", "note", "short"),
 )
 
 Columns = tuple[str, ...]
@@ -126,7 +126,10 @@ def write_centrelines(result: Result) -> None:
         "image": result.image,
         "image_width_px": result.width_px,
         "image_height_px": result.height_px,
-        "cracks": [{"crack": c.crack, "polylines": c.centrelines} for c in result.cracks],
+        "cracks": [
+            {"crack": c.crack, "polylines": c.centrelines, "bridges": c.bridges}
+            for c in result.cracks
+        ],
     }
     write_json(result.path("centrelines"), content, indent=None)
 

@@ -17,9 +17,9 @@ from ..io.sources import Source, open_if_georeferenced
 from ..job.corrections import clear_files, keep_copy, mask_digest, replacing
 from ..job.job import StoredJob
 from ..job.layout import EDITS, file_of
+from ..job.marks import CRACK
 from ..job.photographs import memory_errors
 from ..job.records import Entry, NoteKind, Written, drawing_key, file_stamp, picture_key
-from ..job.replay import CRACK
 from ..job.results import Result
 from ..job.store import State
 from ..job.threads import side_by_side
@@ -74,7 +74,7 @@ class Writer:
                 warnings += self._clear_former_name(before.name, entry)
                 before = Written(entry.name)
             has_source = source or not entry.photograph or store.photographs.find(entry)
-            picture, drawing = picture_key(entry), drawing_key(state.record)
+            picture, drawing = picture_key(entry), drawing_key(state.record, result.short)
             new_picture = before.picture != picture or _lacks(result, ("preview",))
             redraw = (
                 before.drawing != drawing or _lacks(result, DRAWN) or (new_picture and has_source)

@@ -5,8 +5,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..job.marks import CRACK, DOUBTFUL, REJECTED
 from ..job.records import NoteKind, fingerprint
-from ..job.replay import CRACK, DOUBTFUL, REJECTED
 from ..job.results import Result
 from ..outputs.tiles import TILE_SIDE, tile_levels
 

@@ -12,7 +12,7 @@ from PIL import Image, PngImagePlugin
 from fgos import FGOSError, Job
 from fgos.data.reviewed import training_pairs
 from fgos.detection.detector import Detector
-from fgos.job import store
+from fgos.job import derivation
 from fgos.job.job import Stale
 from fgos.pipeline import predict
 
@@ -257,9 +257,9 @@ def test_an_old_revision_is_refused(job, out):
 
 
 def test_an_edit_measures_only_what_it_changed(job, monkeypatch):
-    measured, measure_mask = [], store.measure_mask
+    measured, measure = [], derivation.measure_region
     monkeypatch.setattr(
-        store, "measure_mask", lambda m, *rest: measured.append(m.sum()) or measure_mask(m, *rest)
+        derivation, "measure_region", lambda r, *rest: measured.append(r.area) or measure(r, *rest)
     )
     job.edit("wall", "reject", crack=1)
     job.edit("wall", "status", status="accepted")

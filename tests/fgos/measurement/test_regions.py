@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fgos.job.regions import Region
+from fgos.measurement.regions import Region
 
 
 @pytest.mark.parametrize("density", [0, 0.1, 0.45, 1])
