@@ -42,6 +42,11 @@ from .outputs.job import Job
 
 if TYPE_CHECKING:
     from .io.geo import GeoRaster
+from .job.records import NoteKind
+from .site.lending import scaled_results
+from .site.overlaps import Overlaps, postpone_comparing
+from .site.rejections import catch_up
+from .site.schedule import read_schedule
 
 # Larger photographs are worked on one at a time, since three of them would crowd the memory.
 OVERLAP_PIXELS = 26_000_000
@@ -179,18 +184,23 @@ def _inspect(
         planes, warnings = scaling.given(inputs)
         screen.warn(warnings)
         run, tasks = _Run(job, roster, finder, scaling, marker_mm), list(map(_Task, inputs, planes))
+        postpone_comparing(job)
         try:
             with screen.bar(len(tasks)), closing(_overlap(run, tasks, screen.advance)) as finished:
                 for done, task in enumerate(finished, 1):
-                    _say_outcome(task, scaling, screen)
+                    _say_outcome(task, screen)
                     screen.count(done)
             for task in (task for task in tasks if task.error):
                 run.fail(task)
             roster.give_up_missing()
+            Overlaps(job).find(screen.track)
+            catch_up(job)
             screen.warn(job.writer.write_all())
         finally:  # after Ctrl-C too, the tables say what the folder holds
             warnings, inspection.unwritten = job.writer.write_tables()
+        _say_scales(job, tasks, scaling, screen)
         inspection.results = [task.result for task in tasks if task.result]
+        inspection.cracks = _say_surfaces(job, inspection.results, screen)
         inspection.reused = sum(bool(t.result and not (t.detect or t.error)) for t in tasks)
         screen.warn(_overall_notes(tasks) + scaling.overall_notes(inspection.results, marker_mm))
         screen.warn(warnings + inspection.unwritten)
@@ -432,12 +442,37 @@ def _failing_alone(task: _Task) -> Iterator[None]:
         task.error = printable(str(error))
 
 
-def _say_outcome(task: _Task, scaling: Scaling, screen: Screen) -> None:
+def _say_outcome(task: _Task, screen: Screen) -> None:
     if task.error:
         screen.say(f"Skipped: {task.error}")
     elif result := task.result:
-        notes = [*result.notes, *scaling.notes(result, task.plane)]
+        notes = [note for note in result.notes if note.kind != NoteKind.SCALE]
         screen.warn([*task.warnings, *(f"{result.image}: {note}" for note in notes)])
+
+
+def _say_scales(job: Job, tasks: list[_Task], scaling: Scaling, screen: Screen) -> None:
+    """Only now, since a photograph that lacked a scale may have its surface's."""
+    scaled = {result.id: result for result in scaled_results(job)}
+    for task in tasks:
+        if (own := task.result) and not task.error:
+            result = task.result = scaled.get(own.id, own)
+            notes = [note.text for note in own.notes if note.kind == NoteKind.SCALE]
+            if own.plane or not result.plane:
+                notes += scaling.notes(own, task.plane)
+                screen.warn(f"{own.image}: {note}" for note in notes)
+
+
+def _say_surfaces(job: Job, results: list[Result], screen: Screen) -> int:
+    """Returns how many real cracks the results show."""
+    schedule, names = read_schedule(job), {result.name for result in results}
+    surfaces = schedule.surfaces
+    screen.warn(f"{each.label}: {note}" for each in surfaces for note in each.notes)
+    if joined := [len(each.views) for each in surfaces if len(each.views) > 1]:
+        screen.say(
+            f"{sum(joined):,} photographs overlap, on {len(joined):,} of {len(surfaces):,} "
+            "surfaces. Each crack counts once."
+        )
+    return sum(any(seen.name in names for seen in crack.sightings) for crack in schedule.cracks)
 
 
 def _overall_notes(tasks: list[_Task]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -26,13 +26,15 @@ def centred(shape: tuple[int, int]) -> np.ndarray:
     return np.array([[1, 0, (1 - shape[1]) / 2], [0, 1, (1 - shape[0]) / 2], [0, 0, half]]) / half
 
 
-def walk(costs: Mapping[Pair, float], starts: Iterable[int]) -> Iterator[tuple[int, int, float]]:
-    """Each photograph that links lead to, nearest first: it, the one before it, and the cost."""
+def walk(
+    costs: Mapping[Pair, float], starts: Mapping[int, float]
+) -> Iterator[tuple[int, int, float]]:
+    """Each photograph that links lead to, cheapest first: it, the one before it, and the cost."""
     neighbours = defaultdict(list)
     for (first, second), cost in costs.items():
         neighbours[first].append((second, cost))
         neighbours[second].append((first, cost))
-    queue, seen = sorted((0.0, start, start) for start in starts), set()
+    queue, seen = sorted((cost, start, start) for start, cost in starts.items()), set()
     while queue:
         total, here, before = heapq.heappop(queue)
         if here not in seen:
@@ -52,7 +54,7 @@ def lay_out(shapes: Sequence[tuple[int, int]], links: Mapping[Pair, Link]) -> li
     to_px = np.linalg.inv(to_units)
     matrices = np.empty_like(to_units)
     order = []
-    for here, before, _ in walk({pair: link.error for pair, link in links.items()}, [0]):
+    for here, before, _ in walk({pair: link.error for pair, link in links.items()}, {0: 0}):
         order.append(here)
         if here == before:
             matrices[here] = np.eye(3)

@@ -54,7 +54,7 @@ def inspect(function: Callable[..., Inspection], args: argparse.Namespace, **opt
         f"Pictures: {len(inspection.results)} ({statuses[Status.CRACKS]} with cracks, "
         + "".join(f"{statuses[each]} with {each}, " for each in rare if statuses[each])
         + f"{statuses[Status.NONE]} with none detected, {len(inspection.failed)} failed; "
-        f"{inspection.reused} already up to date). Cracks: {total('cracks')}."
+        f"{inspection.reused} already up to date). Cracks: {inspection.cracks}."
     )
     opinions = Counter(
         r.second_opinion.split(":")[0] for r in inspection.results if r.second_opinion

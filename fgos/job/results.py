@@ -130,6 +130,7 @@ class Inspection:
     warnings: list[str]
     report: Path
     unwritten: list[str] = field(default_factory=list)  # why a table or the report is out of date
+    cracks: int = 0  # in these results, each once however many of them show it
 
     @property
     def failed(self) -> list[Result]:

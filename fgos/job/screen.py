@@ -2,9 +2,9 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ..detection.detector import NON_COMMERCIAL
 from ..io.files import printable
@@ -16,6 +16,8 @@ log = logging.getLogger(__name__)
 
 # Of a photograph's time, about this much goes to the network.
 NETWORK_SHARE = 0.8
+
+Item = TypeVar("Item")
 
 
 class Screen:
@@ -58,6 +60,16 @@ class Screen:
         with Progress(console=console) as self._bar:
             self._bar.add_task(f"0/{total}", total=total)
             yield
+
+    def track(self, items: Sequence[Item], step: str) -> Iterator[Item]:
+        """The items, with a bar of their own."""
+        with self.bar(len(items)):
+            for done, item in enumerate(items):
+                if self._bar:
+                    self._bar.update(self._bar.task_ids[0], completed=done, description=step)
+                yield item
+            if self._bar:
+                self._bar.update(self._bar.task_ids[0], completed=len(items))
 
     def advance(self, share: float) -> None:
         if self._bar:

@@ -112,7 +112,7 @@ class CrackRows:
         self._known = self._known or self._cache.all("rows", tuple[str, str])
         columns, fresh = crack_columns(results), {}
         for result in results:
-            key = fingerprint(code_version(), result.revision, columns)
+            key = fingerprint(code_version(), result.revision, result.plane, columns)
             if self._known.get(result.id, ("", ""))[0] != key:
                 fresh[result.id] = key, _lines(columns, result.rows())
         self._cache.put_all("rows", fresh)

@@ -23,6 +23,7 @@ from ..job.records import Entry, NoteKind, Written, drawing_key, file_stamp, pic
 from ..job.results import Result
 from ..job.store import State
 from ..job.threads import side_by_side
+from ..site.lending import scaled_results
 from . import pictures, report_page, tables
 from .tiles import write_tiles
 
@@ -174,7 +175,7 @@ class Writer:
         ]
         unwritten = []
         with self.store.lock("tables"):
-            results = self.store.results()
+            results = scaled_results(self.job)
             steps: tuple[Callable[[], object], ...] = (
                 lambda: self._write_table("summary.csv", tables.summary_csv(results), warnings),
                 lambda: self._write_table("cracks.csv", self._crack_rows.csv(results), warnings),

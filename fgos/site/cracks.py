@@ -1,35 +1,119 @@
 """The real cracks of a surface, from those of its photographs."""
 
+import threading
 from dataclasses import fields
+from typing import Any
 
-from .entries import GaugeReading, Sighting, SiteCrack
-from .surfaces import Surface
+import numpy as np
+from cachetools import LRUCache, cached
 
-_COLUMNS = [
+from ..job.pieces import piece_at
+from ..job.records import Layer, Piece
+from ..job.results import Result
+from .entries import Dispute, GaugeReading, Sighting, SiteCrack, all_said, most_pressing
+from .matching import Matching, Node
+from .surfaces import Surface, View
+from .union import Union
+
+_MEASURED = [
     field.name
     for field in fields(SiteCrack)
-    if field.name.endswith(("_px", "_mm", "_percent"))
-    or field.name in ("centrelines", "width_source", "width_flags", "confidence", "note")
+    if field.name.endswith(("_px", "_mm", "_percent", "_deg"))
+    or field.name in ("centrelines", "bridges", "width_source", "width_flags", "confidence")
 ]
 
 
-def cracks_of(surface: Surface) -> list[SiteCrack]:
-    (view,) = surface.views
-    result, cracks = view.result, []
-    for row in sorted(result.rows(), key=lambda row: row["crack"]):
-        gauges = []
-        for gauge in result.gauges:
-            if gauge["crack"] == row["crack"]:
-                point = gauge["x_px"], gauge["y_px"]
-                gauges.append(GaugeReading(gauge["width_mm"], result.name, point, point))
-        cracks.append(
-            SiteCrack(
-                surface=surface.number,
-                number=row["crack"],
-                element=view.element,
-                sightings=(Sighting(result.name, result.image, row["crack"]),),
-                gauges=tuple(gauges),
-                **{name: row.get(name) for name in _COLUMNS},
-            )
+def advice_by_crack(result: Result) -> dict[int, list[dict[str, Any]]]:
+    """The edits of kind "advice" that hold, by the number of the crack that they lie on."""
+    last = {tuple(edit["points"][0]): edit for edit in result.edits if edit["kind"] == "advice"}
+    pieces = [piece for piece in result.pieces if piece.layer != Layer.DOUBTFUL] if last else []
+    advice: dict[int, list[dict[str, Any]]] = {}
+    for edit in last.values():
+        if piece := piece_at(pieces, edit["points"]):
+            advice.setdefault(piece.crack.crack, []).append(edit)
+    return advice
+
+
+def cracks_of(surface: Surface) -> tuple[list[SiteCrack], list[Dispute]]:
+    advice = {view.result.name: advice_by_crack(view.result) for view in surface.views}
+
+    def entry(number: int, seen: list[tuple[View, Piece]], figures: dict[str, Any]) -> SiteCrack:
+        numbered = [(view, piece.crack.crack) for view, piece in seen]
+        advised = [e for view, own in numbered for e in advice[view.result.name].get(own, ())]
+        return SiteCrack(
+            surface=surface.number,
+            number=number,
+            element=seen[0][0].element,
+            sightings=tuple(_sighting(*each) for each in seen),
+            gauges=tuple(gauge for each in numbered for gauge in _gauges(*each)),
+            note=all_said(view.result.crack_notes.get(str(own), "") for view, own in numbered),
+            priority=most_pressing(edit["priority"] for edit in advised),
+            recommendation=all_said(edit["recommendation"] for edit in advised),
+            **{name: figures.get(name) for name in _MEASURED},  # type: ignore[arg-type]
         )
-    return cracks
+
+    if len(surface.views) == 1:
+        (view,) = surface.views
+        pieces = view.result.pieces if view.result.totals["cracks"] else []
+        return [
+            entry(piece.crack.crack, [(view, piece)], view.result.row(piece))
+            for piece in sorted(pieces, key=lambda piece: piece.crack.crack)
+            if piece.layer == Layer.CRACKS
+        ], []
+
+    matching = Matching(surface)
+    cracks, disputes = [], []
+    # Rejected cracks keep their numbers and those added by hand come last, so that a review
+    # changes few.
+    groups = sorted(matching.groups(), key=lambda nodes: _by_hand(matching, nodes))
+    for number, nodes in enumerate(groups, start=1):
+        if not matching.counts(nodes[0]):
+            continue
+        seen = _seen(matching, sorted(nodes, key=lambda node: -_length(matching, node)))
+        cracks.append(entry(number, seen, _figures(matching, nodes)))
+        against = {o for n in nodes for o in matching.along[n] if not matching.counts(o)}
+        if against:
+            counted = [n for n in nodes if against & matching.along[n].keys()]
+            sides = (_seen(matching, sorted(side)) for side in (against, counted))
+            disputes.append(
+                Dispute(number, *(tuple(_sighting(*s) for s in side) for side in sides))
+            )
+    return cracks, disputes
+
+
+def _members(matching: Matching, nodes: list[Node]) -> tuple[tuple[str, int], ...]:
+    return tuple((matching.tracks[view].stamp, piece) for view, piece in nodes)
+
+
+@cached(LRUCache(10_000), key=_members, lock=threading.Lock())
+def _figures(matching: Matching, nodes: list[Node]) -> dict[str, Any]:
+    return Union(matching, nodes).figures()
+
+
+def _by_hand(matching: Matching, nodes: list[Node]) -> bool:
+    """Whether no view had it before a person traced it, or restored it from the doubtful."""
+    deeds = (matching.piece(node).edited for node in nodes)
+    return all("traced" in deed or "restored" in deed for deed in deeds)
+
+
+def _length(matching: Matching, node: Node) -> float:
+    track = matching.tracks[node[0]]
+    return track.framed.length[track.part(node[1])].sum()
+
+
+def _seen(matching: Matching, nodes: list[Node]) -> list[tuple[View, Piece]]:
+    return [(matching.views[node[0]], matching.piece(node)) for node in nodes]
+
+
+def _sighting(view: View, piece: Piece) -> Sighting:
+    return Sighting(view.result.name, view.result.image, piece.crack.crack)
+
+
+def _gauges(view: View, number: int) -> list[GaugeReading]:
+    readings = []
+    for gauge in view.result.gauges:
+        if gauge["crack"] == number:
+            point = gauge["x_px"], gauge["y_px"]
+            x, y = view.warp.forward(np.array(point, float)).tolist()
+            readings.append(GaugeReading(gauge["width_mm"], view.result.name, point, (x, y)))
+    return readings

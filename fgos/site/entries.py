@@ -1,11 +1,14 @@
 """The entries of a schedule: real cracks and other defects, each once."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, get_args
 
+from ..job.edits import Priority
 from .classes import Verdict, Width
 
-PRIORITIES = ("urgent", "high", "medium", "low")  # and "" for none
+PRIORITIES = tuple(filter(None, get_args(Priority)))  # most pressing first; "" is none
+DEFECT_KINDS = ("spalling", "exposed bars", "damp", "efflorescence")  # any other will do too
 UNCLASSED, UNSCALED = "not classed", "no scale"
 
 Line = list[list[float]]  # of [x, y]
@@ -59,6 +62,8 @@ class SiteCrack:
     confidence: float | None
     gauges: tuple[GaugeReading, ...]
     note: str
+    orientation_deg: float = 0.0  # of its main axis, anticlockwise from the frame's x, 0 to 180
+    bridges: list[Line] = field(default_factory=list)  # gaps that its length includes
     priority: str = ""
     recommendation: str = ""
     width: Width | None = None  # by which it is classed
@@ -115,3 +120,21 @@ class Defect:
     @property
     def label(self) -> str:
         return f"S{self.surface}-D{self.number}"
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """A crack that counts from some photographs, though a person rejected it in others."""
+
+    crack: int  # its number on the surface
+    rejected: tuple[Sighting, ...]
+    counted: tuple[Sighting, ...]
+
+
+def most_pressing(priorities: Iterable[str]) -> str:
+    return min(filter(None, priorities), key=PRIORITIES.index, default="")
+
+
+def all_said(texts: Iterable[str]) -> str:
+    """What was said of one thing in several places, each text once."""
+    return "\n".join(dict.fromkeys(filter(None, texts)))

@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from ..io.listing import some
 from ..job.job import StoredJob
+from ..job.records import fingerprint
 from ..job.results import Result
+from .caching import memory_of, version
 from .classes import CHECK_ON_SITE, Scheme, governing_width
 from .cracks import cracks_of
-from .entries import UNCLASSED, UNSCALED, Defect, SiteCrack
-from .surfaces import Surface, View, counts, natural, read_surfaces
+from .defects import defects_of
+from .entries import UNCLASSED, UNSCALED, Defect, Dispute, Sighting, SiteCrack
+from .photographs import by_name, counts, natural
+from .surfaces import Surface, View, read_surfaces
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class Schedule:
     cracks: list[SiteCrack]  # by surface, then number
     defects: list[Defect]
     left_out: list[Result]  # photographs that failed, or are to be retaken
+    disputes: dict[int, list[Dispute]] = field(default_factory=dict)  # by surface
 
     @cached_property
     def elements(self) -> list[str]:
@@ -97,14 +103,69 @@ class Schedule:
         return cracks
 
 
-def _classed(crack: SiteCrack, scheme: Scheme | None) -> SiteCrack:
-    row = crack.row()
-    verdict = scheme.classify_row(row) if scheme else None
-    return replace(crack, width=governing_width(row), verdict=verdict)
+@dataclass(frozen=True)
+class _Entries:
+    """Of one surface."""
+
+    cracks: list[SiteCrack]
+    defects: list[Defect]
+    disputes: list[Dispute]
 
 
 def read_schedule(job: StoredJob, scheme: Scheme | None = None) -> Schedule:
-    surfaces = read_surfaces(job)
-    cracks = [_classed(crack, scheme) for surface in surfaces for crack in cracks_of(surface)]
-    left_out = [result for result in job.results() if not counts(result)]
-    return Schedule(scheme, surfaces, cracks, [], left_out)
+    """Photographs that are new to the job are first compared with the others."""
+    results, memory = by_name(job), memory_of(job)
+    surfaces = read_surfaces(job, results)
+    code = version("measurement", "site")
+    stamps = {
+        surface.views[0].result.id: fingerprint(code, [(v.stamp, v.element) for v in surface.views])
+        for surface in surfaces
+    }
+    with memory.lock:
+        shelf = memory.shelf(job, "entries", _Entries)
+        known, made, numbered = shelf.get(stamps), {}, {}
+        for surface, (key, stamp) in zip(surfaces, stamps.items(), strict=True):
+            if key not in known:
+                cracks, disputes = cracks_of(surface)
+                known[key] = _Entries(cracks, defects_of(surface), disputes)
+                made[key] = stamp, known[key]
+            place = stamp, surface.number, scheme
+            numbered[place] = memory.numbered.get(place) or _numbered(known[key], surface, scheme)
+        shelf.put(made)
+        memory.numbered = dict(numbered.items())
+    entries = list(numbered.values())
+    return Schedule(
+        scheme,
+        list(map(_with_disputes, surfaces, entries)),
+        [crack for each in entries for crack in each.cracks],
+        [defect for each in entries for defect in each.defects],
+        [result for result in results if not counts(result)],
+        {
+            s.number: each.disputes
+            for s, each in zip(surfaces, entries, strict=True)
+            if each.disputes
+        },
+    )
+
+
+def _numbered(entries: _Entries, surface: Surface, scheme: Scheme | None) -> _Entries:
+    """With what the cache leaves out, since it changes with the rest of the job."""
+    cracks = []
+    for crack in entries.cracks:
+        row = crack.row()
+        width, verdict = governing_width(row), scheme.classify_row(row) if scheme else None
+        cracks.append(replace(crack, surface=surface.number, width=width, verdict=verdict))
+    defects = [replace(defect, surface=surface.number) for defect in entries.defects]
+    return _Entries(cracks, defects, entries.disputes)
+
+
+def _with_disputes(surface: Surface, entries: _Entries) -> Surface:
+    def images(sightings: Iterable[Sighting]) -> str:
+        return some(list(dict.fromkeys(sighting.image for sighting in sightings)))
+
+    notes = [
+        f"Crack {surface.label}-{dispute.crack} is rejected in {images(dispute.rejected)}, but "
+        f"still counts in {images(dispute.counted)}. Reject it there too, or restore it."
+        for dispute in entries.disputes
+    ]
+    return replace(surface, notes=(*surface.notes, *notes)) if notes else surface

@@ -1,16 +1,32 @@
 """Surfaces: photographs that overlap, laid in one frame."""
 
-import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from functools import cached_property
 
 import numpy as np
+from msgspec import Struct
 
+from ..alignment.layout import bending_nodes
 from ..alignment.warp import UNMOVED, Warp
-from ..job.edits import Review
 from ..job.job import StoredJob
+from ..job.records import fingerprint
 from ..job.results import Result
 from ..measurement.plane import Plane
+from .caching import Array, version
+from .elements import read_elements
+from .frames import corners, frames_of, read_layouts
+from .overlaps import Component, Overlaps
+from .photographs import by_name, counts
+from .scales import Scales, share_scale
+
+UNCOMPARED = (
+    "{} has not been compared with the other photographs, so a crack that they share would count "
+    "twice. It is compared as soon as its file can be read."
+)
+TOO_OBLIQUE = (
+    "It overlaps {}, but at too great an angle to be laid flat with it. A crack that both show "
+    "counts twice: leave the overlap out of one."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,21 +37,29 @@ class View:
     element: str
     warp: Warp  # from its px to the frame's: ``forward``, ``backward`` and ``homography``
     plane: Plane | None  # from its px to mm: its own scale, or the one that the surface lends it
+    rough: bool = False  # whether it was placed by a person's clicks alone
+
+    @cached_property
+    def stamp(self) -> str:
+        """Changes with anything that it shows, and with its place and its scale."""
+        place = self.warp.homography.tobytes(), self.warp.shifts.tobytes(), self.rough
+        return fingerprint(self.result.revision, place, self.plane)
 
     @property
     def outline(self) -> np.ndarray:
         """(4, 2): its corners in the frame, clockwise from the top left."""
-        height, width = self.result.size
-        corners = np.array([[0, 0], [width, 0], [width, height], [0, height]]) - 0.5
-        return self.warp.forward(corners)
+        return self.warp.forward(corners(self.result.size))
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """Its frame has the pixels of its first view, moved so that every view lies in ``size``."""
+    """The frame of a single photograph is that photograph.
+
+    The frame of several is their wall seen face on, in pixels as large as the first view's.
+    """
 
     number: int  # from 1, in the order of the photographs' names
-    views: tuple[View, ...]
+    views: tuple[View, ...]  # the widest first
     size: tuple[int, int]  # (H, W) of the frame
     plane: Plane | None  # from px of the frame to mm
     notes: tuple[str, ...] = ()  # warnings, for the user to read
@@ -49,23 +73,78 @@ class Surface:
         return self.views[0].element
 
 
-def counts(result: Result) -> bool:
-    """A photograph that failed, or is to be retaken, says nothing of the structure."""
-    return not result.error and result.review != Review.RETAKE
+class _Laid(Struct, frozen=True):
+    """A surface of several photographs, as the cache holds it."""
+
+    ids: list[str]
+    homographies: Array
+    shifts: list[Array]
+    size: tuple[int, int]
+    scales: Scales
 
 
-def natural(name: str) -> list[str | int]:
-    """A key that sorts whatever the case, and IMG_9 before IMG_10."""
-    parts = re.split(r"(\d+)", name.casefold())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+def read_surfaces(job: StoredJob, results: list[Result] | None = None) -> list[Surface]:
+    """Every photograph that counts is on exactly one. ``results`` are all the job's, by name."""
+    results = by_name(job) if results is None else results
+    overlaps = Overlaps(job, results)
+    with overlaps.memory.lock:
+        if overlaps.memory.comparing:
+            overlaps.find()
+        components = overlaps.components()
+        notes = {result.id: [UNCOMPARED.format(result.image)] for result in overlaps.uncompared()}
+        linked = [component for component in components if component.errors]
+        laid_out = _read_laid(overlaps, linked)
 
-
-def read_surfaces(job: StoredJob) -> list[Surface]:
-    """Every photograph that counts is on exactly one."""
-    results = sorted(filter(counts, job.results()), key=lambda result: natural(result.image))
-    surfaces = []
-    for number, result in enumerate(results, start=1):
-        element = "/".join(PurePosixPath(result.image).parts[:-1])
-        view = View(result, element, UNMOVED, result.plane)
-        surfaces.append(Surface(number, (view,), result.size, result.plane))
+    by_id = {result.id: result for result in results}
+    laid_of = {key: laid for each in laid_out for laid in each for key in laid.ids}
+    for first, second in (pair for component in linked for pair in component.errors):
+        if first not in laid_of or laid_of[first] is not laid_of.get(second):
+            notes.setdefault(second, [TOO_OBLIQUE.format(by_id[first].image)])
+    rough = {key for each in linked for join in each.joins if join.link.rough for key in join.pair}
+    elements, placed = read_elements(job, results), set()
+    surfaces: list[Surface] = []
+    for result in filter(counts, results):
+        if result.id in placed:
+            continue
+        number, laid = len(surfaces) + 1, laid_of.get(result.id)
+        ids = laid.ids if laid else [result.id]
+        placed.update(ids)
+        said = tuple(note for key in ids for note in notes.get(key, ()))
+        if laid is None:
+            view = View(result, elements[result.id], UNMOVED, result.plane)
+            surfaces.append(Surface(number, (view,), result.size, result.plane, said))
+            continue
+        views = []
+        for index, key in enumerate(ids):
+            matrix, shifts = laid.homographies.values()[index], laid.shifts[index].values()
+            warp = Warp(matrix, shifts, bending_nodes(by_id[key].size))
+            plane = laid.scales.views[index]
+            views.append(View(by_id[key], elements[key], warp, plane, key in rough))
+        said += laid.scales.notes
+        surfaces.append(Surface(number, tuple(views), laid.size, laid.scales.surface, said))
     return surfaces
+
+
+def _read_laid(overlaps: Overlaps, linked: list[Component]) -> list[list[_Laid]]:
+    """The surfaces that each component makes: nearly always one."""
+    code = version("alignment", "measurement", "site")
+    stamps = {}
+    for component in linked:
+        shown = [(r.id, r.image, r.plane, r.scale_refused) for r in component.results]
+        stamps[component.key] = fingerprint(code, shown, sorted(component.errors.items()))
+    shelf = overlaps.memory.shelf(overlaps.job, "frames", list[_Laid])
+    known = shelf.get(stamps)
+    stale = [component for component in linked if component.key not in known]
+    for component, layout in zip(stale, read_layouts(overlaps, stale), strict=True):
+        known[component.key] = [
+            _Laid(
+                [result.id for result in framed.results],
+                Array.of(np.array([warp.homography for warp in framed.warps])),
+                [Array.of(warp.shifts) for warp in framed.warps],
+                framed.size,
+                share_scale(framed),
+            )
+            for framed in frames_of(component.results, layout)
+        ]
+    shelf.put({each.key: (stamps[each.key], known[each.key]) for each in stale})
+    return [known[key] for key in stamps]

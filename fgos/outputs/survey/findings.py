@@ -14,9 +14,9 @@ from ...job.results import Result
 from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
 from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
+from ...site.photographs import counts, natural
 from ...site.plans import Plan, read_plans
 from ...site.schedule import Schedule, read_schedule
-from ...site.surfaces import counts, natural
 from .wording import count
 
 # From narrow to wide. None is a colour of concrete, brick or moss.

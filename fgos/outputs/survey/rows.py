@@ -7,7 +7,7 @@ from ...io.files import write_json
 from ...job.results import Result
 from ...measurement.crack import WIDTHS
 from ...site.entries import Defect, SiteCrack
-from ...site.surfaces import counts
+from ...site.photographs import counts
 from ..tables import write_csv
 from . import statements, wording
 from .findings import Survey
