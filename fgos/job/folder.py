@@ -1,4 +1,4 @@
-"""Taking a folder for one run of ``predict`` or ``measure``."""
+"""Opening a folder of results, and taking one for a run of ``predict`` or ``measure``."""
 
 import os
 from collections.abc import Iterator
@@ -10,8 +10,34 @@ from filelock import FileLock, Timeout
 from ..errors import FGOSError
 from ..io.files import remove_partials
 from ..io.listing import is_stray
+from . import migrate
 from .database import Database
-from .layout import DATABASE, EDITS, FILES, FOLDERS, TABLES, TILES, is_results
+from .layout import (
+    DATABASE,
+    EDITS,
+    FILES,
+    FOLDERS,
+    FORMAT_VERSION,
+    TABLES,
+    TILES,
+    folder_version,
+    is_results,
+    mark_folder,
+)
+
+
+def open_folder(out: Path, max_pixels: int, read_only: bool) -> Path:
+    """Where the job's database and cache lie: in ``out``, but for a reader of an older format."""
+    version = folder_version(out)
+    if version == FORMAT_VERSION or (out / DATABASE).exists():
+        Database(out / DATABASE).check()
+    if migrate.is_due(out):
+        if read_only:
+            return migrate.migrated_copy(out, max_pixels)
+        migrate.migrate(out, max_pixels)
+    elif version is None and not read_only:
+        mark_folder(out)
+    return out
 
 
 @contextmanager

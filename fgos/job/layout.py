@@ -2,6 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from ..errors import FGOSError
+from ..io.files import check_version, write_json
 
 FORMAT_VERSION = 3  # of the folder
 EXPORT_VERSION = 1  # of the files that others read: centrelines, GeoJSON and the report's details
@@ -27,6 +33,31 @@ FILES = {
 }
 TILES = "report/tiles"
 FOLDERS = frozenset(pattern.split("/")[0] for pattern in FILES.values())
+
+
+class _Marker(msgspec.Struct):
+    format_version: Annotated[int, msgspec.Meta(gt=0)]
+
+
+def folder_version(out: Path) -> int | None:
+    """None if its marker is lost. The database then says what it is."""
+    try:
+        version = msgspec.json.decode((out / MARKER).read_bytes(), type=_Marker).format_version
+    except FileNotFoundError:
+        return None
+    except msgspec.DecodeError:
+        if (out / DATABASE).exists():
+            return None
+        raise FGOSError(
+            f'{out / MARKER} is damaged. It should hold {{"format_version": 2}}.'
+        ) from None
+    check_version(out / MARKER, version, FORMAT_VERSION)
+    return version
+
+
+def mark_folder(out: Path) -> None:
+    """From now on, earlier releases leave the folder alone."""
+    write_json(out / MARKER, {"format_version": FORMAT_VERSION})
 
 
 def is_results(folder: str | Path) -> bool:

@@ -1,4 +1,4 @@
-"""Opening a folder of results, and bringing one of format 1 or 2 up to the present format.
+"""Bringing a folder of results of format 1 or 2 up to the present format.
 
 Format 1 had a JSON record for each photograph in records/. Format 2 added the model's output in
 records/model/, digests of what was written in records/written/, and a JSON file of edits for each
@@ -27,7 +27,7 @@ from PIL import Image
 from ..errors import FGOSError
 from ..io.decoding import DECODING_ERRORS
 from ..io.exif import Capture, read_capture
-from ..io.files import atomic_path, check_version, file_digest, move, printable, remove, write_json
+from ..io.files import atomic_path, check_version, file_digest, move, printable, remove
 from ..io.guard import claim
 from ..io.images import resize_image
 from ..io.listing import is_conflicted_copy, is_stray
@@ -39,7 +39,17 @@ from . import corrections, settings
 from .cache import Cache
 from .database import Database
 from .edits import AnyEdit, Edit, Point, Review, Verdict, geometry_key, shaping, standing_verdict
-from .layout import CACHE, DATABASE, EDITS, FORMAT_VERSION, MARKER, REVISIONS, SURVEY, file_of
+from .layout import (
+    CACHE,
+    DATABASE,
+    EDITS,
+    FORMAT_VERSION,
+    REVISIONS,
+    SURVEY,
+    file_of,
+    folder_version,
+    mark_folder,
+)
 from .marks import CRACK, DOUBTFUL, as_bridges
 from .records import (
     Contents,
@@ -131,53 +141,30 @@ class _OldPiece(Struct):
     final: bool = True
 
 
-def open_folder(out: Path, max_pixels: int, read_only: bool) -> Path:
-    """The folder that holds the job's database and cache: ``out``, once it is up to date.
+def is_due(out: Path) -> bool:
+    """Whether the folder holds anything of an earlier format, such as a backup of its edits."""
+    return folder_version(out) in (1, 2) or bool(_json_files(out / EDITS))
 
-    For a reader of an earlier format it is a temporary one, and ``out`` stays as it is.
-    """
-    version = _folder_version(out)
-    if (out / DATABASE).exists() or version == FORMAT_VERSION:
-        Database(out / DATABASE).check()
-        if version in (None, FORMAT_VERSION) and not _json_files(out / EDITS):
-            if version is None and not read_only:
-                _mark(out)
-            return out
-    if read_only:
-        home = Path(tempfile.mkdtemp(prefix="fgos-"))
-        atexit.register(shutil.rmtree, home, ignore_errors=True)
-        for name in filter(lambda name: (out / name).exists(), (DATABASE, CACHE)):
-            (home / name).parent.mkdir()
-            shutil.copyfile(out / name, home / name)
-        _Migration(out, home, max_pixels).run()
-        return home
+
+def migrate(out: Path, max_pixels: int) -> None:
     (out / "records/locks").mkdir(parents=True, exist_ok=True)
     with FileLock(out / "records/locks/folder"):
         _Migration(out, out, max_pixels).run()
         _keep_survey(out)
-        _mark(out)
+        mark_folder(out)
         _tidy(out)
-    return out
 
 
-def _folder_version(out: Path) -> int | None:
-    try:
-        version = _read(out / MARKER, _Version).format_version
-    except FileNotFoundError:
-        return None
-    except ValueError:
-        if (out / DATABASE).exists():
-            return None
-        raise FGOSError(
-            f'{out / MARKER} is damaged. It should hold {{"format_version": 2}}.'
-        ) from None
-    check_version(out / MARKER, version, FORMAT_VERSION)
-    return version
-
-
-def _mark(out: Path) -> None:
-    """From now on, earlier releases leave the folder alone."""
-    write_json(out / MARKER, {"format_version": FORMAT_VERSION})
+def migrated_copy(out: Path, max_pixels: int) -> Path:
+    """A temporary folder with the job's database and cache, for a reader. ``out`` is left alone."""
+    home = Path(tempfile.mkdtemp(prefix="fgos-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    for name in (DATABASE, CACHE):
+        if (out / name).exists():
+            (home / name).parent.mkdir()
+            shutil.copyfile(out / name, home / name)
+    _Migration(out, home, max_pixels).run()
+    return home
 
 
 def _keep_survey(out: Path) -> None:
@@ -445,7 +432,7 @@ class _Migration:
         ledger = self._ledger(".tables.json")
         for name in ("summary.csv", "cracks.csv"):
             path = self.out / name
-            if not path.is_file() or _folder_version(self.out) in (None, FORMAT_VERSION):
+            if not path.is_file() or folder_version(self.out) not in (1, 2):
                 continue
             if name not in ledger:
                 corrections.keep_copy(self.out, path)

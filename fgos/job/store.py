@@ -22,9 +22,9 @@ from .cache import Cache
 from .database import Database, Listed
 from .derivation import Derivation
 from .edits import Edit, public, review_of
+from .folder import open_folder
 from .layout import CACHE, DATABASE, file_of
 from .marks import CRACK, DOUBTFUL
-from .migrate import open_folder
 from .photographs import Photographs
 from .records import (
     Contents,

@@ -198,7 +198,7 @@ def test_a_conflicted_copy_is_ignored(reviewed):
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(Database, "put_work"), (Database, "update"), (migrate, "_mark"), (migrate, "move")],
+    [(Database, "put_work"), (Database, "update"), (migrate, "mark_folder"), (migrate, "move")],
 )
 def test_a_migration_that_is_killed_goes_on(reviewed, monkeypatch, owner, step):
     def kill(*arguments):
