@@ -12,7 +12,7 @@ import numpy as np
 from .skeleton import Branches
 from .stations import normals
 
-RAY_STEP_PX = 0.5
+RAY_STEP_PX, CAST_SAMPLES = 0.5, 4000
 # Passes of a (1, 2, 1) filter: a Gaussian of about two pixels.
 SMOOTHING_PASSES = 8
 FAN_RAYS = 9
@@ -38,15 +38,21 @@ def _cast(
     The interpolated mask is summed along the ray, which is right on average at any angle.
     """
     distance = np.zeros(len(start))
-    rays, before, travelled = np.arange(len(start)), np.ones(len(start)), RAY_STEP_PX / 2
+    rays, before, taken = np.arange(len(start)), np.ones(len(start), np.float32), 0
     while rays.size:
-        at = start.take(rays, axis=0) + travelled * direction.take(rays, axis=0)
-        value = _interpolate(mask, at)
-        next_crack = (before < 0.5) & (value >= before)
-        distance[rays] += RAY_STEP_PX * value * ~next_crack
-        travelled += RAY_STEP_PX
-        going = (value > 0) & ~next_crack & (travelled < limit[rays])
-        rays, before = rays[going], value[going]
+        # Few rays take many steps at once, since each call then costs more than its work.
+        steps = min(max(CAST_SAMPLES // rays.size, 1), 32)
+        travelled = (taken + 0.5 + np.arange(steps)[:, None]) * RAY_STEP_PX
+        at = start.take(rays, axis=0) + travelled[..., None] * direction.take(rays, axis=0)
+        value = _interpolate(mask, at.reshape(-1, 2)).reshape(steps, -1)
+        earlier = np.vstack([before, value[:-1]])
+        next_crack = (earlier < 0.5) & (value >= earlier)
+        going = (value > 0) & ~next_crack & (travelled + RAY_STEP_PX < limit[rays])
+        going = np.logical_and.accumulate(going)
+        counted = value * ~next_crack
+        counted[1:] *= going[:-1]
+        distance[rays] += RAY_STEP_PX * counted.sum(axis=0, dtype=float)
+        rays, before, taken = rays[going[-1]], value[-1, going[-1]], taken + steps
     return distance
 
 
