@@ -107,6 +107,8 @@ class Requests:
 
     def split(self, crack: Any = None, points: Any = None) -> Edit:
         """At the bridge or the place that is clicked; by number, at all its bridges."""
+        if crack is None and points is not None and len(self._points(points, 1)) > 1:
+            return edits.Split([], self.result.run.basis, [self._cutting(points)])
         pieces = self._chosen(MARKED, crack, points)
         bridges = self.marks.bridges_of(self.chooser.groups(pieces))
         if crack is None:
@@ -127,14 +129,7 @@ class Requests:
         return edits.Split(bridges.tolist(), self.result.run.basis, lines.round(2).tolist())
 
     def cut(self, points: Any) -> Edit:
-        line = self._points(points, 1)
-        if len(line) == 1:
-            line = self._across(self._chosen(MARKED, None, line)[0], line[0])
-        y, x = stroke(self.result.size, line, CUT_WIDTH_PX)
-        on_pixels = self.marks.region.holds(np.column_stack([x, y])).any()
-        if not (on_pixels or crossed(self.marks.holding, line).any()):
-            raise Refused("That cut crosses no crack.")
-        return edits.Cut(line)
+        return edits.Cut(self._cutting(points))
 
     def outline(self, points: Any = None) -> Edit:
         removed = points is None or (isinstance(points, list) and not points)
@@ -312,6 +307,17 @@ class Requests:
             return []
         cracks = (others or self.marks.region).having(CRACK)
         return bridges_to(new, cracks, self.result.size).tolist()
+
+    def _cutting(self, points: Any) -> Polygon:
+        """A line that crosses a crack or a bridge, from itself or from a click."""
+        line = self._points(points, 1)
+        if len(line) == 1:
+            line = self._across(self._chosen(MARKED, None, line)[0], line[0])
+        y, x = stroke(self.result.size, line, CUT_WIDTH_PX)
+        on_pixels = self.marks.region.holds(np.column_stack([x, y])).any()
+        if not (on_pixels or crossed(self.marks.holding, line).any()):
+            raise Refused("That cut crosses no crack.")
+        return line
 
     def _across(self, piece: Piece, point: list[float]) -> Polygon:
         """A stroke at right angles to the piece, which clears both its edges."""

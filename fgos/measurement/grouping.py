@@ -12,7 +12,7 @@ import numpy as np
 from .brightness import Brightness, Photo
 from .gaps import is_covered, shows_a_line
 from .pieces import fill_pinholes
-from .regions import Joined, Region, components, ranges
+from .regions import Joined, Region, components, least, ranges
 from .skeleton import trace
 
 # A short gap is this share of the picture's diagonal, within these bounds.
@@ -83,12 +83,6 @@ def _within(a: np.ndarray, b: np.ndarray, reach: float) -> tuple[np.ndarray, np.
     return np.searchsorted(np.cumsum(each), near, "right"), order[j[near]]
 
 
-def _least(values: np.ndarray, key: np.ndarray) -> np.ndarray:
-    """The index of the least value for each key."""
-    order = np.lexsort((values, key))
-    return order[np.flatnonzero(np.diff(key[order], prepend=-1))]
-
-
 class _Round:
     """The gaps that one round would bridge, given the groups so far."""
 
@@ -114,7 +108,7 @@ class _Round:
         self.ends = tips[is_end]
         # Each end with the nearest point of each other group
         a, b = tips[end[~own & is_end[end]]], sample[~own & is_end[end]]
-        nearest = _least(np.hypot(*(self.xy[b] - self.xy[a]).T), self._key(a, b))
+        nearest = least(np.hypot(*(self.xy[b] - self.xy[a]).T), self._key(a, b))
         self.sides = a[nearest], b[nearest]
         a, b = (self.ends[i] for i in _within(self.xy[self.ends], self.xy[self.ends], reach))
         apart = self.group[a] != self.group[b]

@@ -16,7 +16,7 @@ from .crack import Crack
 from .crack_widths import crack_widths
 from .pieces import fill_pinholes
 from .pruning import prune
-from .regions import Region, components, spanning
+from .regions import Region, components, least, spanning
 from .skeleton import Branches, trace
 from .stations import Course, degrees, preferred, quantiles
 
@@ -48,12 +48,6 @@ def _confidence(region: Region, label: np.ndarray, probability: np.ndarray | Non
     total = np.bincount(np.repeat(label, region.sizes), probability[region.pixels()])
     full = 255 if probability.dtype == np.uint8 else 1
     return (total / np.bincount(label, region.sizes) / full).round(3)
-
-
-def _largest(values: np.ndarray, group: np.ndarray) -> np.ndarray:
-    """The index of the largest value in each group that is present."""
-    order = np.lexsort((values, group))
-    return order[np.flatnonzero(np.diff(group[order], append=-1))]
 
 
 def _centrelines(region: Region) -> tuple[Branches, np.ndarray, np.ndarray]:
@@ -162,7 +156,7 @@ def measure_region(
     course = Course.along(lines.branch, lines.xy, lines.radius, gauged)
     widths = crack_widths(course, label[lines.first][course.stations.path], of_mask, brightness)
 
-    position = lines.xy[_largest(-np.hypot(*(lines.xy - centre[label]).T), label)]
+    position = lines.xy[least(np.hypot(*(lines.xy - centre[label]).T), label)]
     position = np.where((np.bincount(label) == 2)[:, None], centre, position)
     boxes = region.boxes(run_label)
     columns = {

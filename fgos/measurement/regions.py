@@ -56,6 +56,12 @@ def ranges(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
 
 
+def least(values: np.ndarray, label: np.ndarray) -> np.ndarray:
+    """The index of the least value for each of the (N,) labels that is present."""
+    order = np.lexsort((values, label))
+    return order[np.flatnonzero(np.diff(label[order], prepend=-1))]
+
+
 def members(label: np.ndarray) -> list[np.ndarray]:
     """The ascending indices of each label, for (N,) labels from 0."""
     return np.split(np.argsort(label, kind="stable"), np.cumsum(np.bincount(label)))[:-1]
