@@ -18,7 +18,7 @@ MOSTLY = 0.6
 
 def _leads(edit: dict[str, Any]) -> bool:
     """Whether other views follow this one of a ``Result.edits``."""
-    return edit["kind"] in CHOICES and not edit["follows"]
+    return edit["kind"] in CHOICES and not edit.get("follows")
 
 
 def followers(job: StoredJob, edit_id: str) -> list[tuple[Result, dict[str, Any]]]:
