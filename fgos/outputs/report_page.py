@@ -1,7 +1,6 @@
 """report.html: one page that opens from the folder, and loads each photograph when it is shown."""
 
 import json
-from collections import Counter
 from typing import Any
 from urllib.parse import quote
 
@@ -9,10 +8,16 @@ import numpy as np
 
 from ..io.files import write_text
 from ..job.job import StoredJob
-from ..job.layout import EXPORT_VERSION, TILES
-from ..job.results import Result, Status
+from ..job.layout import TILES
+from ..job.results import Result
+from ..site.details import read_details
+from ..site.schedule import read_schedule
 from ..web import content
-from ..web.pages import predicted, render
+from ..web.outlines import add_rings
+from ..web.pages import REPORT, render
+from ..web.totals import schedule_content
+
+LINKED = ("mask", "overlay", "preview", "layer", "thumbnail", "details")
 
 
 def write_details(result: Result, layers: np.ndarray) -> None:
@@ -20,35 +25,24 @@ def write_details(result: Result, layers: np.ndarray) -> None:
 
     ``layers`` are the uint8 (H, W) flags of its pieces.
     """
-    details = {"format_version": EXPORT_VERSION, **content.details(result)}
-    content.add_rings(details, layers)
-    text = json.dumps(details, separators=(",", ":"))
-    write_text(result.path("details"), f"receiveDetails({text});\n")
+    details = content.details(result)
+    add_rings(details, layers)
+    write_text(result.path("details"), f"receive({json.dumps(details, separators=(',', ':'))});\n")
 
 
-def _entry(result: Result) -> dict[str, Any]:
-    kinds = () if result.error else ("mask", "overlay", "preview", "layer", "thumbnail", "details")
-    files = {kind: result.relative(kind) for kind in kinds}
+def _entry(result: Result, gps: bool) -> dict[str, Any]:
+    files = {} if result.error else {kind: result.relative(kind) for kind in LINKED}
     if (result.out / TILES / result.name).is_dir():
         files["tiles"] = f"{TILES}/{result.name}"
-    return content.entry(
-        result, {kind: quote(file) for kind, file in files.items()}, positions=False
-    )
+    return content.entry(result, {kind: quote(file) for kind, file in files.items()}, gps)
 
 
 def write_report(job: StoredJob) -> None:
-    results = job.results()
-    statuses = Counter(result.status for result in results)
-    page = render(
-        "report",
-        results,
-        {"title": "Crack report", "photographs": list(map(_entry, results))},
-        total=len(results),
-        with_cracks=statuses[Status.CRACKS],
-        without=statuses[Status.NONE],
-        failed=statuses[Status.FAILED] + statuses[Status.MISSING],
-        reviewed=sum(result.review != "unreviewed" for result in results),
-        unavailable=sum(r.run.lacked_dinov2 for r in results),
-        predicted=any(map(predicted, results)),
-    )
+    results, details = job.results(), read_details(job)
+    facts = content.job_facts("Crack report", results, [_entry(r, details.gps) for r in results])
+    facts["schedule"] = schedule_content(job, read_schedule(job, details.scheme))
+    # summary.csv holds the positions, so the page must not invite sending it along.
+    link_summary = details.gps or all(result.latitude is None for result in results)
+    predicted = any(map(content.predicted, results))
+    page = render(REPORT, facts, predicted=predicted, link_summary=link_summary)
     write_text(job.out / "report.html", page)

@@ -3,12 +3,18 @@
 from typing import Any
 
 from flask import Blueprint, Response, request
+from msgspec import Struct
 
 from ..errors import FGOSError
-from .http import json_object, send_from_job
+from .http import json_object, send_from_job, typed
+from .notes import TypedNote
 from .workbench import Workbench
 
 MAX_RADIUS_PX = 60
+
+
+class ChosenEdit(Struct):
+    id: str
 
 
 def photograph_routes(bench: Workbench) -> Blueprint:
@@ -17,6 +23,7 @@ def photograph_routes(bench: Workbench) -> Blueprint:
     @routes.get("/api/state")
     def state() -> dict[str, Any]:
         return {
+            "revision": job.revision,
             "revisions": [(result.name, result.revision) for result in job.results()],
             "refreshed": bench.refresher.idle,
             "warnings": bench.refresher.warnings,
@@ -32,12 +39,21 @@ def photograph_routes(bench: Workbench) -> Blueprint:
 
     @routes.post("/api/photographs/<name>/edits")
     def edit(name: str) -> dict[str, Any]:
-        result = bench.edit(name, json_object())
-        return {"id": result.edits[-1]["id"], **bench.describe(result)}
+        fields = json_object()
+        kind = str(fields.pop("kind", ""))
+        if kind == "note":
+            result = bench.note(name, typed(fields, TypedNote))
+        else:
+            result = bench.edit(name, kind, fields.pop("version", ""), fields)
+        return {"id": result.edits[-1]["id"] if result.edits else None, **bench.describe(result)}
 
     @routes.post("/api/photographs/<name>/undo")
     def undo(name: str) -> dict[str, Any]:
-        return bench.describe(bench.undo(name, json_object().get("id")))
+        return bench.describe(job.undo(name, typed(json_object(), ChosenEdit).id))
+
+    @routes.post("/api/photographs/<name>/redo")
+    def redo(name: str) -> dict[str, Any]:
+        return bench.describe(job.redo(name, typed(json_object(), ChosenEdit).id))
 
     @routes.get("/api/photographs/<name>/pixels")
     def decode(name: str) -> dict[str, Any]:

@@ -3,33 +3,44 @@
 import logging
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Flask, Response
+from flask import Blueprint, Flask, Response, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from ..errors import FGOSError
+from ..errors import FGOSError, Refused
 from ..io.files import printable
 from ..outputs.job import Job
-from ..web.pages import render
+from ..web.content import job_facts
+from ..web.pages import REVIEW, render
 from .guard import HOST, Guard
 from .photograph_routes import photograph_routes
+from .schedule_routes import schedule_routes
 from .survey_routes import FORM, survey_routes
 from .workbench import Workbench
 
-MAX_REQUEST_BYTES = 1 << 20
+MAX_REQUEST_BYTES = 64 << 20  # a logo or a plan arrives as base64
+ROUTES: tuple[Callable[[Workbench], Blueprint], ...] = (
+    photograph_routes,
+    schedule_routes,
+    lambda bench: survey_routes(bench.job.out),
+)
 
 
 def create_app(bench: Workbench) -> Flask:
     """The page and its routes, which answer anyone: serve them only behind a ``Guard``."""
     app, job, nonce = Flask(__name__, static_folder=None), bench.job, secrets.token_urlsafe()
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    app.register_blueprint(photograph_routes(bench))
-    app.register_blueprint(survey_routes(job.out))
+    for routes in ROUTES:
+        app.register_blueprint(routes(bench))
+
+    @app.errorhandler(Refused)
+    def explain_refusal(error: Refused) -> tuple[dict[str, Any], int]:
+        return {"error": printable(str(error))}, 422
 
     @app.errorhandler(FGOSError)
     @app.errorhandler(OSError)
@@ -39,6 +50,12 @@ def create_app(bench: Workbench) -> Flask:
     @app.errorhandler(HTTPException)
     def refuse(error: HTTPException) -> tuple[dict[str, Any], int]:
         return {"error": error.description}, error.code or 500
+
+    @app.after_request
+    def follow_changes(response: Response) -> Response:
+        if request.method == "POST":
+            bench.refresher.request()
+        return response
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -55,8 +72,8 @@ def create_app(bench: Workbench) -> Flask:
     @app.get("/")
     def page() -> str:
         results = job.results()
-        facts = {"title": printable(job.out.name), "photographs": list(map(bench.entry, results))}
-        return render("review", results, facts, nonce, **FORM)
+        facts = job_facts(printable(job.out.name), results, list(map(bench.entry, results)))
+        return render(REVIEW, facts | {"revision": job.revision}, nonce, **FORM)
 
     return app
 

@@ -10,16 +10,20 @@ from urllib.parse import quote
 
 import numpy as np
 
-from ..errors import FGOSError
+from ..errors import FGOSError, Refused
 from ..io.sources import Photograph
 from ..job.layout import TILES
 from ..job.results import Result
+from ..measurement.plane import Plane
 from ..measurement.reading import width_at
+from ..measurement.rounding import format_width
 from ..measurement.tracing import trace_crack
 from ..outputs.job import Job
 from ..outputs.tiles import write_tiles
-from ..site.details import read_scheme
-from ..web import content
+from ..site.details import read_details
+from ..site.schedule import Schedule, read_schedule
+from ..web import content, outlines
+from .notes import TypedNote, place_note
 from .refresher import Refresher
 
 PHOTOGRAPHS_KEPT = 16
@@ -29,9 +33,10 @@ class Workbench:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.refresher = Refresher(job)
-        self._editing, self._cutting = threading.Lock(), threading.Lock()
+        self._editing, self._cutting, self._scheduling = (threading.Lock() for _ in range(3))
+        self._schedule: tuple[str, Schedule] | None = None
         # Most edits move no pixel, and finding outlines in 50 megapixels would slow each one.
-        self._rings: Callable[[str, str], dict[object, content.Rings | None]]
+        self._rings: Callable[[str, str], dict[object, outlines.Rings]]
         self._rings = lru_cache(PHOTOGRAPHS_KEPT)(lambda name, version: {})
 
     def entry(self, result: Result) -> dict[str, Any]:
@@ -39,60 +44,59 @@ class Workbench:
         if kinds and result.photograph:
             kinds.append("tiles")
         base = f"pictures/{quote(result.name, safe='')}"
-        return content.entry(result, {kind: f"{base}/{kind}" for kind in kinds}, positions=True)
+        return content.entry(result, {kind: f"{base}/{kind}" for kind in kinds}, gps=True)
 
     def describe(self, result: Result) -> dict[str, Any]:
         """The photograph's entry, and its details unless it failed."""
         if result.error:
             return {"photograph": self.entry(result), "details": None}
-        details = content.details(result) | {"edits": result.edits}
+        details = content.details(result) | {"edits": result.edits, "undone": result.undone}
         self._add_rings(result, details)
         if result.photograph and not result.photograph.is_file():
             details["warning"] = (
                 f"{result.photograph} is missing. Put it back to read widths and trace cracks."
             )
-        try:
-            scheme = read_scheme(self.job)
-        except FGOSError as error:
-            scheme, details["warning"] = None, str(error)
-        for row in details["cracks"]:
-            if verdict := scheme and scheme.classify_row(row):
-                row.update(width_class=verdict.label, class_suggested=verdict.certain)
         return {"photograph": self.entry(result), "details": details}
 
-    def edit(self, name: str, edit: dict[str, Any]) -> Result:
-        """Save an edit as the page sends it: one for ``Job.edit``, or a trace by its two ends."""
-        kind, seen = edit.pop("kind", None), edit.pop("version", None)
-        if kind == "trace":
-            ends = edit.get("points")
-            if not isinstance(ends, list) or len(ends) != 2:
-                raise FGOSError("A trace needs its two ends.")
-            trace = trace_crack(self._photograph(name), *ends)
-            edit = {"points": trace.centreline, "width_px": trace.width_px}
-        with self._editing:
-            result = self.job[name]
-            if seen != content.version(result):
-                raise FGOSError("It was inspected again meanwhile. Look at it, and edit it again.")
-            # Another tab has written a note since this one read it: keep both.
-            if result.note not in (edit.pop("was", result.note), "", edit.get("text")):
-                edit["text"] = f"{result.note}\n{edit.get('text')}"
-            result = self.job.edit(name, kind, **edit)
-        self.refresher.request()
-        return result
+    def schedule(self) -> Schedule:
+        """As the job is now. It is worked out again only after a change."""
+        with self._scheduling:
+            revision = self.job.revision
+            if self._schedule is None or self._schedule[0] != revision:
+                self._schedule = revision, read_schedule(self.job, read_details(self.job).scheme)
+            return self._schedule[1]
 
-    def undo(self, name: str, edit_id: Any) -> Result:
+    def edit(self, name: str, kind: str, seen: str, fields: dict[str, Any]) -> Result:
+        """Save an edit for ``Job.edit``, or a trace by its two ends, made on version ``seen``."""
+        if kind == "trace":
+            ends = fields.get("points")
+            if not isinstance(ends, list) or len(ends) != 2:
+                raise Refused("A trace needs its two ends.")
+            trace = trace_crack(self._photograph(name), *ends)
+            fields = {"points": trace.centreline, "width_px": trace.width_px}
         with self._editing:
-            result = self.job.undo(name, edit_id)
-        self.refresher.request()
-        return result
+            if seen != content.version(self.job[name]):
+                raise FGOSError("It was inspected again meanwhile. Look at it, and edit it again.")
+            return self.job.edit(name, kind, **fields)
+
+    def note(self, name: str, note: TypedNote) -> Result:
+        with self._editing:
+            crack, text = place_note(self.job[name], note)
+            replaces = note.replaces if crack == note.crack else None
+            return self.job.edit(name, "note", replaces=replaces, text=text, crack=crack)
 
     def width(self, name: str, point: tuple[float, float], radius: float) -> dict[str, Any] | None:
         picture, mask = self._photograph(name), self.job.mask(name)
-        reading = width_at(picture, point, mask, self.job[name].plane, radius)
-        return asdict(reading) if reading else None
+        reading = width_at(picture, point, mask, self._plane(name), radius)
+        if reading is None:
+            return None
+        texts = {"text_px": format_width(reading.width_px, reading.uncertainty_px, "px")}
+        if reading.width_mm is not None:
+            texts["text_mm"] = format_width(reading.width_mm, reading.uncertainty_mm, "mm")
+        return asdict(reading) | texts
 
     def tiles(self, name: str) -> Path:
-        """The folder of its tiles. Those of an earlier release's results are cut on demand."""
+        """The folder of its tiles. Any that are missing are cut on demand."""
         folder = self.job.out / TILES / self.job[name].name
         if not folder.is_dir():
             with self._cutting:
@@ -100,20 +104,23 @@ class Workbench:
                     write_tiles(folder, Photograph.from_array(self.job.picture(name)))
         return folder
 
+    def _plane(self, name: str) -> Plane | None:
+        """Its own scale or, once the photographs have been matched, the one that it is lent."""
+        plane = self.job[name].plane
+        if plane is None and self._schedule and (place := self.schedule().place_of(name)):
+            return place[1].plane
+        return plane
+
     def _photograph(self, name: str) -> np.ndarray:
         if not self.job[name].photograph:
-            raise FGOSError("This mask has no photograph. Measure it again with --photos.")
+            raise Refused("This mask was measured without its photograph, which this tool needs.")
         return self.job.picture(name)
 
     def _add_rings(self, result: Result, details: dict[str, Any]) -> None:
         known = self._rings(result.name, content.version(result))
-        pieces = {
-            (piece["crack"], piece["area_px"], content.box(piece)): piece
-            for layer in content.LAYERS
-            for piece in details[layer]
-        }
-        if pieces.keys() - known.keys():
-            content.add_rings(details, self.job.layers(result.name))
-            known.update({key: piece["rings"] for key, piece in pieces.items()})
-        for key, piece in pieces.items():
-            piece["rings"] = known[key]
+        rows = {(row["crack"], outlines.shape_of(row)): row for row in outlines.rows_of(details)}
+        if rows.keys() - known.keys():
+            outlines.add_rings(details, self.job.layers(result.name))
+            known.update({key: row["rings"] for key, row in rows.items()})
+        for key, row in rows.items():
+            row["rings"] = known[key]

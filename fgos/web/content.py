@@ -2,19 +2,21 @@
 
 from typing import Any
 
-import cv2
-import numpy as np
-
-from ..job.marks import CRACK, DOUBTFUL, REJECTED
-from ..job.records import NoteKind, fingerprint
+from ..job.records import Layer, NoteKind, fingerprint
 from ..job.results import Result
+from ..measurement.crack import RESOLUTION_LIMIT_PX, WIDTH_FLAGS, WIDTHS
+from ..measurement.plane import Plane
+from ..measurement.rounding import format_width
 from ..outputs.tiles import TILE_SIDE, tile_levels
 
-LAYERS = {"cracks": CRACK, "doubtful": DOUBTFUL, "rejected": REJECTED}
-GPS = ("latitude", "longitude", "altitude_m")
-
-Box = tuple[int, int, int, int]  # left, top, right and bottom in px, inclusive
-Rings = list[list[int]]  # each as x, y of its first corner, then the steps to the others
+# Of a row of summary.csv. Lengths and widths come from the schedule.
+ENTRY_COLUMNS = (
+    *("image", "cracks", "doubtful", "doubtful_to_check", "rejected", "short", "review", "changes"),
+    "note",
+    *("longest_path_px", "longest_path_mm", "area_px", "area_mm2", "image_width_px"),
+    *("image_height_px", "captured", "weights", "threshold", "scale", "scale_source"),
+)
+GPS_COLUMNS = ("latitude", "longitude")
 
 
 def version(result: Result) -> str:
@@ -22,23 +24,65 @@ def version(result: Result) -> str:
     return fingerprint(result.id, result.run.basis)
 
 
-def entry(result: Result, urls: dict[str, str], positions: bool) -> dict[str, Any]:
-    """Its row of summary.csv and a little more. It has tiles if ``urls`` says where."""
-    size = result.height_px or 1, result.width_px or 1
+def predicted(result: Result) -> bool:
+    return "weights" in result.settings
+
+
+def _terms(weights: str, licence: str | None) -> str:
+    if licence != "non-commercial":
+        return f"Terms of the weights ({weights}): {licence or 'not stated'}"
+    return (
+        f"The weights ({weights}) are for non-commercial use only. "
+        "For paid work, the cracks must be detected with others, such as “open”."
+    )
+
+
+def job_facts(title: str, results: list[Result], entries: list[dict[str, Any]]) -> dict[str, Any]:
+    """What both pages' scripts find as ``JOB``."""
+    used = {(r.settings["weights"], r.settings.get("licence")) for r in results if predicted(r)}
     return {
-        **{
-            key: value for key, value in result.summary_row().items() if positions or key not in GPS
-        },
+        "title": title,
+        "photographs": entries,
+        "terms": sorted(_terms(weights, licence) for weights, licence in used),
+        "resolution_limit": RESOLUTION_LIMIT_PX,
+        "width_flags": WIDTH_FLAGS,
+    }
+
+
+def scale(plane: Plane | None) -> dict[str, Any]:
+    if plane is None:
+        return {}
+    return {
+        "mm_per_px": plane.mm_per_px,
+        "scale_text": plane.description,
+        "scale_uniform": plane.uniform,
+    }
+
+
+def width_texts(row: dict[str, Any]) -> dict[str, str]:
+    """Each width of a row with its ±, in millimetres if it has them. The page adds the unit."""
+    unit = "px" if row.get("width_p95_mm") is None else "mm"
+    return {
+        width: format_width(row[f"{width}_{unit}"], row.get(f"{doubt}_{unit}"))
+        for width, doubt in WIDTHS.items()
+    }
+
+
+def entry(result: Result, urls: dict[str, str], gps: bool) -> dict[str, Any]:
+    """It has tiles if ``urls`` says where, and its position only with ``gps``."""
+    row, size = result.summary_row(), (result.height_px or 1, result.width_px or 1)
+    columns = ENTRY_COLUMNS + GPS_COLUMNS if gps else ENTRY_COLUMNS
+    # The pages have their own notice of doubtful pieces, which leads to them.
+    notes = [note.text for note in result.notes if note.kind != NoteKind.DOUBTFUL]
+    return {
+        **{column: row[column] for column in columns if column in row},
+        **scale(result.plane),
         "name": result.name,
         "version": version(result),
         "revision": result.revision,
-        "review": result.review,
-        "note": result.note,
-        # The pages have their own notice of doubtful pieces, which leads to them.
-        "message": result.error
-        or " ".join(note.text for note in result.notes if note.kind != NoteKind.DOUBTFUL),
-        "scale_text": result.plane and result.plane.description,
-        "scale_uniform": bool(result.plane and result.plane.uniform),
+        "failed": bool(result.error),
+        "messages": [result.error] if result.error else notes,
+        "second_opinion": "without DINOv2" if result.run.lacked_dinov2 else result.second_opinion,
         "urls": urls,
         "tiles": {"side": TILE_SIDE, "levels": tile_levels(size) if "tiles" in urls else 0},
     }
@@ -46,42 +90,14 @@ def entry(result: Result, urls: dict[str, str], positions: bool) -> dict[str, An
 
 def details(result: Result) -> dict[str, Any]:
     """Its pieces by layer, as rows of cracks.csv with their centrelines, and a person's marks."""
-    rows = [(piece.layer, result.row(piece)) for piece in result.pieces]
     return {
         "name": result.name,
-        **{layer: [row for within, row in rows if within == layer] for layer in LAYERS},
+        **{
+            layer: [row | {"text": width_texts(row)} for row in result.rows(layer)]
+            for layer in Layer
+        },
         "outline": result.outline,
         "excluded": result.excluded,
         "gauges": result.gauges,
         "scale_points": result.plane.points if result.plane else (),
     }
-
-
-def box(piece: dict[str, Any]) -> Box:
-    return piece["left_px"], piece["top_px"], piece["right_px"], piece["bottom_px"]
-
-
-def outlines(mask: np.ndarray) -> dict[Box, Rings]:
-    """The edge and holes of each 8-connected part of a uint8 (H, W) mask, by its bounding box.
-
-    Two parts cannot have one box, since they would cross.
-    """
-    contours, hierarchy = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    parts: dict[int, Rings] = {}
-    for index, contour in enumerate(contours):
-        parent = hierarchy[0, index, 3]
-        steps = np.diff(contour[:, 0], axis=0, prepend=0).ravel().tolist()
-        parts.setdefault(index if parent < 0 else parent, []).append(steps)
-    found = {}
-    for index, rings in parts.items():
-        left, top, width, height = cv2.boundingRect(contours[index])
-        found[left, top, left + width - 1, top + height - 1] = rings
-    return found
-
-
-def add_rings(content: dict[str, Any], layers: np.ndarray) -> None:
-    """Give each piece of ``details`` its "rings", from the uint8 (H, W) flags of the layers."""
-    for layer, flag in LAYERS.items():
-        found = outlines(layers & flag) if content[layer] else {}
-        for piece in content[layer]:
-            piece["rings"] = found.get(box(piece))

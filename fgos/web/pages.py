@@ -1,5 +1,10 @@
-"""The two pages, each one file with its styles and scripts inside."""
+"""Making a page: one file, with its styles and scripts inside.
 
+``templates/common`` is the viewer, list, table and keys of every page. ``cracks`` adds what
+report.html and the review app share. A page's scripts have one scope, and make ``page``.
+"""
+
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,16 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from xstatic.pkg import leaflet
 
-from ..job.results import Result
-from ..measurement.crack import RESOLUTION_LIMIT_PX, WIDTH_FLAGS
-
 TEMPLATES = Path(__file__).with_name("templates")
-# The scripts share one scope, so each comes after those that it uses while loading.
-COMMON = ("dom", "format", "keys", "labels", "viewer", "drawing", "list", "table", "facts", "page")
-SCRIPTS = {
-    "report": ("print", "report"),
-    "review": ("api", "edits", "tools", "cards", "measuring", "note", "survey", "review"),
-}
 _ENVIRONMENT = Environment(
     loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
@@ -27,41 +23,51 @@ _ENVIRONMENT = Environment(
 )
 
 
+def parts(folder: str, names: str) -> tuple[str, ...]:
+    return tuple(f"{folder}/{name}" for name in names.split())
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A part is a path under ``templates`` with no suffix, and stands for its .js and its .css.
+    Each comes after those that it uses while loading."""
+
+    template: str
+    parts: tuple[str, ...]
+    features: tuple[str, ...] = ()  # parts whose .html, if they have one, ends the page
+
+
+COMMON = parts("common", "dom format geometry keys labels page viewer drawing list table")
+CRACKS = COMMON + parts("cracks", "schedule photographs facts columns drawing page")
+REPORT = Layout("report/page.html", CRACKS + parts("report", "print report"))
+REVIEW = Layout(
+    "review/page.html",
+    CRACKS + parts("review", "api edits drafts forms tools sync review"),
+    parts("review/features", "verdicts notes history choosing width shaping scale survey totals"),
+)
+
+
 @cache
 def _source(path: Path) -> Markup:
     return Markup(path.read_text(encoding="utf-8").partition("//# sourceMappingURL")[0])
 
 
-def _terms(results: list[Result]) -> list[str]:
-    used = {(r.settings["weights"], r.settings.get("licence")) for r in results if predicted(r)}
-    return sorted(
-        f"The weights ({weights}) are for non-commercial use only."
-        if licence == "non-commercial"
-        else f"Terms of the weights ({weights}): {licence or 'not stated'}"
-        for weights, licence in used
-    )
+def _having(suffix: str, names: tuple[str, ...]) -> list[str]:
+    return [name + suffix for name in names if (TEMPLATES / (name + suffix)).is_file()]
 
 
-def predicted(result: Result) -> bool:
-    return "weights" in result.settings
+def _sources(suffix: str, layout: Layout) -> list[Markup]:
+    own = [TEMPLATES / name for name in _having(suffix, layout.parts + layout.features)]
+    return [_source(path) for path in (Path(leaflet.BASE_DIR, f"leaflet{suffix}"), *own)]
 
 
-def render(
-    page: str, results: list[Result], job: dict[str, Any], nonce: str = "", **values: Any
-) -> str:
-    """The "report" or "review" page. Its scripts find ``job`` as ``JOB``."""
-    library, common, own = Path(leaflet.BASE_DIR), TEMPLATES / "common", TEMPLATES / page
-    styles = [library / "leaflet.css", common / "page.css", common / "viewer.css"]
-    scripts = [library / "leaflet.js", *(common / f"{name}.js" for name in COMMON)]
-    shared = {
-        "resolution_limit": RESOLUTION_LIMIT_PX,
-        "width_flags": WIDTH_FLAGS,
-        "terms": _terms(results),
-    }
-    return _ENVIRONMENT.get_template(f"{page}/page.html").render(
-        job=job | shared,
+def render(layout: Layout, job: dict[str, Any], nonce: str = "", **values: Any) -> str:
+    """The page's scripts find ``job`` as ``JOB``. It has a "title" and its "photographs"."""
+    return _ENVIRONMENT.get_template(layout.template).render(
+        job=job,
         nonce=nonce,
-        styles=map(_source, [*styles, own / f"{page}.css"]),
-        scripts=map(_source, [*scripts, *(own / f"{name}.js" for name in SCRIPTS[page])]),
+        styles=_sources(".css", layout),
+        scripts=_sources(".js", layout),
+        parts=_having(".html", layout.features),
         **values,
     )

@@ -80,7 +80,7 @@ function receivePair(pair) {
   const order = (crack) => Math.max(JOB.changes.indexOf(crack.change), 1);
   cracks = pair.cracks.sort((a, b) => order(a) - order(b) || size(b) - size(a));
   $("stage").classList.remove("empty");
-  $("pieces").hidden = !cracks.length;
+  $("table").hidden = !cracks.length;
   if (!cracks.length) $("notices").append(notice("quiet", "Neither photograph has a detected crack."));
   drawPair(pair, choose);
   showRows(FIRST_ROWS);
@@ -90,7 +90,7 @@ function show(pair) {
   current = pair;
   cracks = [];
   choose(null);
-  $("pieces").hidden = true;
+  $("table").hidden = true;
   $("stage").classList.add("empty");
   put($("title"), name(pair.image_before), " → ", name(pair.image_after));
   put($("notices"), pair.note && notice("warning", pair.note), pairs([

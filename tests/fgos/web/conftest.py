@@ -73,7 +73,7 @@ def new_page(browser):
 
     def open_tab(**options):
         page = browser.new_page(**{"reduced_motion": "reduce", **options})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(60_000)
         page.urls = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("request", lambda request: page.urls.append(request.url))
@@ -98,3 +98,32 @@ def on_screen():
         }""",
         [x, y],
     )
+
+
+@pytest.fixture
+def open_app(address, new_page, on_screen):
+    """Return a function that opens the review app in a tab, at wall a."""
+    from playwright.sync_api import expect
+
+    def open_tab(**options):
+        page = new_page(**options)
+        page.goto(address)
+        expect(page.locator("#rows .crack")).to_have_text(["S1-1", "S1-2", "3?"])
+
+        def click_at(*points):
+            for point in points:
+                page.mouse.click(*on_screen(page, *point))
+
+        def saved(edits):
+            expect(page.locator("#edits li")).to_have_count(edits)
+            expect(page.locator("#saved")).to_have_text("Saved")
+
+        page.click_at, page.saved = click_at, saved
+        return page
+
+    return open_tab
+
+
+@pytest.fixture
+def app(open_app):
+    return open_app()

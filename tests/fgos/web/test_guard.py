@@ -13,9 +13,10 @@ from werkzeug import Request, Response
 from werkzeug.serving import make_server
 from werkzeug.test import Client
 
-from fgos import predict
+from fgos import Job, predict
 from fgos.review.guard import COOKIE, Guard
 from fgos.review.launch import opened_in_browser
+from fgos.site.details import change_details
 
 PATHS = ("", "pictures/a/preview", "files/cracks.csv", "api/photographs")
 
@@ -96,7 +97,7 @@ def test_the_launch_file_opens_the_app_and_no_other_port_gets_its_secrets(
     assert heard and not any(COOKIE in headers or home in headers for headers in heard)
 
 
-def test_the_page_to_send_holds_no_position(tmp_path, network, photograph, table):
+def test_the_page_to_send_holds_no_position_unless_asked(tmp_path, network, photograph, table):
     exif = Image.Exif()
     exif[ExifTags.IFD.GPSInfo] = {1: "N", 2: (51.0, 7.0, 30.0), 3: "E", 4: (13.0, 52.0, 30.0)}
     out = tmp_path / "out"
@@ -104,6 +105,10 @@ def test_the_page_to_send_holds_no_position(tmp_path, network, photograph, table
     assert table(out / "summary.csv")[0]["latitude"] == "51.125"
     for path in (out / "report.html", *out.glob("report/**/*.js")):
         assert not any(text in path.read_text("utf-8") for text in ("51.125", "13.875"))
-    for path in (*out.glob("report/**/*.jpg"), *out.glob("overlays/*")):
+    for path in (*out.glob("report/**/*.jpg"), *out.glob("overlays/*.jpg")):
         with Image.open(path) as picture:
             assert not picture.getexif().get_ifd(ExifTags.IFD.GPSInfo)
+    assert 'href="summary.csv"' not in (out / "report.html").read_text("utf-8")
+    change_details(Job(out), gps=True)
+    Job(out).refresh()
+    assert "51.125" in (out / "report.html").read_text("utf-8")

@@ -3,8 +3,6 @@
 import io
 import json
 import re
-import shutil
-from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -12,7 +10,8 @@ import pytest
 from PIL import Image
 
 from fgos import Job, measure, predict
-from fgos.outputs.report_page import write_report
+from fgos.site.details import change_details
+from fgos.site.schedule import read_schedule
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -25,6 +24,17 @@ def page(new_page):
 @pytest.fixture
 def report(results):
     return (results / "report.html").as_uri()
+
+
+def rewrite(results, change):
+    """Change what the page is told of its job."""
+    path = results / "report.html"
+    before, job, after = re.split(
+        r'(?<=<script id="job" type="application/json">)(.*)(?=</script>)', path.read_text("utf-8")
+    )
+    job = json.loads(job)
+    change(job)
+    path.write_text(before + json.dumps(job) + after, "utf-8")
 
 
 def test_rankings_keep_units_apart_and_names_stay_text(tmp_path, network, photograph, page):
@@ -44,7 +54,7 @@ def test_rankings_keep_units_apart_and_names_stay_text(tmp_path, network, photog
     assert groups == {
         "By total crack length, in mm": ["b.png", "a.png"],
         "By total crack length, in px (no scale)": [odd, "c.png"],
-        "None detected": ["d.png"],
+        "No crack counted": ["d.png"],
         "Failed": ["</script><b>.png"],
     }
     expect(page.locator(".licence")).to_contain_text("non-commercial")
@@ -60,7 +70,7 @@ def test_rankings_keep_units_apart_and_names_stay_text(tmp_path, network, photog
     expect(page.locator("#map")).to_be_hidden()
     page.select_option("#rank", "area")
     expect(page.locator("#list h3").first).to_have_text("By cracked area, in mm²")
-    page.click("#filters >> text=None detected")
+    page.click("#filters >> text=No crack counted")
     expect(page.locator(".name")).to_have_text(["d.png"])
     expect(page.locator("#title")).to_have_text("d.png")
 
@@ -68,12 +78,12 @@ def test_rankings_keep_units_apart_and_names_stay_text(tmp_path, network, photog
 def test_sorting_keys_on_a_row_and_the_address(report, page):
     page.goto(report)
     numbers = page.locator("#rows .crack")
-    expect(numbers).to_have_text(["1", "2", "3"])
-    for order in (["1", "2", "3"], ["2", "1", "3"]):
+    expect(numbers).to_have_text(["S1-1", "S1-2", "3?"])
+    for order in (["S1-1", "S1-2", "3?"], ["S1-2", "S1-1", "3?"]):
         page.click("#head >> text=Median width")
         expect(numbers).to_have_text(order)
     page.locator("#rows tr").first.press("Enter")
-    expect(page.locator("#chosen h3")).to_have_text("Crack 2")
+    expect(page.locator("#chosen h3")).to_have_text("Crack S1-2")
     cancelled = """key => !document.activeElement.dispatchEvent(
         new KeyboardEvent("keydown", { key, ctrlKey: true, bubbles: true, cancelable: true }))"""
     assert not any(page.evaluate(cancelled, key) for key in "fcrl")
@@ -87,12 +97,12 @@ def test_sorting_keys_on_a_row_and_the_address(report, page):
     for come_back in (page.go_back, page.reload):
         come_back()
         expect(page.locator("#title")).to_have_text("a.png")
-        expect(page.locator("#chosen h3")).to_have_text("Crack 2")
+        expect(page.locator("#chosen h3")).to_have_text("Crack S1-2")
         expect(page.locator("#zoom-level")).to_have_text("100%")
         expect(page.locator("#rank")).to_have_value("area")
         expect(page.locator("#show-numbers")).not_to_be_checked()
         expect(page.locator("#map .number")).to_have_count(0)
-        expect(numbers).to_have_text(["2", "1", "3"])
+        expect(numbers).to_have_text(["S1-2", "S1-1", "3?"])
 
 
 def test_it_says_what_is_doubtful_and_what_a_person_did(results, report, page):
@@ -110,26 +120,25 @@ def test_it_says_what_is_doubtful_and_what_a_person_did(results, report, page):
     page.click("#notices >> text=Look")
     expect(page.locator("#chosen h3")).to_have_text("Doubtful piece 3")
     page.check("#show-rejected")
-    expect(page.locator("#rows .crack")).to_have_text(["1", "3", "2"])
+    expect(page.locator("#rows .crack")).to_have_text(["S1-1", "3?", "2"])
 
 
 def test_printing_a_phone_and_missing_files(results, report, page):
     page.goto(report)
-    expect(page.locator(".sheet tbody tr")).to_have_count(6)
+    expect(page.locator(".sheet td.crack")).to_have_count(6)
     pdf = page.pdf()
     sizes = re.findall(rb"/Width 600\s*/Height 400[^>]*DCTDecode", pdf)
     assert len(sizes) == 3
 
     (results / "report/previews/a.jpg").unlink()
     (results / "report/details/b.js").unlink()
-    results_now = Job(results).results()
     long = "north elevation/" + "a_very_long_name_" * 5 + ".png"
-    write_report(results / "report.html", [replace(results_now[0], image=long), *results_now[1:]])
+    rewrite(results, lambda job: job["photographs"][0].update(image=long))
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(f"{report}?again#photograph=a")
     expect(page.locator("#notices")).to_contain_text("report/previews/a.jpg is missing")
     expect(page.locator("#rows tr")).to_have_count(3)
-    cut_off = """[...document.querySelectorAll("html, #top, .name, #heading, #pieces, #side")]
+    cut_off = """[...document.querySelectorAll("html, #top, .name, #heading, #table, #side")]
         .filter((node) => node.scrollWidth > node.clientWidth + 1).map((node) => node.outerHTML)"""
     assert not page.evaluate(cut_off)
     page.click(".entry >> text=b.png")
@@ -153,28 +162,20 @@ def test_the_wheel_zooms_to_a_large_photographs_own_pixels(tmp_path, network, ne
     assert grey.min() < 160 and grey.max() > 210
 
 
-def test_a_released_details_file_still_draws(results, report, page):
-    released = "crack length_px width_median_px width_p95_px width_max_px area_px longest_path_px"
-    released += " orientation_deg branches x_px y_px left_px top_px right_px bottom_px centrelines"
-    cracks = [{key: row[key] for key in released.split()} for row in Job(results)["a"].rows()]
-    details = json.dumps({"format_version": 1, "name": "a", "cracks": cracks})
-    (results / "report/details/a.js").write_text(f"receiveDetails({details});")
-    page.goto(report)
-    page.click("#map .number >> text=2")
-    expect(page.locator("#chosen")).to_contain_text("The mask")
-
-
 def test_a_thousand_photographs_load_on_demand_and_numbers_keep_apart(tmp_path, page):
     mask = np.zeros((400, 400), bool)
     mask[100:200:4, 100:200:4] = True
     Image.fromarray(mask).save(tmp_path / "a.png")
     inspection = measure(tmp_path / "a.png", tmp_path / "out")
-    (one,) = inspection.results
-    copies = [replace(one, image=f"wall-{index}.png", name=str(index)) for index in range(999)]
-    for copy in copies:
-        shutil.copy(one.path("thumbnail"), copy.path("thumbnail"))
-    write_report(inspection.report, [one, *copies])
 
+    def multiply(job):
+        (one,) = job["photographs"]
+        for index in range(999):
+            urls = one["urls"] | {"thumbnail": f"{one['urls']['thumbnail']}?{index}"}
+            copy = {"image": f"wall-{index}.png", "name": str(index), "urls": urls}
+            job["photographs"].append(one | copy)
+
+    rewrite(tmp_path / "out", multiply)
     page.goto(inspection.report.as_uri())
     expect(page.locator(".entry")).to_have_count(1000)
     expect(page.locator("#rows tr")).to_have_count(300)
@@ -192,3 +193,37 @@ def test_a_thousand_photographs_load_on_demand_and_numbers_keep_apart(tmp_path, 
     assert len(page.urls) < 150
     page.fill("#search", "WALL-99")
     expect(page.locator(".entry")).to_have_count(10)
+
+
+def test_totals_and_ranks_follow_the_schedule_and_print_keeps_what_was_written(
+    tmp_path, network, photograph, page
+):
+    lengths = {"pierA/a": 100, "pierA/b": 120, "pierB/c": 60, "pierB/d": 140}
+    for name, length in lengths.items():
+        photograph(tmp_path / f"in/{name}.png", length)
+    inspection = predict(tmp_path / "in", tmp_path / "out", mm_per_px=0.1)
+    job = Job(tmp_path / "out")
+    a, _, c, d = (result.name for result in inspection.results)
+    job.edit(c, "gauge", points=[[40, 22]], width_mm=2.5)
+    job.edit(d, "status", status="retake")
+    job.edit(a, "note", crack=1, text="<i>rust</i> at its end")
+    job.edit(a, "exclude", points=[[10, 60], [90, 60], [90, 90]])
+    scheme = change_details(job, classes="bre-251").scheme
+    job.refresh()
+    schedule = read_schedule(job, scheme)
+
+    page.goto(f"{inspection.report.as_uri()}#rank=width_p95")
+    expect(page.locator("#counts")).to_contain_text("3 with cracks, 1 to be retaken")
+    expect(page.locator("#open-totals")).to_have_text(f"3 cracks{schedule.total().amount:.1f} mm")
+    expect(page.locator("#title")).to_have_text("pierB/c.png")
+    expect(page.locator("#totals")).to_contain_text("2.5 mmwidest, by gauge")
+    expect(page.locator("#rows .crack")).to_have_text(schedule.crack_at(c, 1).label)
+    expect(page.locator("#rows")).to_contain_text("Category 2")
+    expect(page.locator("#list section").last).to_contain_text("To be retakenpierB/d.png")
+    page.click("#open-totals")
+    pier_a, pier_b, whole = page.locator("#job-totals tbody").all_inner_texts()
+    assert pier_a.split()[:4] == ["pierA", "Category", "1", "2"]
+    assert pier_b.split()[:4] == ["pierB", "Category", "2", "1"]
+    assert whole.split()[-4:] == ["All", "3", f"{schedule.total().amount:.1f}", "mm"]
+    expect(page.locator("#sheets .typed")).to_have_text("<i>rust</i> at its end")
+    expect(page.locator("#sheets .left-out")).to_have_count(1)

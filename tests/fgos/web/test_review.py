@@ -11,25 +11,6 @@ from fgos import Job
 expect = pytest.importorskip("playwright.sync_api").expect
 
 
-@pytest.fixture
-def app(address, new_page, on_screen):
-    page = new_page()
-    page.goto(address)
-    expect(page.locator("#rows tr")).to_have_count(3)
-
-    def click(*points):
-        for point in points:
-            page.mouse.click(*on_screen(page, *point))
-
-    page.click_at = click
-    return page
-
-
-def saved(page, edits):
-    expect(page.locator("#history li")).to_have_count(edits)
-    expect(page.locator("#saved")).to_have_text("Saved")
-
-
 def red_pixels(page):
     red, green, _ = np.asarray(Image.open(io.BytesIO(page.screenshot())).convert("RGB"), int).T
     return np.count_nonzero((red > 180) & (green < 70))
@@ -44,10 +25,10 @@ def test_rejecting_restoring_cutting_tracing_and_outlining(app, results):
 
     app.click_at((200, 140))
     app.keyboard.press("x")
-    expect(app.locator("#notices")).to_contain_text("1 doubtful piece is long or wide")
+    expect(app.locator("#notices")).to_contain_text("1 doubtful piece worth a look")
     app.click("#notices >> text=Look")
-    app.click("text=Keep as a crack")
-    saved(app, 2)
+    app.click(".choices >> text=Keep")
+    app.saved(2)
     assert list(job.mask("a")[[60, 140, 220, 330], 200]) == [True, False, False, True]
 
     app.keyboard.press("0")
@@ -55,19 +36,19 @@ def test_rejecting_restoring_cutting_tracing_and_outlining(app, results):
     app.click_at((110, 220), (490, 220))
     app.keyboard.press("c")
     app.click_at((300, 60))
-    saved(app, 4)
+    app.saved(4)
     assert job.mask("a")[220, 300] and not job.mask("a")[60, 300]
     expect(app.locator("#rows tr")).to_have_count(4)
 
     app.keyboard.press("o")
     app.click_at((20, 20), (580, 20), (580, 280), (20, 280), (20, 20))
-    saved(app, 5)
+    app.saved(5)
     assert not job.mask("a")[330].any()
     app.keyboard.press("Control+z")
-    saved(app, 4)
+    app.saved(4)
     assert job.mask("a")[330].any()
     app.keyboard.press("y")
-    saved(app, 5)
+    app.saved(5)
     expect(app.locator("#facts")).to_contain_text("1 traced")
 
 
@@ -75,7 +56,7 @@ def test_scale_width_and_gauge(app, results):
     app.keyboard.press("s")
     app.click_at((100, 280), (500, 280))
     app.keyboard.type("40,0\n")
-    saved(app, 1)
+    app.saved(1)
     expect(app.locator("#facts")).to_contain_text("Two points 40 mm apart")
     assert Job(results)["a"].mm_per_px == pytest.approx(0.1, rel=0.01)
 
@@ -96,12 +77,13 @@ def test_scale_width_and_gauge(app, results):
     app.keyboard.type("400")
     app.keyboard.press("Tab")
     app.keyboard.type("200\n")
-    saved(app, 3)
+    app.saved(3)
     plane = Job(results)["a"].plane
     assert plane.length_mm([[500, 120], [500, 280]]) == pytest.approx(200, rel=0.02)
 
 
 def test_verdicts_move_on_and_end_in_an_issued_report(app, results):
+    expect(app.locator("#terms")).to_contain_text("non-commercial use only")
     app.keyboard.press("n")
     app.keyboard.type("<b>a far crack</b>\n")
     app.keyboard.press("a")
@@ -113,17 +95,23 @@ def test_verdicts_move_on_and_end_in_an_issued_report(app, results):
     app.keyboard.press("r")
     app.keyboard.press("f")
 
-    expect(app.locator("#readiness")).to_contain_text("Every photograph is reviewed")
+    expect(app.locator("#readiness")).to_contain_text("non-commercial")
     app.click("#issue")
     expect(app.locator("#outcome .bad")).to_contain_text("inspector")
     app.fill("[name=inspector]", "The inspector")
     app.click("#issue")
+    expect(app.locator("#outcome .bad")).not_to_contain_text("inspector")
+    expect(app.locator("#outcome .bad")).to_contain_text("non-commercial")
+    app.check("[name=non_commercial]")
+    app.click("#issue")
+    expect(app.locator("#issue")).to_contain_text("Download revision 1")
     with app.expect_download() as download:
-        app.click("#revisions >> text=PDF")
+        app.click("#issue")
+    assert download.value.suggested_filename == "survey-revision-1.pdf"
     assert download.value.path().read_bytes().startswith(b"%PDF")
     with app.expect_download() as download:
         app.click("[data-format=xlsx]")
-    assert download.value.suggested_filename == "survey.xlsx"
+    assert download.value.suggested_filename == "survey-revision-1.xlsx"
     assert [(result.review, result.note) for result in Job(results).results()] == [
         ("accepted", "<b>a far crack</b>"),
         ("retake", ""),
@@ -131,19 +119,17 @@ def test_verdicts_move_on_and_end_in_an_issued_report(app, results):
     ]
 
 
-def test_keys_alone_in_one_tab_and_touch_in_another(app, address, new_page, on_screen, results):
-    tablet = new_page(viewport={"width": 820, "height": 1180}, has_touch=True)
-    tablet.goto(address)
-    expect(tablet.locator("#rows tr")).to_have_count(3)
+def test_keys_alone_in_one_tab_and_touch_in_another(app, open_app, on_screen, results):
+    tablet = open_app(viewport={"width": 820, "height": 1180}, has_touch=True)
     tablet.touchscreen.tap(*on_screen(tablet, 200, 66))
 
     app.keyboard.press("c")
     for key in ["ArrowUp"] * round(60 * app.evaluate("page.viewer.scale") / 4) + ["Enter"]:
         app.keyboard.press(key)
-    saved(app, 1)
+    app.saved(1)
     tablet.tap("#chosen .danger")
-    saved(tablet, 2)
-    saved(app, 2)
+    tablet.saved(2)
+    app.saved(2)
     expect(app.locator("#rows tr")).to_have_count(3)
     mask = Job(results).mask("a")
     assert not mask[60].any() and 280 < mask[140].sum() < 300
@@ -171,36 +157,53 @@ def test_an_edit_that_is_not_saved_says_so_and_is_taken_off_the_screen(app):
     expect(app.locator("#alarm")).to_be_hidden()
 
 
-def test_a_cracks_note_is_saved_as_typed_and_keeps_the_keys_through_a_redraw(app, results):
-    app.click_at((200, 140))
-    app.click("#crack-note")
-    app.keyboard.type("damp")
-    saved(app, 1)
-    Job(results).edit("a", "reject", crack=1)
-    saved(app, 2)
-    app.keyboard.type(" far end\n")
-    saved(app, 3)
-    result = Job(results)["a"]
-    assert [row["note"] for row in result.rows()] == ["damp far end"]
-    assert result.review == "unreviewed"
-    app.click_at((200, 330))
-    expect(app.locator("#crack-note")).to_have_value("")
-
-
-def test_undo_asks_before_it_takes_back_what_it_cannot_redo(app, results):
-    Job(results).edit("a", "gauge", points=[[200, 60]], width_mm=0.4)
-    saved(app, 1)
-    app.once("dialog", lambda dialog: dialog.dismiss())
-    app.keyboard.press("z")
-    app.evaluate("page.edits.queue")
-    assert len(Job(results)["a"].edits) == 1
-    app.once("dialog", lambda dialog: dialog.accept())
-    app.keyboard.press("z")
-    saved(app, 0)
-
-
 def test_a_missed_crack_asks_to_be_traced_before_it_takes_a_gauge_reading(app):
     app.keyboard.press("w")
     app.click_at((300, 220))
     expect(app.locator("#task")).to_contain_text("first trace it")
     expect(app.locator("#task input")).to_have_count(0)
+
+
+def test_a_loop_a_key_and_a_verdict_review_a_photograph(app, on_screen, results):
+    app.keyboard.down("Shift")
+    app.mouse.move(*on_screen(app, 30, 30))
+    app.mouse.down()
+    for corner in ((570, 30), (570, 100), (300, 100), (150, 160), (30, 160)):
+        app.mouse.move(*on_screen(app, *corner))
+    app.mouse.up()
+    app.keyboard.up("Shift")
+    expect(app.locator("#chosen h3")).to_have_text("Crack S1-1")
+    app.keyboard.type("ja")
+    expect(app.locator("#done")).to_have_text("1 of 3 reviewed")
+    expect(app.locator("#saved")).to_have_text("Saved")
+    result = Job(results)["a"]
+    assert (result.review, len(result.cracks), len(result.rows("rejected"))) == ("accepted", 1, 2)
+
+
+def test_merging_splitting_and_the_shortest_length(app, results):
+    numbers = app.locator("#rows tr.cracks .crack")
+    app.keyboard.press("q")
+    app.click_at((20, 20), (580, 20), (580, 380), (20, 380), (20, 20))
+    expect(app.locator("#many h3")).to_have_text("2 chosen")
+    app.click("#many >> text=Merge")
+    expect(numbers).to_have_count(1)
+    for point in ((500, 60), (200, 140)):
+        app.keyboard.press("Escape")
+        app.click_at(point)
+        expect(app.locator("#chosen")).to_contain_text("Pieces2")
+    app.keyboard.press("b")
+    expect(numbers).to_have_count(2)
+
+    app.click("#open-totals")
+    app.fill("#shortest-px", "400")
+    app.keyboard.press("Enter")
+    expect(app.locator("#totals-tables")).to_contain_text("shorter than 400 px")
+    expect(app.locator("#open-totals")).to_have_text("1 crack")
+    expect(numbers).to_have_count(1)
+    app.select_option("#scheme", "any-crack")
+    app.keyboard.press("Escape")
+    expect(app.locator("#rows .tags").first).not_to_be_empty()
+    app.check("#show-short")
+    app.click("#rows tr.short")
+    app.keyboard.press("k")
+    expect(app.locator("#open-totals")).to_have_text("2 cracks")

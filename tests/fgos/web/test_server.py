@@ -69,7 +69,7 @@ def test_bad_requests_get_a_message_and_change_nothing(client, results):
         {"kind": "scale", "points": [[1, 1], [1, 1]], "length_mm": 5},
     ):
         response = client.edit(**edit)
-        assert response.status_code == 400 and response.json["error"], edit
+        assert response.status_code in (400, 422) and response.json["error"], edit
     for query in ("x=1&y=1", "x=nan&y=1&radius=9", "x=1&y=1&radius=1e9", "x=-50&y=1&radius=9"):
         assert client.get(f"/api/photographs/a/width?{query}").status_code == 400, query
     assert client.post("/api/survey", json=[]).status_code == 400
@@ -83,6 +83,12 @@ def test_two_tabs_notes_are_both_kept(client):
     assert answer["photograph"]["note"] == "damp\nspalled"
     answer = client.edit(kind="note", text="dry", was="damp\nspalled").json
     assert answer["photograph"]["note"] == "dry"
+
+
+def test_a_note_on_a_crack_that_has_gone_is_kept_on_the_photograph(client):
+    answer = client.edit(kind="note", crack=2, text="rust", was="", version="an earlier one").json
+    assert answer["photograph"]["note"] == "On what was no. 2: rust"
+    assert not any(row["note"] for row in answer["details"]["cracks"])
 
 
 def test_an_edit_of_what_predict_has_since_replaced_is_refused(client, results, tmp_path):

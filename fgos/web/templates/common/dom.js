@@ -28,3 +28,26 @@ function pairs(rows) {
   return html("dl", {}, rows.filter(([, value]) => value).map(([term, value]) =>
     [html("dt", {}, term), html("dd", {}, value)]));
 }
+
+/** The first line of a card. */
+const cardHeader = (title, close) => html("header", {}, html("h3", {}, title),
+  button(icon("close"), close, { class: "plain", "aria-label": "Close" }));
+
+const DOUBLE_TAP_MS = 400;
+
+/**
+ * The first click of two may put another button or photograph under the pointer, so the second does nothing.
+ * The map, and controls marked `data-repeats`, take both.
+ */
+function ignoreSecondClicks() {
+  let last;
+  document.addEventListener("click", (event) => {
+    // A touch screen may not count its taps.
+    const tappedAgain = event.pointerType === "touch" && last && !last.target.closest("label") &&
+      event.timeStamp - last.timeStamp < DOUBLE_TAP_MS && Math.hypot(event.x - last.x, event.y - last.y) < 30;
+    last = event;
+    if (!(event.detail > 1 || tappedAgain) || event.target.closest("#map, [data-repeats]")) return;
+    event.stopPropagation();
+    event.preventDefault();
+  }, true);
+}

@@ -1,28 +1,23 @@
-// The photographs: filtered, and in the order of their names or ranked.
-
-const FILTERS = {
-  all: ["All", () => true],
-  todo: ["To review", (p) => p.review === "unreviewed" && p.status !== "failed"],
-  cracks: ["With cracks", (p) => p.status === "cracks detected"],
-  none: ["None detected", (p) => p.status === "none detected"],
-  check: ["Doubtful to check", (p) => p.doubtful_to_check > 0],
-  retake: ["To be retaken", (p) => p.review === "retake"],
-  failed: ["Failed", (p) => p.status === "failed"],
-};
-const BY_NAME = new Intl.Collator("en", { numeric: true }).compare;
+// The photographs: searched, filtered, and in sections.
 
 class PhotographList {
-  /** `reviewing` shows the state of every photograph, and not only of those that were reviewed. */
-  constructor({ reviewing, onChoose, onChange }) {
-    Object.assign(this, { reviewing, onChoose, filter: "all", photographs: [], entries: new Map() });
+  /**
+   * `filters` maps names to [title, test], and has "all". `sections(shown, rank)` orders the photographs,
+   * as [title, members]. `describe(photograph, rank)` gives what stands under a name.
+   */
+  constructor({ filters, sections, describe, onChoose, onChange }) {
+    Object.assign(this, { filters, sections, describe, onChoose, filter: "all", photographs: [], order: [], entries: new Map() });
     this.changed = () => {
       this.draw();
       onChange();
     };
     $("rank").onchange = $("search").oninput = this.changed;
     $("search").onkeydown = (event) => {
-      if (event.key === "Enter" && this.order.length) onChoose(this.order[0]);
-      if (event.key === "Enter" || event.key === "Escape") $("search").blur();
+      if (event.isComposing || (event.key !== "Enter" && event.key !== "Escape")) return;
+      event.preventDefault();
+      if (event.key === "Escape") this.search("");
+      else if (this.order.length) onChoose(this.order[0]);
+      $("search").blur();
     };
     $("list").onkeydown = (event) => {
       const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
@@ -33,11 +28,17 @@ class PhotographList {
     };
   }
 
+  search(text) {
+    $("search").value = text;
+    this.changed();
+  }
+
   /** Draw the list again. It keeps its order and members while one photograph is updated. */
   draw() {
     const fold = (text) => text.normalize().toLowerCase(), wanted = fold($("search").value.trim());
-    const shown = this.photographs.filter((p) => FILTERS[this.filter][1](p) && fold(p.image).includes(wanted));
-    const sections = this.#sections(shown.sort((a, b) => BY_NAME(a.image, b.image))).filter(([, all]) => all.length);
+    const found = (p) => fold(`${p.image}\n${p.keywords ?? ""}`).includes(wanted);
+    const shown = this.photographs.filter(this.filters[this.filter][1]).filter(found).sort((a, b) => BY_NAME(a.image, b.image));
+    const sections = this.sections(shown, $("rank").value).filter(([, members]) => members.length);
     this.order = sections.flatMap(([, members]) => members);
     this.entries.clear();
     put($("list"), sections.map(([title, members]) => html("section", {}, title && html("h3", {}, title),
@@ -46,9 +47,8 @@ class PhotographList {
     this.mark(this.current);
   }
 
-  update(photograph) {
-    const entry = this.entries.get(photograph.name);
-    if (entry) entry.lastChild.replaceWith(this.#text(photograph));
+  update(...photographs) {
+    for (const p of photographs) this.entries.get(p.name)?.lastChild.replaceWith(this.#text(p));
     this.#drawFilters();
   }
 
@@ -73,31 +73,16 @@ class PhotographList {
     return this.order[this.index < 0 ? 0 : this.index + step];
   }
 
-  /** Photographs with and without a scale are never in one ranking. */
-  #sections(shown) {
-    const by = $("rank").value, title = $("rank").selectedOptions[0].text;
-    if (by === "name") return [["", shown]];
-    const having = (filter) => shown.filter(FILTERS[filter][1]);
-    const ranked = having("cracks").sort((a, b) => quantity(b, by).value - quantity(a, by).value);
-    const inPixels = (p) => quantity(p, by).unit === "px";
-    return [
-      [`${title}, in ${by === "area" ? "mm²" : "mm"}`, ranked.filter((p) => !inPixels(p))],
-      [`${title}, in px (no scale)`, ranked.filter(inPixels)],
-      ["None detected", having("none")],
-      ["Failed", having("failed")],
-    ];
-  }
-
   #drawFilters() {
     const focused = $("filters").contains(document.activeElement);
-    const count = (name) => this.photographs.filter(FILTERS[name][1]).length;
-    const offered = Object.keys(FILTERS).filter((name) =>
-      name === this.filter || (count(name) && (name !== "todo" || this.reviewing)));
-    put($("filters"), offered.map((name) => button([FILTERS[name][0], html("b", {}, WHOLE.format(count(name)))], () => {
-      this.filter = name;
-      this.changed();
-      if (this.index < 0 && this.order.length) this.onChoose(this.order[0]);
-    }, { class: `chip ${name}`, "aria-pressed": name === this.filter })));
+    put($("filters"), Object.entries(this.filters).map(([name, [title, test]]) => {
+      const count = this.photographs.filter(test).length;
+      return (count > 0 || name === this.filter) && button([title, html("b", {}, WHOLE.format(count))], () => {
+        this.filter = name;
+        this.changed();
+        if (this.index < 0 && this.order.length) this.onChoose(this.order[0]);
+      }, { class: `chip ${name}`, "aria-pressed": name === this.filter });
+    }));
     if (focused) $("filters").querySelector("[aria-pressed=true]").focus();
   }
 
@@ -112,14 +97,6 @@ class PhotographList {
   }
 
   #text(p) {
-    const by = $("rank").value === "name" ? "length" : $("rank").value;
-    return html("span", { class: "text" },
-      html("bdi", { class: "name" }, p.image),
-      html("span", { class: "value" }, p.cracks ? `${plural(p.cracks, "crack")} · ${amount(p, by)}` : sentence(p.status)),
-      html("span", { class: "tags" },
-        p.review !== "unreviewed" && reviewTag(p),
-        p.doubtful_to_check > 0 && tag("doubtful", `${p.doubtful_to_check} to check`),
-        p.changes && p.review !== "free of cracks" && tag("added", "Edited", p.changes),
-        p.note && tag("todo", "Note", p.note)));
+    return html("span", { class: "text" }, html("bdi", { class: "name" }, p.image), this.describe(p, $("rank").value));
   }
 }

@@ -1,66 +1,36 @@
-// A photograph's pieces as a table that can be sorted.
+// A photograph's cracks as a table that can be sorted.
 
 const ROWS_AT_ONCE = 300;
 
-function remarks(piece) {
-  return [
-    piece.layer !== "cracks" && tag(piece.layer, piece.check ? "doubtful: check" : piece.layer),
-    piece.edited && piece.layer === "cracks" && tag("added", piece.edited),
-    known(piece.gauge_width_mm) && tag("free", `gauge ${piece.gauge_width_mm} mm`),
-    piece.note && tag("todo", "note", piece.note),
-    piece.width_source !== "photograph" && html("small", { title: "Not measured in the photograph" }, "mask's width"),
-    flagsOf(piece.width_flags).map((flag) => html("small", { title: JOB.width_flags[flag] }, flag)),
-  ];
-}
-
-/** Every column that a photograph's table can have, by name. */
-function columnsOf(photograph) {
-  const measured = (name, title, text = amount) => {
-    const unit = !photograph.mm_per_px ? "px" : name === "area" ? "mm²" : "mm";
-    return { title: `${title} (${unit})`, value: (row) => quantity(row, name).value, cell: (row) => text(row, name, unit) };
-  };
-  const plain = (name, title, text = String) =>
-    ({ title, value: (row) => row[name], cell: (row) => (known(row[name]) ? text(row[name]) : "") });
-  return {
-    crack: plain("crack", "No."),
-    length: measured("length", "Length"),
-    longest_path: measured("longest_path", "Longest path"),
-    width_median: measured("width_median", "Median width", widthText),
-    width_p95: measured("width_p95", "95% width"),
-    width_max: measured("width_max", "Max width"),
-    area: measured("area", "Area"),
-    orientation: plain("orientation_deg", "Angle", (angle) => `${Math.round(angle) % 180}°`),
-    branches: plain("branches", "Branches"),
-    confidence: photograph.weights && plain("confidence", "Confidence", (value) => value.toFixed(2)),
-    remarks: { title: "Remarks", value: (row) => present(remarks(row)).length, cell: remarks },
-  };
-}
-
-class PieceTable {
+class CrackTable {
+  /**
+   * `columns(photograph)` maps names to {title, value(crack), cell(crack)}, and has "crack". Cracks that differ
+   * in `precedence` keep that order under any sorting. `onChoose(crack, event)` hears of a row.
+   */
   constructor({ columns, onChoose, onChange }) {
-    Object.assign(this, { columns, onChoose, onChange, sort: "crack", descending: false, sorted: [] });
+    Object.assign(this, { columns, onChoose, onChange, sort: "crack", descending: false, sorted: [], selection: [] });
     $("more").onclick = () => {
       this.limit += ROWS_AT_ONCE;
       this.#draw();
     };
   }
 
-  show(photograph, pieces) {
+  show(photograph, cracks) {
     if (photograph !== this.photograph) this.limit = ROWS_AT_ONCE;
-    Object.assign(this, { photograph, pieces });
+    Object.assign(this, { photograph, cracks });
     this.#draw();
   }
 
-  choose(piece) {
-    this.chosen = piece;
-    const index = this.sorted.indexOf(piece), focused = $("rows").contains(document.activeElement);
+  select(selection) {
+    this.selection = selection;
+    const index = this.sorted.indexOf(selection.at(-1)), focused = $("rows").contains(document.activeElement);
     if (index >= this.limit) {
       this.limit = index + ROWS_AT_ONCE;
       return this.#draw();
     }
     [...$("rows").children].forEach((row, at) =>
-      fill(row, { "aria-current": at === index, tabindex: at === Math.max(0, index) ? 0 : -1 }));
-    const row = $("rows").children[index], box = $("pieces");
+      fill(row, { "aria-current": selection.includes(this.sorted[at]), tabindex: at === Math.max(0, index) ? 0 : -1 }));
+    const row = $("rows").children[index], box = $("table");
     if (!row) return;
     if (focused) row.focus({ preventScroll: true });
     // Only the table's own box scrolls: the page would carry the photograph out of sight.
@@ -69,38 +39,36 @@ class PieceTable {
   }
 
   beside(step) {
-    const index = this.sorted.indexOf(this.chosen);
+    const index = this.sorted.indexOf(this.selection.at(-1));
     return index < 0 ? this.sorted.at(Math.min(0, step)) : this.sorted[index + step];
   }
 
   #draw() {
-    const all = columnsOf(this.photograph), names = this.columns.filter((name) => all[name]);
-    const { value } = names.includes(this.sort) ? all[this.sort] : all.crack;
-    // Pieces that are not counted stay below the cracks.
-    const layer = (piece) => LAYERS.indexOf(piece.layer);
-    this.sorted = [...this.pieces].sort((a, b) =>
-      layer(a) - layer(b) || (this.descending ? -1 : 1) * (value(a) - value(b)));
-    $("pieces").hidden = !this.sorted.length && !this.photograph.cracks;
+    const columns = this.columns(this.photograph), names = Object.keys(columns);
+    const { value } = names.includes(this.sort) ? columns[this.sort] : columns.crack;
+    this.sorted = [...this.cracks].sort((a, b) =>
+      a.precedence - b.precedence || (this.descending ? -1 : 1) * (value(a) - value(b)));
+    $("table").classList.toggle("empty", !this.sorted.length);
     put($("head"), names.map((name) => html("th", {
-      class: name, "aria-sort": name !== this.sort ? "none" : this.descending ? "descending" : "ascending",
-    }, button(all[name].title, () => {
+      class: name, title: columns[name].hint, "aria-sort": name !== this.sort ? "none" : this.descending ? "descending" : "ascending",
+    }, button(columns[name].title, () => {
       this.descending = name === this.sort ? !this.descending : name !== "crack";
       this.sort = name;
       this.#draw();
       $("head").querySelector(`.${name} button`).focus();
       this.onChange();
     }))));
-    put($("rows"), this.sorted.slice(0, this.limit).map((piece) => html("tr", {
-      class: piece.layer,
-      onclick: () => this.onChoose(piece),
+    put($("rows"), this.sorted.slice(0, this.limit).map((crack) => html("tr", {
+      class: crack.layer,
+      onclick: (event) => this.onChoose(crack, event),
       onkeydown: (event) => {
         if (event.key !== "Enter" && event.key !== " ") return;
         event.preventDefault();
-        this.onChoose(piece);
+        this.onChoose(crack, event);
       },
-    }, names.map((name) => html("td", { class: name }, all[name].cell(piece))))));
+    }, names.map((name) => html("td", { class: name }, columns[name].cell(crack))))));
     $("more").hidden = this.sorted.length <= this.limit;
     $("more").textContent = `Show more (${this.limit} of ${WHOLE.format(this.sorted.length)})`;
-    this.choose(this.chosen);
+    this.select(this.selection);
   }
 }

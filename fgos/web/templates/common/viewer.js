@@ -21,6 +21,9 @@ class Viewer {
   constructor(onMissing) {
     this.onMissing = onMissing;
     this.pictures = [];
+    this.levels = [];
+    /** Gives {mm_per_px, scale_uniform} for a photograph, for the ruler. */
+    this.scaleOf = (photograph) => photograph;
     this.map = L.map("map", {
       // Longitude is x and latitude is y, with (0, 0) the centre of the top left pixel.
       crs: { ...L.CRS.Simple, transformation: new L.Transformation(1, 0.5, 1, 0.5) },
@@ -47,7 +50,7 @@ class Viewer {
     $("zoom-level").onclick = () => this.zoomTo(0);
     $("zoom-fit").onclick = () => this.fit();
     $("hide").onclick = () => {
-      $("hide").setAttribute("aria-pressed", $("hide").ariaPressed !== "true");
+      $("hide").setAttribute("aria-pressed", !$("hide").matches("[aria-pressed=true]"));
       this.peek(false);
     };
   }
@@ -61,11 +64,15 @@ class Viewer {
     return toPixel(this.map.getCenter());
   }
 
-  /** Show a photograph, whole or at `view` = [x, y, zoom]. Null shows nothing. */
+  /**
+   * Show a photograph, whole or at `view` = [x, y, zoom]. Null shows nothing. It has `image_width_px`,
+   * `image_height_px`, a `version` and `urls.preview`, and may have `urls.tiles` with `tiles` = {side, levels}.
+   */
   show(photograph, view) {
     this.#halt();
-    for (const layer of this.pictures) layer.remove();
+    for (const layer of [...this.pictures, ...this.levels]) layer.remove();
     this.pictures = [];
+    this.levels = [];
     this.photograph = photograph;
     $("stage").classList.toggle("empty", !photograph);
     if (!photograph) return;
@@ -74,17 +81,23 @@ class Viewer {
     this.#measure();
     const [x, y, zoom] = view ?? [width / 2, height / 2, this.fitZoom];
     this.map.setView(toMap([x, y]), zoom, { reset: true });
-    const missing = (url) => this.photograph?.name === photograph.name && this.onMissing(url);
-    const preview = L.imageOverlay(`${urls.preview}?v=${version}`, this.bounds, { pane: "preview", alt: photograph.image });
-    this.pictures = [preview.on("error", () => missing(urls.preview)).addTo(this.map)];
-    for (let level = 0; level < tiles.levels; level++) {
-      this.pictures.push(new Tiles({
+    this.addPicture(urls.preview, "preview");
+    for (let level = 0; level < (tiles?.levels ?? 0); level++) {
+      this.levels.push(new Tiles({
         level, url: (file) => `${urls.tiles}/${file}?v=${version}`, bounds: this.bounds, tileSize: tiles.side,
         minZoom: -Infinity, minNativeZoom: -level, maxNativeZoom: -level, zIndex: 20 - level, updateWhenIdle: false,
-      }).on("tileerror", () => missing(urls.tiles)));
+      }).on("tileerror", () => this.photograph === photograph && this.onMissing(urls.tiles)));
     }
     this.#sharpen();
     this.showZoom();
+  }
+
+  /** Lay a picture of the whole photograph in a pane of the map, until another photograph is shown. */
+  addPicture(url, pane) {
+    const { photograph } = this;
+    const picture = L.imageOverlay(`${url}?v=${photograph.version}`, this.bounds, { pane, alt: photograph.image });
+    this.pictures.push(picture.on("error", () => this.photograph === photograph && this.onMissing(url)).addTo(this.map));
+    return picture;
   }
 
   contains(point) {
@@ -93,7 +106,7 @@ class Viewer {
 
   /** Hide what is drawn over the photograph, for as long as a key is held. */
   peek(held) {
-    $("stage").classList.toggle("bare", held || $("hide").ariaPressed === "true");
+    $("stage").classList.toggle("bare", held || $("hide").matches("[aria-pressed=true]"));
   }
 
   pan(x, y) {
@@ -104,7 +117,7 @@ class Viewer {
     if (this.photograph) this.#fly(this.bounds.getCenter(), this.fitZoom);
   }
 
-  /** Bring a piece into the middle, with some of its surroundings. */
+  /** Bring a crack into the middle, with some of its surroundings. */
   frame({ left_px, top_px, right_px, bottom_px }) {
     const { x, y } = this.map.getSize();
     const scale = 0.7 * Math.min(x / (right_px - left_px + 40), y / (bottom_px - top_px + 40));
@@ -175,7 +188,7 @@ class Viewer {
   /** Keep on the map only the levels that add detail on this screen. */
   #sharpen() {
     const finest = -Math.log2(this.scale * Math.min(2, devicePixelRatio));
-    for (const layer of this.pictures.slice(1)) {
+    for (const layer of this.levels) {
       if (layer.options.level > finest - 0.85) layer.addTo(this.map);
       else layer.remove();
     }
@@ -185,7 +198,7 @@ class Viewer {
   showZoom() {
     $("zoom-level").textContent = `${Math.round(100 * this.scale)}%`;
     // Under perspective no one bar is true across the view.
-    const { mm_per_px, scale_uniform } = this.photograph ?? {};
+    const { mm_per_px, scale_uniform } = this.photograph ? this.scaleOf(this.photograph) : {};
     const perScreenPixel = (scale_uniform ? mm_per_px : 1) / this.scale;
     const decade = 10 ** Math.floor(Math.log10(110 * perScreenPixel));
     const length = decade * [5, 2, 1].find((times) => times * decade <= 110.01 * perScreenPixel);

@@ -17,21 +17,22 @@ class Sheets {
         onerror: () => missing(`${decodeURIComponent(p.urls[kind])} is missing.`),
       });
       const sheet = html("section", { class: "sheet" }, html("header", {},
-        html("h2", {}, html("bdi", {}, p.image), " ", p.status === "failed" ? tag("retake", "Failed") : reviewTag(p)),
+        html("h2", {}, html("bdi", {}, p.image), " ", reviewTag(p)),
         html("div", { class: "totals" }, totalsOf(p)),
-        p.message && notice("warning", p.message),
-        p.status !== "failed" && html("figure", { style: `width: ${size[0]}px; height: ${size[1]}px` },
+        p.messages.map((text) => notice("warning", text)),
+        !p.failed && html("figure", { style: `width: ${size[0]}px; height: ${size[1]}px` },
           picture("preview"), picture("layer", "tint")),
         factsOf(p), noteOf(p)));
       return { p, sheet, scale, size, missing };
     });
-    put($("sheets"), this.sheets.map(({ sheet }) => sheet), fill($("limits").cloneNode(true), { id: "printed-limits" }));
+    put($("sheets"), html("section", { class: "sheet stack" }, html("h2", {}, "Totals"), totalsTables()),
+      this.sheets.map(({ sheet }) => sheet), fill($("limits").cloneNode(true), { id: "printed-limits" }));
   }
 
-  /** Add the numbers and tables, which need each photograph's details. */
+  /** Add the numbers, tables and areas left out, which need each photograph's details. */
   complete() {
     return (this.completion ??= (async () => {
-      for (const entry of this.sheets.filter(({ p }) => p.cracks || p.doubtful_to_check)) {
+      for (const entry of this.sheets.filter(({ p }) => p.cracks || toCheck(p) || p.changes)) {
         await this.load(entry.p).then((details) => this.#add(entry, details), (error) => entry.missing(error.message));
       }
     })());
@@ -52,18 +53,25 @@ class Sheets {
   }
 
   #add({ p, sheet, scale, size }, details) {
-    const pieces = piecesOf(details).filter(({ layer, check }) => layer === "cracks" || check);
+    const cracks = cracksIn(details, p).filter(({ layer, check }) => layer === "cracks" || (check && toReview(p)));
     const toSheet = ([x, y]) => [x * scale, y * scale];
-    const doubtful = pieces.filter(({ check }) => check).flatMap(({ centrelines }) => centrelines);
+    const path = (lines, name, end = "") => svg("path", { class: name, d: lines.map((line) => `M${line.map(toSheet).join("L")}${end}`).join("") });
     sheet.querySelector("figure").append(svg("svg", {},
-      svg("path", { d: doubtful.map((line) => `M${line.map(toSheet).join("L")}`).join("") }),
-      placeLabels(pieces, toSheet, size).map(({ piece, x, y }) => svg("text", { x, y }, piece.label))));
-    const all = columnsOf(p), row = (cell, content) =>
-      html("tr", {}, PRINTED_COLUMNS.map((name) => html(cell, { class: name }, content(all[name]))));
+      leftOut(details, p).map((rings) => path(rings, "left-out", "Z")),
+      path(cracks.filter(({ check }) => check).flatMap(({ centrelines }) => centrelines), "doubtful"),
+      details.gauges.map(({ x_px, y_px }) => svg("circle", { cx: x_px * scale, cy: y_px * scale, r: 4 })),
+      placeLabels(cracks, toSheet, size).map(({ crack, x, y }) => svg("text", { x, y }, crack.label))));
+    if (!cracks.length || !counts(p)) return;
+    const columns = Object.entries(crackColumns(PRINTED_COLUMNS)(p));
+    const row = (cell, content) => html("tr", {}, columns.map(([name, column]) => html(cell, { class: name }, content(column))));
+    const words = ({ note, recommendation }) => present([note, recommendation && `To do: ${recommendation}`]).map((text) =>
+      html("tr", {}, html("td", {}), html("td", { class: "words", colspan: columns.length - 1 }, noteText(text))));
+    // What a person wrote is printed, however far down its crack stands.
+    const printed = cracks.filter((crack, index) => index < PRINTED_ROWS || words(crack).length);
     fill(sheet, {},
       html("table", {},
         html("thead", {}, row("th", ({ title }) => title)),
-        html("tbody", {}, pieces.slice(0, PRINTED_ROWS).map((piece) => row("td", ({ cell }) => cell(piece))))),
-      pieces.length > PRINTED_ROWS && notice("quiet", `The first ${PRINTED_ROWS} of ${pieces.length}. cracks.csv has every crack.`));
+        printed.map((crack) => html("tbody", {}, row("td", ({ cell }) => cell(crack)), words(crack)))),
+      printed.length < cracks.length && notice("quiet", `${printed.length} of ${cracks.length}. cracks.csv has every crack.`));
   }
 }

@@ -1,86 +1,107 @@
 // Edits go to the server one at a time, in the order they were made, and can be undone in that order.
 
+/** By kind, a function that says what an edit did. `numbers` names its cracks. */
+const EDIT_TITLES = {};
+
+function describeEdit(edit, photograph) {
+  const chosen = [edit.cracks ?? edit.crack ?? []].flat(), labels = chosen.map((number) => scheduledCrack(photograph, number)?.label ?? `no. ${number}`);
+  const numbers = chosen.length > 3 ? plural(chosen.length, "piece") : [...new Set(labels)].join(", ");
+  return EDIT_TITLES[edit.kind]?.(edit, numbers).trim() ?? sentence(edit.kind);
+}
+
 class Edits {
-  /** `onSettled(name, answer)` hears when a photograph has no more edits on their way; after a failure, with no answer. */
-  constructor(onSettled) {
-    Object.assign(this, { onSettled, queue: Promise.resolve(), waiting: [], done: [], undone: [], sent: 0 });
-    window.addEventListener("beforeunload", (event) => this.waiting.length && event.preventDefault());
+  /**
+   * `onSettled(name, answer)` hears when a photograph has no more edits on their way; after a failure, with no answer.
+   * `onChange()` hears whenever an edit sets out or arrives.
+   */
+  constructor({ onSettled, onChange }) {
+    Object.assign(this, { onSettled, onChange, queue: Promise.resolve(), waiting: [], done: [], undone: [], sent: 0 });
   }
 
-  /** Resolves to whether the edit was saved. */
-  make(photograph, edit) {
+  /**
+   * Resolves to the Error that kept the edit from being saved, or else to null. An edit takes the place of the
+   * one before if both have the same `sitting`, as a note does at each pause in typing it.
+   */
+  make(photograph, edit, sitting) {
+    const earlier = sitting && this.done.at(-1)?.sitting === sitting && this.done.at(-1);
+    const step = Object.assign(earlier || { photograph, sitting }, { edit });
     this.undone = [];
-    return this.#make({ photograph, edit: { version: photograph.version, ...edit } });
+    if (!earlier) this.done.push(step);
+    const { version } = photograph;
+    return this.#send(photograph, async (post) => {
+      const answer = await post("/edits", { version, ...edit, replaces: step.id });
+      step.id = answer.id;
+      return answer;
+    }, () => step.id || this.#forget(step));
   }
 
   /** Take back this tab's last edit. Returns it, as {photograph, edit}. */
   undo() {
-    const step = this.done.pop();
-    if (!step) return null;
-    this.undone.push(step);
-    // The edit may still be on its way, so its id is read only when its turn comes.
-    this.#send(step.photograph, "/undo", () => step.id && { id: step.id });
+    const step = this.done.at(-1);
+    if (step) this.#move(step, "/undo", this.undone);
     return step;
   }
 
   redo() {
-    const step = this.undone.pop();
-    if (step) this.#make(step);
+    const step = this.undone.at(-1);
+    if (step) this.#move(step, "/redo", this.done);
     return step;
   }
 
   /** Take back any one edit of a photograph's history. */
-  remove(photograph, id) {
-    this.done = this.done.filter((step) => step.photograph !== photograph || step.id !== id);
-    return this.#send(photograph, "/undo", () => ({ id }));
+  takeBack(photograph, edit) {
+    this.#move({ photograph, edit, id: edit.id }, "/undo", this.undone);
   }
 
-  async #make(step) {
-    this.done.push(step);
-    const saved = await this.#send(step.photograph, "/edits", () => step.edit, (answer) => (step.id = answer.id));
-    if (!saved) this.done = this.done.filter((other) => other !== step);
-    return saved;
+  /** Put back any one edit that was taken back. */
+  putBack(photograph, edit) {
+    this.#move({ photograph, edit, id: edit.id }, "/redo", this.done);
   }
 
-  #send({ name, image }, path, body, onSaved) {
+  #move(step, path, steps) {
+    this.#forget(step);
+    steps.push(step);
+    // The edit may still be on its way, so its id is read only when its turn comes.
+    this.#send(step.photograph, (post) => step.id && post(path, { id: step.id }), () => this.#forget(step));
+  }
+
+  #forget(step) {
+    for (const steps of [this.done, this.undone]) {
+      const index = steps.findIndex((other) => other === step || (step.id && other.id === step.id));
+      if (index >= 0) steps.splice(index, 1);
+    }
+  }
+
+  #send({ name, image }, task, onFault) {
     // Whoever edits the photograph again has seen why its last edit failed.
     const seen = this.failure?.name === name && this.failure.text;
     this.waiting.push(name);
     this.sent++;
-    $("saved").textContent = "Saving…";
+    this.onChange();
     return (this.queue = this.queue.then(async () => {
-      let answer;
+      let answer, fault = null;
       try {
-        if (body()) answer = await request(photographPath(name, path), body());
-        if (answer) onSaved?.(answer);
-        if (answer && seen) withdrawAlarm(seen);
+        answer = await task((path, body) => request(photographPath(name, path), body));
+        this.failed = false;
+        if (seen) withdrawAlarm(seen);
       } catch (error) {
-        this.failure = { name, text: `Not saved, in ${image}: ${error.message}` };
-        alarm(this.failure.text);
-        $("toast").hidden = true;
+        fault = error;
+        onFault();
+        this.#explain(error, name, image);
       }
       this.waiting.shift();
-      if (!this.waiting.length) fill($("saved"), { class: answer ? "" : "failed" }).textContent = answer ? "Saved" : "Not saved";
       // A fault in drawing must not stop the edits behind this one.
+      queueMicrotask(() => this.onChange());
       if (!this.waiting.includes(name)) queueMicrotask(() => this.onSettled(name, answer));
-      return Boolean(answer);
+      return fault;
     }));
   }
-}
 
-const EDIT_TITLES = {
-  reject: "Rejected", restore: "Restored", cut: "Cut", outline: "Outline of the surface", exclude: "Area left out",
-  trace: "Traced a crack", gauge: "Gauge reading", scale: "Scale", note: "Note", mask: "Mask corrected in an editor",
-};
-
-function describeEdit({ kind, status, cracks, crack = cracks?.join(", "), width_mm, points }) {
-  if (kind === "status") return REVIEWS[status].title;
-  if (kind === "gauge") return known(width_mm) ? `Gauge reading of ${width_mm} mm` : "Gauge reading removed";
-  if (kind === "outline" && !points?.length) return "Outline removed";
-  return `${EDIT_TITLES[kind] ?? kind}${known(crack) ? `${kind === "note" ? " on" : ""} no. ${crack}` : ""}`;
-}
-
-function whenEdited({ time }) {
-  const then = new Date(time), today = then.toDateString() === new Date().toDateString();
-  return then.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" });
+  #explain(error, name, image) {
+    if (error.refused) return toast(error.message);
+    this.failed = true;
+    this.failure = { name, text: `Not saved, in ${image}: ${error.message}` };
+    alarm(this.failure.text);
+    $("toast").hidden = true;
+  }
 }
