@@ -180,7 +180,7 @@ def test_a_loop_a_key_and_a_verdict_review_a_photograph(app, on_screen, results)
     assert (result.review, len(result.cracks), len(result.rows("rejected"))) == ("accepted", 1, 2)
 
 
-def test_merging_splitting_and_the_shortest_length(app, results):
+def test_a_merged_crack_is_one_row_and_one_thing_to_click_until_it_is_split(app):
     numbers = app.locator("#rows tr.cracks .crack")
     app.keyboard.press("q")
     app.click_at((20, 20), (580, 20), (580, 380), (20, 380), (20, 20))
@@ -194,11 +194,14 @@ def test_merging_splitting_and_the_shortest_length(app, results):
     app.keyboard.press("b")
     expect(numbers).to_have_count(2)
 
+
+def test_the_shortest_length_and_the_classes_are_set_beside_the_totals(app):
+    numbers = app.locator("#rows tr.cracks .crack")
     app.click("#open-totals")
     app.fill("#shortest-px", "400")
     app.keyboard.press("Enter")
     expect(app.locator("#totals-tables")).to_contain_text("shorter than 400 px")
-    expect(app.locator("#open-totals")).to_have_text("1 crack")
+    expect(app.locator("#open-totals")).to_have_text("2 cracks")
     expect(numbers).to_have_count(1)
     app.select_option("#scheme", "any-crack")
     app.keyboard.press("Escape")
@@ -206,4 +209,4 @@ def test_merging_splitting_and_the_shortest_length(app, results):
     app.check("#show-short")
     app.click("#rows tr.short")
     app.keyboard.press("k")
-    expect(app.locator("#open-totals")).to_have_text("2 cracks")
+    expect(app.locator("#open-totals")).to_have_text("3 cracks")
