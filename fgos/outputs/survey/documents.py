@@ -1,10 +1,12 @@
 """From a folder of results to the files that a client gets."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock
 
@@ -16,6 +18,7 @@ from ...job.layout import DATABASE, EDITS, SURVEY
 from ...job.records import NoteKind
 from ...site.classes import Scheme
 from ...site.details import Details, read_details
+from ...site.overlaps import Overlaps
 from . import statements, wording
 from .drawing import drawable, write_drawing
 from .findings import Survey, inputs, read_survey
@@ -42,8 +45,10 @@ FILES = {
     "geojson": "survey.geojson",
 }
 FORMATS = tuple(FILES)
-LOST_WORK = (NoteKind.GAUGE, NoteKind.VERDICT, NoteKind.UNUSABLE_MASK)  # which does not count
-OnProgress = Callable[[int, int], object]  # photographs done, and how many there are
+# Notes of something that a person did, and that the documents leave out
+LOST_WORK = (NoteKind.GAUGE, NoteKind.REMARK, NoteKind.VERDICT, NoteKind.UNUSABLE_MASK)
+Item = TypeVar("Item")
+OnProgress = Callable[[int, int], object]  # how much of a step is done, and how much there is
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,12 @@ def open_job(results: str | Path, read_only: bool = False) -> StoredJob:
     folder = as_path(results)
     parts = [path for path in (folder, folder / EDITS, folder / DATABASE) if path.exists()]
     return StoredJob(folder, read_only or not all(os.access(path, os.W_OK) for path in parts))
+
+
+def _tracked(on_progress: OnProgress, items: Sequence[Item], step: str) -> Iterator[Item]:
+    for done, item in enumerate(items):
+        on_progress(done, len(items))
+        yield item
 
 
 def _formats(details: Details) -> list[str]:
@@ -115,12 +126,12 @@ def _write(
         write_points(paths["geojson"], survey)
     for kind, write in (("xlsx", write_workbook), ("dxf", write_drawing)):
         if kind in paths:
-            with atomic_path(paths[kind]) as partial:
-                write(partial, survey)
+            with atomic_path(paths[kind]) as path:
+                write(path, survey)
     if "pdf" in paths:
         others = {path.name: file_digest(path) for kind, path in paths.items() if kind != "pdf"}
-        with atomic_path(paths["pdf"]) as partial:
-            warnings += write_pdf(partial, survey, job, others, on_progress)
+        with atomic_path(paths["pdf"]) as path:
+            warnings += write_pdf(path, survey, job, others, on_progress)
     return _report(survey, paths, warnings)
 
 
@@ -200,6 +211,7 @@ def write_report(
             "Leave out --out and --format."
         )
     folder = job.out / SURVEY if out is None else as_path(out)
+    Overlaps(job).find(partial(_tracked, on_progress))
     # Runs take turns, and each reads the job in its turn, so the last one's files are the newest.
     with FileLock(folder / ".lock") if out is None else nullcontext():
         if out is None:

@@ -153,7 +153,7 @@ def _draw_surface(sheet: Sheet, survey: Survey, surface: Surface, corner: np.nda
         if crack.length_mm is None:
             continue
         name = f"CRACKS {crack.width_class}" if survey.schedule.scheme else "CRACKS"
-        for line in crack.centrelines:
+        for line in (*crack.centrelines, *crack.bridges):
             sheet.trace(place(line), sheet.layer(name, survey.colours[crack.width_class]))
         sheet.write(crack.label, place((crack.x_px, crack.y_px)) + letter / 2, letter, "NUMBERS")
         for reading in crack.gauges:

@@ -91,9 +91,12 @@ class Figure:
         return " ".join(parts)
 
     def lines(
-        self, lines: Iterable[ArrayLike], colour: str, dashed: bool = False, closed: bool = False
+        self, lines: Iterable[ArrayLike], colour: str, pattern: str = "", closed: bool = False
     ) -> None:
-        path, dashes = self._path(lines, closed), ' stroke-dasharray="1.2 1"' if dashed else ""
+        path = self._path(lines, closed)
+        if not path:
+            return
+        dashes = f' stroke-dasharray="{pattern}"' if pattern else ""
         self._casings.append(f'<path d="{path}"{dashes}/>')
         self._shapes.append(f'<path d="{path}" stroke="{colour}"{dashes}/>')
 

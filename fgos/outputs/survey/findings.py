@@ -11,6 +11,7 @@ from ...io.files import file_digest
 from ...job.edits import Review
 from ...job.job import StoredJob
 from ...job.results import Result
+from ...job.shortest import Shortest
 from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
 from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
@@ -33,6 +34,7 @@ class Survey:
     results: list[Result]  # of every photograph, in the order of their numbers
     plans: list[Plan]
     logo: bytes | None  # a PNG
+    shortest: Shortest
     made: datetime
     revision: int | None = None
 
@@ -145,4 +147,4 @@ def read_survey(job: StoredJob, details: Details) -> Survey:
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
     schedule = read_schedule(job, details.scheme)
     now = datetime.now().astimezone()
-    return Survey(details, schedule, results, read_plans(job), read_logo(job), now)
+    return Survey(details, schedule, results, read_plans(job), read_logo(job), job.shortest, now)

@@ -10,11 +10,12 @@ import numpy as np
 from PIL import Image
 
 from ...errors import FGOSError
-from ...io.images import fit, read_image
+from ...io.images import fit
 from ...job.job import StoredJob
 from ...job.results import Result
 from ...site.entries import Line, SiteCrack
 from ...site.mosaic import mosaic
+from ...site.photographs import any_picture
 from ...site.plans import Plan
 from ...site.surfaces import Surface, View
 from . import wording
@@ -22,6 +23,7 @@ from .figure import PX_PER_MM, Figure, fitted
 from .findings import DEFECT_COLOUR, DOUBTFUL_COLOUR, Survey
 
 Box = tuple[float, float]  # the most that a picture takes, in mm wide and high
+DASHED, DOTTED = "1.2 1", "0.01 0.9"  # mm drawn, and mm left out
 WHITE, NAVY, BLACK = "#ffffff", "#17324d", "#000000"
 PLAN_PX_PER_MM, PLAN_QUALITY = 14, 88  # a drawing has fine lines and small print
 
@@ -62,15 +64,11 @@ class Maps:
         self.missing.append(name)
         return np.full((*fit(size, 200), 3), 235, np.uint8)
 
-    def _photograph(self, result: Result) -> np.ndarray:
-        """The stored preview shows what was measured, whatever has become of the photograph."""
-        readers = lambda: read_image(result.path("preview")), lambda: self.job.picture(result.name)
-        for read in readers:
-            try:
-                return read()
-            except FGOSError:
-                continue
-        return self._blank(result.image, result.size)
+    def _photograph(self, result: Result, box: Box) -> np.ndarray:
+        try:
+            return any_picture(self.job, result, round(max(box) * PX_PER_MM))
+        except FGOSError:
+            return self._blank(result.image, result.size)
 
     def _add_review(self, figure: Figure, view: View, move: Callable, veils: bool) -> None:
         """What a photograph's reviewer left out or has yet to judge, and the scale's reference."""
@@ -82,10 +80,10 @@ class Maps:
                 figure.veil(move(np.array(polygon)))
         if result.plane and result.plane.points:
             points = move(np.array(result.plane.points))
-            figure.lines([points], BLACK, dashed=True, closed=len(points) > 2)
+            figure.lines([points], BLACK, DASHED, closed=len(points) > 2)
         for row in self.survey.unjudged.get(result.name, []):
             lines = [move(np.array(line, float)) for line in row["centrelines"]]
-            figure.lines(lines, DOUBTFUL_COLOUR, dashed=True)
+            figure.lines(lines, DOUBTFUL_COLOUR, DASHED)
 
     def _add_gauge(self, figure: Figure, width_mm: float, point: tuple[float, float]) -> None:
         figure.ring(point)
@@ -108,6 +106,7 @@ class Maps:
             figure.label(f"D{defect.number}", DEFECT_COLOUR, [(defect.x_px, defect.y_px)])
         for crack in schedule.cracks_on(surface):
             figure.lines(crack.centrelines, self.survey.colours[crack.width_class])
+            figure.lines(crack.bridges, self.survey.colours[crack.width_class], DOTTED)
             for reading in crack.gauges:
                 self._add_gauge(figure, reading.width_mm, reading.in_frame)
         for crack in numbered:
@@ -120,7 +119,7 @@ class Maps:
 
     def view(self, view: View, box: Box, numbered: bool = False) -> dict[str, Any]:
         result = view.result
-        picture = self._photograph(result)
+        picture = self._photograph(result, box)
         figure = Figure(picture, box, _scaling(result.size, picture))
         self._add_review(figure, view, lambda points: points, veils=True)
         if not numbered:  # at that size, lines would hide the cracks

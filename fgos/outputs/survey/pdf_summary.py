@@ -84,9 +84,9 @@ def _findings(survey: Survey, entries: Sequence[SiteCrack | Defect]) -> Iterator
             [entry.label, entry.element, finding, priority_cell(entry), entry.recommendation]
         )
     columns = {
-        "Ref.": "16",
-        "Element": "27",
-        "Finding": "1.3fr",
+        "Ref.": "14",
+        "Element": "25",
+        "Finding": "1.15fr",
         "Priority": "16",
         "Recommendation": "1fr",
     }
@@ -142,11 +142,11 @@ def summary(survey: Survey) -> Iterator[Block]:
 def by_element(survey: Survey) -> Iterator[Block]:
     if len(survey.schedule.elements) < 2:
         return
-    rows = []
-    for element in survey.schedule.elements:
-        name = blocks.strong(wording.element(element))
-        for index, row in enumerate(_quantities(survey, element)):
-            rows.append([name if index == 0 else "", *row])
+    rows = [
+        [wording.element(element), *row]
+        for element in survey.schedule.elements
+        for row in _quantities(survey, element)
+    ]
     yield from blocks.table({"Element": "1fr", **QUANTITIES}, rows)
 
 
@@ -161,7 +161,7 @@ def to_check(survey: Survey) -> Iterator[Block]:
     schedule, rows = survey.schedule, []
     some_scaled = schedule.total().amount
     for surface in schedule.surfaces:
-        cracks, items = schedule.cracks_on(surface), []
+        cracks, items = schedule.cracks_on(surface), list(surface.notes)
         if unsure := [crack.label for crack in cracks if crack.width_class == CHECK_ON_SITE]:
             items.append(f"Check the width on site: {some(unsure, NAMED_CRACKS)}.")
         for crack in filter(gauge_disagrees, cracks):

@@ -1,11 +1,13 @@
 """The body of the PDF: the plans, and each surface's crack map with its schedule."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
 
 from ...io.listing import some
 from ...job.edits import Review
 from ...site.classes import CHECK_ON_SITE
-from ...site.entries import SiteCrack
+from ...site.entries import SiteCrack, all_said
+from ...site.photographs import natural
 from ...site.surfaces import Surface, View
 from . import blocks, statements, wording
 from .blocks import Block, Cell
@@ -57,49 +59,48 @@ def _listed(cracks: list[SiteCrack], most: int) -> list[SiteCrack]:
     return [crack for crack in cracks if crack.number in chosen]
 
 
-def _seen_in(survey: Survey, names: list[str]) -> str:
-    numbers = sorted({survey.numbers[name] for name in names}, key=lambda number: int(number[1:]))
-    return some(numbers, 4)
+def _crack_remarks(survey: Survey, crack: SiteCrack) -> str:
+    scheme, on_width = survey.schedule.scheme, []
+    if flags := statements.flags(crack):
+        on_width.append(f"{sentence_case(', '.join(flags))}.")
+    if scheme and len(scheme.labels) > 2 and crack.width_class == CHECK_ON_SITE:
+        on_width.append(f"{wording.could_be(crack)}.")  # of two classes, it could only be either
+    on_width.append(statements.gauge_remark(crack))
+    return all_said([" ".join(on_width).strip(), crack.note, crack.recommendation])
 
 
 def _schedule(survey: Survey, surface: Surface, cracks: list[SiteCrack]) -> Iterator[Block]:
-    several, scheme = len(surface.views) > 1, survey.schedule.scheme
-    graded = scheme is not None and len(scheme.labels) > 2  # of two, it could be either
-    rows: list[list[Cell]] = []
-    for crack in cracks:
-        remarks = [statements.gauge_remark(crack), crack.note, crack.recommendation]
-        if crack.width_class == CHECK_ON_SITE and graded:
-            remarks.insert(0, f"{wording.could_be(crack)}.")
-        if flags := statements.flags(crack):
-            remarks.insert(0, f"{sentence_case(', '.join(flags))}.")
-        names = [sighting.name for sighting in crack.sightings]
-        rows.append(
-            [
-                crack.label,
-                wording.crack_length(crack),
-                wording.crack_width(crack)
-                + (BASIS_MARKS[crack.width.basis] if crack.width else ""),
-                class_cell(survey, crack.width_class) if crack.verdict else "",
-                _seen_in(survey, names) if several else "",
-                priority_cell(crack),
-                " ".join(filter(None, remarks)),
-            ]
-        )
+    def seen_in(names: Iterable[str]) -> str:
+        numbers = sorted({survey.numbers[name] for name in names}, key=natural)
+        return some(numbers, 4) if len(surface.views) > 1 else ""
+
     last = {"Seen in": "24", "Priority": "16", "Remarks": "1fr"}
-    first = {"Crack": "15", "Length": ">16", "Width": ">26", "Class": "27"}
-    yield from blocks.table(first | last, rows)
-    rows = [
+    rows: list[list[Cell]] = [
         [
             defect.label,
             blocks.swatch(sentence_case(defect.kind), DEFECT_COLOUR),
             wording.defect_area(defect),
-            _seen_in(survey, [each.name for each in defect.drawings]) if several else "",
+            seen_in(drawing.name for drawing in defect.drawings),
             priority_cell(defect),
-            " ".join(filter(None, (defect.note, defect.recommendation))),
+            all_said([defect.note, defect.recommendation]),
         ]
         for defect in survey.schedule.defects_on(surface)
     ]
-    yield from blocks.table({"Defect": "15", "Kind": "42", "Area": ">27", **last}, rows)
+    yield from blocks.table({"Defect": "15", "Kind": "34", "Area": ">26", **last}, rows)
+    rows = [
+        [
+            crack.label,
+            wording.crack_length(crack),
+            wording.crack_width(crack) + (BASIS_MARKS[crack.width.basis] if crack.width else ""),
+            class_cell(survey, crack.width_class) if crack.verdict else "",
+            seen_in(sighting.name for sighting in crack.sightings),
+            priority_cell(crack),
+            _crack_remarks(survey, crack),
+        ]
+        for crack in cracks
+    ]
+    first = {"Crack": "14", "Length": ">17", "Width": ">29", "Class": "26"}
+    yield from blocks.table(first | last, rows)
 
 
 def _named(survey: Survey, view: View) -> str:
@@ -117,8 +118,9 @@ def _facts(survey: Survey, surface: Surface) -> list[tuple[str, Cell]]:
     scale = wording.scale(own[0] if own else surface.plane)
     if surface.plane is None and any(view.result.scale_refused for view in views):
         scale = "None, because its scales disagree: measured in pixels"
-    if error := max((crack.scale_error_percent or 0 for crack in cracks), default=0):
-        scale += f", within {max(error, 1):.0f}%"
+    if errors := [math.ceil(c.scale_error_percent) for c in cracks if c.scale_error_percent]:
+        extremes = dict.fromkeys((min(errors), max(errors)))
+        scale += f". Uncertain by {' to '.join(map(str, extremes))}%"
     pairs: list[tuple[str, Cell]] = [("Found", found), ("Scale", scale)]
     if len(views) == 1:
         pairs += [

@@ -131,6 +131,7 @@ def content_digest(survey: Survey) -> str:
         [(crack.label, crack.gauges) for crack in schedule.cracks],
         [(plan.title, plan.picture, plan.pins) for plan in survey.plans],
         statements.terms(survey),
+        str(survey.shortest),
     ]
     digest = hashlib.sha256(repr(said).encode(errors="replace"))
     lines = [line for crack in schedule.cracks for line in crack.centrelines]

@@ -20,7 +20,7 @@ CRACK_COLUMNS = (
     *("class", "could_be", "priority", "recommendation", "note", "photographs", "gauge_width_mm"),
     *(f"{name}_mm" for name in _SIZES[1:]),
     *(f"{name}_px" for name in _SIZES),
-    *("width_flags", "reviewed"),
+    *("scale_error_percent", "orientation_deg", "width_flags", "reviewed"),
 )
 
 
@@ -49,6 +49,8 @@ def crack_rows(survey: Survey) -> list[Row]:
             "photographs": "; ".join(dict.fromkeys(each.image for each in crack.sightings)),
             "gauge_width_mm": crack.gauge_width_mm,
             **{name: _rounded(getattr(crack, name)) for name in sizes},
+            "scale_error_percent": crack.scale_error_percent,
+            "orientation_deg": crack.orientation_deg,
             "width_flags": " ".join(statements.flags(crack)),
             "reviewed": "no" if names & unreviewed else "yes",
         }

@@ -124,6 +124,8 @@ def summary(survey: Survey) -> str:
     if priorities := Counter(entry.priority for entry in survey.actions if entry.priority):
         listed = ", ".join(f"{number:,} {name}" for name, number in priorities.items())
         sentences.append(f"Priorities: {listed}.")
+    if shortest := str(survey.shortest):
+        sentences.append(f"Cracks shorter than {shortest} are not recorded.")
     if schedule.left_out:
         sentences.append(f"Not assessed: {count(len(schedule.left_out), 'further photograph')}.")
     if lines := sum(map(len, survey.unjudged.values())):
@@ -182,9 +184,11 @@ def _finding(survey: Survey) -> str:
 def _sizes(survey: Survey) -> str:
     bases = {crack.width.basis for crack in survey.schedule.cracks if crack.width}
     sentences = [
-        "Length runs along the middle of a crack, with all its branches. A crack's width is that "
-        "which 95% of its length does not exceed."
+        "Length runs along the middle of a crack, with all its branches.",
+        "A crack's width is that which 95% of its length does not exceed.",
     ]
+    if any(crack.bridges for crack in survey.schedule.cracks):
+        sentences.insert(1, "Short gaps in a crack, dotted on the map, count in its length.")
     if "photograph" in bases:
         sentences.append(
             "It is read from the darkness of the photograph across the crack. Its uncertainty (±) "
@@ -211,7 +215,8 @@ def method(survey: Survey) -> list[tuple[str, str]]:
         (
             "Surfaces",
             "Photographs that overlap are laid together as one surface, on which a crack has one "
-            "number and counts once: S2-3 is crack 3 of surface 2.",
+            "number and counts once: S2-3 is crack 3 of surface 2. Each stretch takes its width "
+            "from the finest sharp photograph of it.",
         ),
         (
             "Scale",

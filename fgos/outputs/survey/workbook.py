@@ -15,7 +15,7 @@ from .rows import CRACK_COLUMNS, Row, crack_rows, defect_row, photograph_row
 
 MAX_ROWS = 1_048_575  # Excel's, less the heading
 NAVY = "#17324d"
-UNITS = {"mm": "mm", "px": "px", "m2": "m²"}
+UNITS = {"mm": "mm", "px": "px", "m2": "m²", "percent": "%", "deg": "°"}
 TITLES = {
     "width_plus_minus_mm": "Uncertainty (± mm)",
     "gauge_width_mm": "Gauge (mm)",

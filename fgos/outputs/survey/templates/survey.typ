@@ -162,7 +162,7 @@
     columns: b.layouts.map(width),
     align: b.layouts.map(layout => if layout.starts-with(">") { right } else { left }),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + navy } else { 0.4pt + rule }),
-    inset: (x: 1.5mm, y: 1.3mm),
+    inset: b.layouts.map(layout => (left: 1.5mm, right: if layout.starts-with(">") { 3mm } else { 1mm }, y: 1.3mm)),
     table.header(..b.heads.map(head => text(7pt, weight: "bold", fill: navy, head))),
     ..b.cells.map(cell),
   )

@@ -1,5 +1,6 @@
 import csv
 import hashlib
+import io
 import json
 import re
 import shutil
@@ -17,7 +18,12 @@ from fgos.cli import main
 from fgos.errors import FGOSError
 from fgos.outputs.survey import typesetting
 from fgos.outputs.survey.figure import LABEL_MM, place_labels
+from fgos.outputs.survey.findings import read_survey
+from fgos.outputs.survey.maps import Maps
+from fgos.site.advice import advise
 from fgos.site.details import change_details, read_details, read_scheme
+from fgos.site.plans import add_plan, pin
+from fgos.site.schedule import read_schedule
 
 MARKUP = '=1+1 #panic("x") *b* $x$ <l> @r _i_'
 
@@ -101,6 +107,36 @@ def test_it_follows_what_a_person_did(job, pages, sheet, by_class):
     assert "Gauge: 0.5 mm, far from" in text and "Gauge: 6.5 mm; photograph" in text
     (_, ring) = ezdxf.readfile(report.files["dxf"]).query("CIRCLE")
     assert (ring.dxf.center.x, ring.dxf.center.y) == (about(50), about(63))
+
+
+def test_defects_and_priorities_lead_the_summary(job, pages, sheet):
+    square = [[200, 150], [300, 150], [300, 230], [200, 230]]
+    job.edit("wall", "defect", defect="spalling", points=square, priority="urgent")
+    advise(job, read_schedule(job).cracks[-1], "low", "Seal it.")
+    job.set_shortest(length_mm=20)
+    report = fgos.write_report(job.out)
+    front = pages(report.files["pdf"])[0]
+    assert re.search(r"S2-D1 Spalling, 0.002\d* m² Urgent S2-3 Crack, .* Low Seal it.", front)
+    assert "Cracks shorter than 20 mm are not recorded." in report.summary
+    (total,) = sheet(report.files["xlsx"], "Area by element")
+    assert total["Area (m²)"] == pytest.approx(0.002, rel=0.03)
+    (outline,) = ezdxf.readfile(report.files["dxf"]).query("*[layer == 'DEFECTS spalling']")
+    assert np.ptp(outline.get_points("xy"), axis=0) == pytest.approx((50, 40), abs=1)
+    assert schedule(report.files["csv"])[-1]["recommendation"] == "Seal it."
+
+
+def test_a_plan_has_its_pins(job, pages):
+    Image.new("RGB", (400, 200), "white").save(picture := io.BytesIO(), "PNG")
+    pin(job, add_plan(job, picture.getvalue(), "West elevation"), "wall", [100, 80])
+    text = " ".join(pages(fgos.write_report(job.out, formats=["pdf"]).files["pdf"]))
+    assert "West elevation P2 Pin Photograph Surface Shows P2 wall.png S2 S2-1, S2-2" in text
+
+
+def test_the_scale_bar_is_true_to_the_map(job, tmp_path):
+    survey = read_survey(job, read_details(job))
+    shown = Maps(job, survey, tmp_path).surface(survey.schedule.surfaces[1], (90, 90), [])
+    assert shown["size"] == pytest.approx([90, 60])  # for 180 × 120 mm of wall
+    assert shown["bar"] == {"text": "50 mm", "width": pytest.approx(25, abs=0.1)}
 
 
 def test_a_gauged_hairline_is_not_the_widest_beside_cracks_with_no_scale(job):
