@@ -7,9 +7,11 @@ from contextlib import nullcontext, suppress
 
 from ..errors import FGOSError
 from ..io.files import as_path, printable
+from ..job.screen import Screen
 from ..outputs.job import Job
 from ..review.launch import opened_in_browser
 from ..review.server import open_server
+from ..site.overlaps import Overlaps
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +29,8 @@ def run(args: argparse.Namespace) -> int:
     job = Job(args.results, max_megapixels=args.max_megapixels)
     if not job.results():
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
+    # Results of an earlier release have not been matched with each other yet.
+    Overlaps(job).find(Screen([], shown=True).track)
     with open_server(job, args.port) as review, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         print(f"Reviewing {printable(str(job.out))} at {review.address}", flush=True)

@@ -11,6 +11,7 @@ from ..job.job import StoredJob
 from ..job.layout import TILES
 from ..job.results import Result
 from ..site.details import read_details
+from ..site.lending import scaled_results
 from ..site.schedule import read_schedule
 from ..web import content
 from ..web.outlines import add_rings
@@ -38,7 +39,7 @@ def _entry(result: Result, gps: bool) -> dict[str, Any]:
 
 
 def write_report(job: StoredJob) -> None:
-    results, details = job.results(), read_details(job)
+    results, details = scaled_results(job), read_details(job)
     facts = content.job_facts("Crack report", results, [_entry(r, details.gps) for r in results])
     facts["schedule"] = schedule_content(job, read_schedule(job, details.scheme))
     # summary.csv holds the positions, so the page must not invite sending it along.

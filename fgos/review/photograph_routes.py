@@ -6,6 +6,7 @@ from flask import Blueprint, Response, request
 from msgspec import Struct
 
 from ..errors import FGOSError
+from ..site.rejections import CHOICES, followers
 from .http import json_object, send_from_job, typed
 from .notes import TypedNote
 from .workbench import Workbench
@@ -45,7 +46,10 @@ def photograph_routes(bench: Workbench) -> Blueprint:
             result = bench.note(name, typed(fields, TypedNote))
         else:
             result = bench.edit(name, kind, fields.pop("version", ""), fields)
-        return {"id": result.edits[-1]["id"] if result.edits else None, **bench.describe(result)}
+        made = result.edits[-1]["id"]
+        repeated = followers(job, made) if kind in CHOICES else []
+        others = [other.name for other, _ in repeated]
+        return {"id": made, "followers": others, **bench.describe(result)}
 
     @routes.post("/api/photographs/<name>/undo")
     def undo(name: str) -> dict[str, Any]:

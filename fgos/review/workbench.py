@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,6 @@ from ..errors import FGOSError, Refused
 from ..io.sources import Photograph
 from ..job.layout import TILES
 from ..job.results import Result
-from ..measurement.plane import Plane
 from ..measurement.reading import width_at
 from ..measurement.rounding import format_width
 from ..measurement.tracing import trace_crack
@@ -50,7 +49,11 @@ class Workbench:
         """The photograph's entry, and its details unless it failed."""
         if result.error:
             return {"photograph": self.entry(result), "details": None}
-        details = content.details(result) | {"edits": result.edits, "undone": result.undone}
+        details = content.details(self._scaled(result)) | {
+            "edits": result.edits,
+            "undone": result.undone,
+        }
+        details["scale_points"] = result.plane.points if result.plane else ()
         self._add_rings(result, details)
         if result.photograph and not result.photograph.is_file():
             details["warning"] = (
@@ -87,7 +90,9 @@ class Workbench:
 
     def width(self, name: str, point: tuple[float, float], radius: float) -> dict[str, Any] | None:
         picture, mask = self._photograph(name), self.job.mask(name)
-        reading = width_at(picture, point, mask, self._plane(name), radius)
+        place = self.schedule().place_of(name)
+        plane = place[1].plane if place else self.job[name].plane
+        reading = width_at(picture, point, mask, plane, radius)
         if reading is None:
             return None
         texts = {"text_px": format_width(reading.width_px, reading.uncertainty_px, "px")}
@@ -104,12 +109,12 @@ class Workbench:
                     write_tiles(folder, Photograph.from_array(self.job.picture(name)))
         return folder
 
-    def _plane(self, name: str) -> Plane | None:
-        """Its own scale or, once the photographs have been matched, the one that it is lent."""
-        plane = self.job[name].plane
-        if plane is None and self._schedule and (place := self.schedule().place_of(name)):
-            return place[1].plane
-        return plane
+    def _scaled(self, result: Result) -> Result:
+        """With the scale that it last had on its surface. An edit does not wait for a schedule."""
+        place = self._schedule and self._schedule[1].place_of(result.name)
+        if place and place[1].result.plane == result.plane:
+            return replace(result, plane=place[1].plane)
+        return result
 
     def _photograph(self, name: str) -> np.ndarray:
         if not self.job[name].photograph:

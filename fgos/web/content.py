@@ -59,12 +59,13 @@ def scale(plane: Plane | None) -> dict[str, Any]:
     }
 
 
-def width_texts(row: dict[str, Any]) -> dict[str, str]:
-    """Each width of a row with its ±, in millimetres if it has them. The page adds the unit."""
-    unit = "px" if row.get("width_p95_mm") is None else "mm"
+def width_texts(row: dict[str, Any], units: tuple[str, ...] = ("px", "mm")) -> dict[str, str]:
+    """Each width of a row with its ±, by the name of its column. The page adds the unit."""
     return {
-        width: format_width(row[f"{width}_{unit}"], row.get(f"{doubt}_{unit}"))
+        f"{width}_{unit}": format_width(row[f"{width}_{unit}"], row.get(f"{doubt}_{unit}"))
         for width, doubt in WIDTHS.items()
+        for unit in units
+        if row.get(f"{width}_{unit}") is not None
     }
 
 
@@ -96,6 +97,7 @@ def details(result: Result) -> dict[str, Any]:
             layer: [row | {"text": width_texts(row)} for row in result.rows(layer)]
             for layer in Layer
         },
+        "mm_per_px": result.mm_per_px,
         "outline": result.outline,
         "excluded": result.excluded,
         "gauges": result.gauges,

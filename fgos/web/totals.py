@@ -17,56 +17,55 @@ CRACK_FIELDS = (
     *(f"{width}_{unit}" for width in WIDTHS for unit in ("px", "mm")),
 )
 
+Content = dict[str, Any]
 
-def _crack(crack: SiteCrack) -> dict[str, Any]:
+
+def _crack(crack: SiteCrack) -> Content:
     content = {name: getattr(crack, name) for name in CRACK_FIELDS}
-    content["text"] = width_texts(crack.row())
+    content["text"] = width_texts(vars(crack), ("px",) if crack.width_p95_mm is None else ("mm",))
     content["sightings"] = [(each.name, each.crack) for each in crack.sightings]
     if crack.verdict:
         content |= {"width_class": crack.width_class, "classes": crack.verdict.candidates}
     return content
 
 
-def _widest(cracks: list[SiteCrack], name: str) -> tuple[dict[str, Any], str, bool]:
-    """The largest width of this name: as a row, as text, and whether a gauge gave it."""
+def _widest(cracks: list[Content], width: str) -> tuple[str, float, str, bool]:
+    """The largest such width: its column, its value, its text, and whether a gauge gave it."""
+    in_px, in_mm = f"{width}_px", f"{width}_mm"
 
-    def millimetres(crack: SiteCrack) -> float | None:
-        return crack.gauge_width_mm or getattr(crack, f"{name}_mm")
+    def millimetres(crack: Content) -> float:
+        return crack["gauge_width_mm"] or crack[in_mm] or 0
 
-    def pixels(crack: SiteCrack) -> float:
-        return getattr(crack, f"{name}_px")
-
-    scaled = [crack for crack in cracks if millimetres(crack) is not None]
-    if not scaled:
-        widest = max(cracks, key=pixels)
-        return {f"{name}_px": pixels(widest)}, width_texts(widest.row())[name], False
-    widest = max(scaled, key=lambda crack: millimetres(crack) or 0)
-    gauge = widest.gauge_width_mm
-    text = f"{gauge:g}" if gauge else width_texts(widest.row())[name]
+    widest = max(cracks, key=lambda crack: (millimetres(crack), crack[in_px]))
+    gauge = widest["gauge_width_mm"]
+    if not gauge and widest[in_mm] is None:
+        return in_px, widest[in_px], widest["text"][in_px], False
+    text = f"{gauge:g}" if gauge else widest["text"][in_mm]
     # A crack that has no millimetres may be wider still.
-    if any(millimetres(crack) is None and pixels(crack) > pixels(widest) for crack in cracks):
+    if any(not millimetres(crack) and crack[in_px] > widest[in_px] for crack in cracks):
         text = f"at least {text}"
-    return {f"{name}_mm": millimetres(widest)}, text, bool(gauge)
+    return in_mm, millimetres(widest), text, bool(gauge)
 
 
-def _figures(cracks: list[SiteCrack]) -> dict[str, Any]:
-    figures: dict[str, Any] = {"cracks": len(cracks), "text": {}}
+def _figures(cracks: list[Content]) -> Content:
+    figures: Content = {"cracks": len(cracks), "text": {}}
     if not cracks:
         return figures
-    figures["length_px"] = sum(crack.length_px for crack in cracks)
-    if lengths := [crack.length_mm for crack in cracks if crack.length_mm is not None]:
+    figures["length_px"] = sum(crack["length_px"] for crack in cracks)
+    if lengths := [crack["length_mm"] for crack in cracks if crack["length_mm"] is not None]:
         figures["length_mm"] = sum(lengths)
-    for name in ("width_max", "width_p95"):
-        row, figures["text"][name], figures["widest_by_gauge"] = _widest(cracks, name)
-        figures |= row
+    for width in ("width_max", "width_p95"):
+        column, value, text, by_gauge = _widest(cracks, width)
+        figures |= {column: value, "widest_by_gauge": by_gauge}
+        figures["text"][column] = text
     return figures
 
 
-def _photograph(surface: Surface, view: View, cracks: dict[int, SiteCrack]) -> dict[str, Any]:
+def _photograph(surface: Surface, view: View, cracks: dict[int, Content]) -> Content:
     """``cracks`` are those that it shows, by their numbers in it."""
     result = view.result
     return {
-        **_figures(list({crack.label: crack for crack in cracks.values()}.values())),
+        **_figures(list({crack["label"]: crack for crack in cracks.values()}.values())),
         "version": version(result),
         "revision": result.revision,
         "element": view.element,
@@ -74,12 +73,12 @@ def _photograph(surface: Surface, view: View, cracks: dict[int, SiteCrack]) -> d
         "views": len(surface.views),
         "keywords": f"{view.element}\n{surface.label}",
         "messages": surface.notes,
-        "lent_scale": None if result.plane else scale(view.plane),
-        "labels": {number: crack.label for number, crack in cracks.items()},
+        "scale": scale(view.plane),
+        "labels": {number: crack["label"] for number, crack in cracks.items()},
     }
 
 
-def _element(schedule: Schedule, element: str | None) -> dict[str, Any]:
+def _element(schedule: Schedule, element: str | None) -> Content:
     return {
         "title": "Whole job" if element is None else element or "No element",
         "total": asdict(schedule.total(element)),
@@ -88,12 +87,13 @@ def _element(schedule: Schedule, element: str | None) -> dict[str, Any]:
     }
 
 
-def schedule_content(job: StoredJob, schedule: Schedule) -> dict[str, Any]:
+def schedule_content(job: StoredJob, schedule: Schedule) -> Content:
     details, shortest = read_details(job), job.shortest
-    shown: dict[str, dict[int, SiteCrack]] = {}
-    for crack in schedule.cracks:
-        for sighting in crack.sightings:
-            shown.setdefault(sighting.name, {})[sighting.crack] = crack
+    cracks = {crack.label: _crack(crack) for crack in schedule.cracks}
+    shown: dict[str, dict[int, Content]] = {}
+    for crack in cracks.values():
+        for name, number in crack["sightings"]:
+            shown.setdefault(name, {})[number] = crack
     return {
         "scheme": schedule.scheme and schedule.scheme.description,
         "classes": schedule.scheme.labels if schedule.scheme else (),
@@ -103,7 +103,7 @@ def schedule_content(job: StoredJob, schedule: Schedule) -> dict[str, Any]:
         "job": _element(schedule, None),
         "elements": [_element(schedule, element) for element in schedule.elements],
         "left_out": len(schedule.left_out),
-        "cracks": {crack.label: _crack(crack) for crack in schedule.cracks},
+        "cracks": cracks,
         "photographs": {
             view.result.name: _photograph(surface, view, shown.get(view.result.name, {}))
             for surface in schedule.surfaces

@@ -1,5 +1,6 @@
 import shutil
 import threading
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -46,13 +47,24 @@ def results(tmp_path, network, wall, monkeypatch):
 
 
 @pytest.fixture
-def address(results):
-    with open_server(Job(results)) as review:
-        thread = threading.Thread(target=review.server.serve_forever, args=[0.05])
-        thread.start()
-        yield review.address
-        review.server.shutdown()
-        thread.join()
+def serve():
+    """Return a function that starts the review app on a folder, and gives its address."""
+    with ExitStack() as stack:
+
+        def start(folder):
+            review = stack.enter_context(open_server(Job(folder)))
+            thread = threading.Thread(target=review.server.serve_forever, args=[0.05])
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(review.server.shutdown)
+            return review.address
+
+        yield start
+
+
+@pytest.fixture
+def address(results, serve):
+    return serve(results)
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,13 @@
 
 import io
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import Job
+from fgos import Job, predict
+from fgos.site.schedule import read_schedule
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -210,3 +212,33 @@ def test_the_shortest_length_and_the_classes_are_set_beside_the_totals(app):
     app.click("#rows tr.short")
     app.keyboard.press("k")
     expect(app.locator("#open-totals")).to_have_text("3 cracks")
+
+
+def test_a_crack_has_one_number_scale_and_fate_in_two_views(tmp_path, network, serve, new_page):
+    noise = np.random.default_rng(0).normal(0, 1, (400, 900))
+    texture = cv2.GaussianBlur(noise, (0, 0), 2)
+    wall = (200 + 20 * texture / texture.std()).clip(140, 255).astype(np.uint8)
+    wall[98:104, 100:800] = wall[300:304, 350:550] = 20
+    for name, left in (("left", 0), ("right", 300)):
+        Image.fromarray(wall[:, left : left + 600]).save(tmp_path / f"{name}.png")
+    predict([tmp_path / "left.png", tmp_path / "right.png"], tmp_path / "out", scale=1)
+    job = Job(tmp_path / "out")
+    job.edit("left", "scale", mm_per_px=0.5)
+    app = new_page()
+    app.goto(serve(job.out))
+
+    long, short = read_schedule(job).cracks
+    assert long.length_mm == pytest.approx(350, rel=0.02)
+    expect(app.locator("#rows .crack")).to_have_text([long.label, short.label])
+    app.click(f"#rows >> text={long.label}")
+    app.click("#chosen >> text=right.png")
+    expect(app.locator("#title")).to_have_text("right.png")
+    expect(app.locator("#chosen h3")).to_have_text(f"Crack {long.label}")
+    expect(app.locator("#chosen")).to_contain_text(f"{long.length_mm:.0f} mm, over all views")
+    expect(app.locator("#chosen")).to_contain_text("No. 1: 250 mm")
+    app.keyboard.press("x")
+    expect(app.locator("#toast")).to_contain_text("1 other view")
+    app.keyboard.press("ArrowLeft")
+    expect(app.locator("#title")).to_have_text("left.png")
+    expect(app.locator("#rows .crack")).to_have_text([short.label])
+    expect(app.locator("#open-totals b")).to_have_text("1 crack")

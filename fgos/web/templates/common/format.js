@@ -19,6 +19,6 @@ function quantity(row, name) {
 function amount(row, name, implied) {
   const { value, unit } = quantity(row, name);
   if (!known(value)) return "";
-  const text = row.text?.[name] ?? figure(value);
+  const text = row.text?.[`${name}_${unit}`] ?? figure(value);
   return unit === implied ? text : `${text} ${unit}`;
 }

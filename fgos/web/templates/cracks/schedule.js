@@ -10,8 +10,14 @@ let schedule = JOB.schedule ?? null;
 /** What the schedule says of a photograph. It says nothing of one that failed or is to be retaken. */
 const placeOf = (photograph) => (schedule && Object.hasOwn(schedule.photographs, photograph.name) ? schedule.photographs[photograph.name] : null);
 
-/** {mm_per_px, scale_text, scale_uniform}: its own scale, or the one that its surface lends it. */
-const scaleOf = (photograph) => (photograph.mm_per_px ? photograph : placeOf(photograph)?.lent_scale ?? photograph);
+/** {mm_per_px, scale_text, scale_uniform}: the scale that it has on its surface, which may be another photograph's. */
+function scaleOf(photograph) {
+  const place = placeOf(photograph);
+  return place && (place.views > 1 || place.revision === photograph.revision) ? place.scale : photograph;
+}
+
+/** For a row that was measured by a scale which its surface does not bear out. */
+const inPixels = (row) => Object.fromEntries(Object.entries(row).filter(([key]) => key === "gauge_width_mm" || !/_mm2?$/.test(key)));
 
 /** The crack of the schedule that a photograph shows under this number. */
 function scheduledCrack(photograph, number) {
@@ -36,8 +42,9 @@ function joined(rows) {
  * short and the rejected. A crack has the schedule's figures, and as `here` those of this photograph alone.
  */
 function cracksIn(details, photograph) {
+  const rowsOf = (layer) => (details.mm_per_px === scaleOf(photograph).mm_per_px ? details[layer] : details[layer].map(inPixels));
   const groups = new Map();
-  for (const row of details.cracks) {
+  for (const row of rowsOf("cracks")) {
     const key = scheduledCrack(photograph, row.crack) ?? row;
     groups.set(key, [...(groups.get(key) ?? []), row]);
   }
@@ -51,7 +58,7 @@ function cracksIn(details, photograph) {
     precedence: LAYERS.indexOf(layer) + (row.check ? 0 : 0.5),
     unnumbered: layer === "doubtful" && (!row.check || index >= DOUBTFUL_NUMBERED),
   });
-  return [...counted, ...LAYERS.slice(1).flatMap((layer) => details[layer].map(uncounted(layer)))]
+  return [...counted, ...LAYERS.slice(1).flatMap((layer) => rowsOf(layer).map(uncounted(layer)))]
     .map((crack, order) => Object.assign(crack, { order: crack.number ?? order }));
 }
 

@@ -10,6 +10,7 @@ class Sync {
 
   start() {
     this.fetchSchedule();
+    this.page.on("open", (p) => p.failed || this.page.load(p).then(() => setTimeout(() => this.#follow()), () => {}));
     setInterval(() => document.hidden || this.poll(), POLL_MS);
     window.addEventListener("focus", () => this.poll());
   }
@@ -36,6 +37,7 @@ class Sync {
     this.redrawn.add(p);
     page.drawEntry(p);
     this.fetchSchedule();
+    if (answer.followers?.length) this.#tellOfFollowers(answer.followers);
     if (p !== page.photograph) return;
     if (replaced || p.failed) page.open(p);
     else page.setDetails(answer.details);
@@ -52,6 +54,7 @@ class Sync {
         const started = performance.now(), latest = await request("schedule");
         this.#warn("schedule", "");
         this.page.setSchedule(latest);
+        this.#follow();
         await new Promise((done) => setTimeout(done, Math.min(POLL_MS, performance.now() - started)));
       }
     } catch (error) {
@@ -88,6 +91,27 @@ class Sync {
     }
   }
 
+  /** An edit can change other photographs of its surface: their cracks, or the scale that they are lent. */
+  #follow() {
+    const { page } = this, p = page.photograph, place = p && placeOf(p);
+    if (page.edits.waiting.length || this.scheduleWanted) return;
+    if (page.list.photographs.some((each) => placeOf(each) && placeOf(each).revision !== each.revision)) this.poll();
+    else if (place && page.details && (page.details.mm_per_px ?? 0) !== (place.scale.mm_per_px ?? 0)) this.#remeasure(p);
+  }
+
+  #tellOfFollowers(names) {
+    for (const name of names) this.cache.delete(name);
+    toast(`The same was done in ${plural(names.length, "other view")} of it.`);
+    this.poll();
+  }
+
+  async #remeasure(p) {
+    const { details } = await request(photographPath(p.name)).catch(() => ({})), { page } = this;
+    if (!details || p !== page.photograph || page.edits.waiting.length) return;
+    this.#keep(p.name, p.revision, Promise.resolve(details));
+    page.setDetails(details);
+  }
+
   #troubles = {};
 
   /** Raise a standing trouble once, and withdraw it when it is over. */
@@ -106,8 +130,14 @@ class Sync {
 
   #adopt(photographs) {
     const { page } = this, p = page.photograph, before = { ...p };
+    const revisions = new Map(page.list.photographs.map((each) => [each, each.revision]));
     page.setPhotographs(photographs);
-    page.list.draw();
+    // The list keeps its order, unless photographs came or went.
+    if (page.list.photographs.length === revisions.size && page.list.photographs.every((each) => revisions.has(each))) {
+      const changed = page.list.photographs.filter((each) => revisions.get(each) !== each.revision);
+      page.list.update(...changed);
+      for (const each of changed) this.redrawn.add(each);
+    } else page.list.draw();
     page.emit("entries");
     if (!page.photographs.has(p?.name)) return page.first() && page.open(page.first());
     if (p.revision === before.revision) return page.drawPhotograph();

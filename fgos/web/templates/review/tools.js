@@ -14,16 +14,16 @@ class Tools {
   }
 
   /**
-   * Put a tool on the bar. It has a `key`, a `label`, a `title`, an `icon` (a path in 24 by 24), `hints` that follow
+   * Put a tool on the bar. It has a `label`, a `title`, an `icon` (a path in 24 by 24), `hints` that follow
    * the points placed, and `onDone(points)`. It takes so many `points`, or is a `polygon`, which may be drawn
-   * `freehand` too. The points of an `adjustable` tool stay, and can be dragged. It may have `onPick()`;
+   * `freehand` too. The points of an `adjustable` tool stay, and can be dragged. It may have a `key`; `onPick()`;
    * `isEnough(point)`, whether that first point does alone; `extras()`, buttons for its hint; and `keepsChosen`.
    */
   add(name, tool) {
     this.all[name] = tool;
     $("tools").append(button([svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": true }, svg("path", { d: tool.icon })), tool.label],
-      () => this.toggle(name), { id: `tool-${name}`, class: "plain", title: `${tool.title} (${tool.key})`, "aria-pressed": name === this.name }));
-    this.keys.add("Tools", tool.key, tool.title, once(() => this.toggle(name)));
+      () => this.toggle(name), { id: `tool-${name}`, class: "plain", title: tool.key ? `${tool.title} (${tool.key})` : tool.title, "aria-pressed": name === this.name }));
+    if (tool.key) this.keys.add("Tools", tool.key, tool.title, once(() => this.toggle(name)));
   }
 
   get tool() {

@@ -25,6 +25,9 @@ page.on("chosen", ([crack]) => {
   if (crack && isSettled(crackNote, subject)) crackNote.show(subject, crack.here.find((row) => row.crack === crack.crack).note);
 });
 
+page.cardParts.push(({ note, here, crack }) => note !== here.find((row) => row.crack === crack).note &&
+  note && pairs([["All notes", noteText(note)]]));
+
 for (const field of [$("note"), $("crack-note")]) {
   field.onfocus = () => sittings++;
   field.onkeydown = (event) => {
