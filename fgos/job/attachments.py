@@ -2,19 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
-from .edits import Advice, Edit, Gauge, Remark, of_kind
+from .edits import Advice, Edit, Gauge, Priority, Remark, of_kind
 from .marks import CRACK, REACH_PX, REJECTED, Marks
 from .records import Layer, Piece, Record
 
 SAME_PLACE_PX = 5
 # How far a point on a centreline may lie from that crack, as another model draws it
 ANCHOR_PX = 4
+
+Said = TypeVar("Said", Remark, Advice)
 
 
 class Attachments:
@@ -49,33 +51,39 @@ class Attachments:
 
     @cached_property
     def remarks(self) -> dict[int | None, list[Remark]]:
-        """The notes on cracks that stand, by number. Those under None have lost their crack."""
-        standing: list[Remark] = []
-        for edit in of_kind(self.edits, Remark):
-            if edit.points:
-                standing = [old for old in standing if not _supersedes(edit, old)] + [edit]
-        remarks: dict[int | None, list[Remark]] = {}
-        for edit in standing:
-            if edit.text:
-                remarks.setdefault(self._subject(edit), []).append(edit)
-        return remarks
+        remarks = [edit for edit in of_kind(self.edits, Remark) if edit.points]
+        return self._by_crack([edit for edit in _standing(remarks) if edit.text])
+
+    @cached_property
+    def advice(self) -> dict[int | None, list[Advice]]:
+        standing = _standing(of_kind(self.edits, Advice))
+        return self._by_crack([edit for edit in standing if edit.priority or edit.recommendation])
 
     def crack_notes(self) -> dict[str, str]:
         """By number. Cracks that have become one keep all their notes, a line each."""
         return {
-            str(number): "\n".join(dict.fromkeys(edit.text for edit in edits))
+            str(number): _lines(edit.text for edit in edits)
             for number, edits in self.remarks.items()
             if number is not None
         }
 
     def crack_advice(self) -> dict[str, dict[str, str]]:
-        """By number, the last priority and recommendation."""
-        advice = {}
-        for edit in of_kind(self.edits, Advice):
-            if (number := self._subject(edit)) is not None:
-                said = {"priority": str(edit.priority), "recommendation": edit.recommendation}
-                advice[str(number)] = said
-        return advice
+        """The same for their recommendations, with the most pressing of their priorities."""
+        return {
+            str(number): {
+                "priority": min((edit.priority for edit in edits), key=get_args(Priority).index),
+                "recommendation": _lines(edit.recommendation for edit in edits),
+            }
+            for number, edits in self.advice.items()
+            if number is not None
+        }
+
+    def _by_crack(self, edits: list[Said]) -> dict[int | None, list[Said]]:
+        """By number. Those under None have lost their crack."""
+        found: dict[int | None, list[Said]] = {}
+        for edit in edits:
+            found.setdefault(self._subject(edit), []).append(edit)
+        return found
 
     def _subject(self, edit: Remark | Advice) -> int | None:
         """The piece that has most of the crack that this was said of."""
@@ -89,9 +97,25 @@ class Attachments:
         return piece.crack.crack if piece else None
 
 
-def _same_place(one: Gauge | Remark, other: Gauge | Remark) -> bool:
+def superseded(shown: list[Said]) -> list[str]:
+    """Their ids and those that they superseded, so that taking one back brings up no older."""
+    return [key for old in shown for key in (old.id, *(old.supersedes or ()))]
+
+
+def _standing(edits: list[Said]) -> list[Said]:
+    standing: list[Said] = []
+    for edit in edits:
+        if edit.supersedes is None:
+            standing = [old for old in standing if not _same_place(edit, old)]
+        else:
+            standing = [old for old in standing if old.id not in edit.supersedes]
+        standing.append(edit)
+    return standing
+
+
+def _same_place(one: Gauge | Remark | Advice, other: Gauge | Remark | Advice) -> bool:
     return math.dist(one.points[0], other.points[0]) <= SAME_PLACE_PX
 
 
-def _supersedes(new: Remark, old: Remark) -> bool:
-    return _same_place(new, old) if new.supersedes is None else old.id in new.supersedes
+def _lines(texts: Iterable[str]) -> str:
+    return "\n".join(dict.fromkeys(filter(None, texts)))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..measurement.grouping import group_region, short_gap_px
 from ..measurement.regions import Region
-from .marks import as_bridges, nearest_pixel
+from .marks import as_bridges, closest_pixel
 from .records import Piece, Polygon
 
 SURROUNDINGS = 4  # short gaps around new pixels, in which cracks may continue them
@@ -44,8 +44,10 @@ def gaps_between(pieces: list[Piece], regions: list[Region]) -> np.ndarray:
             closer = (between := abs(place - place[point])) < distance
             distance[closer], nearest[closer] = between[closer], point
         last = int(np.where(joined, np.inf, distance).argmin())
-        ends = [(regions[owner[i]], (place[i].real, place[i].imag)) for i in (nearest[last], last)]
-        gaps.append([nearest_pixel(region, point, np.inf) for region, point in ends])
+        pair = nearest[last], last
+        gaps.append(
+            [closest_pixel(regions[owner[i]], (place[i].real, place[i].imag)) for i in pair]
+        )
     return as_bridges(gaps)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..errors import Refused
 from ..measurement.regions import Region
-from .marks import REACH_PX, Marks, nearest_pixel
-from .pieces import piece_at
+from .marks import REACH_PX, Marks, pixel_within
+from .pieces import closest_point
 from .records import Layer, Piece, Polygon, Record
 from .replay import inside
 from .results import Result
@@ -49,13 +49,17 @@ class Chooser:
         return [pieces[number] for number in dict.fromkeys(numbers)]
 
     def at(self, layers: Layers, point: list[float]) -> list[Piece]:
-        """The one whose edge is nearest or, failing that, whose bridge is; or none."""
+        """The one whose edge is nearest or, failing that, one with a bridge there; or none."""
         pieces = self.among(layers)
-        pixel = nearest_pixel(self.pixels(pieces), point, REACH_PX)
+        pixel = pixel_within(self.pixels(pieces), point, REACH_PX)
         if pixel is not None:
             return [self.pieces[self.marks.group_on(pixel[None])[0]]]
-        piece = piece_at([piece for piece in pieces if piece.crack.bridges], [point])
-        return [piece] if piece else []
+        for piece in pieces:
+            if piece.crack.bridges:
+                foot, _ = closest_point(piece.crack.bridges, point)
+                if np.hypot(*(foot - point)) <= REACH_PX:
+                    return [piece]
+        return []
 
     def within(self, layers: Layers, polygon: Polygon) -> list[Piece]:
         """Those that have over half of their pixels inside it, by number."""

@@ -140,10 +140,11 @@ class Remark(Edit, frozen=True, tag="note"):
 
 
 class Advice(Edit, frozen=True, tag="advice"):
-    points: Annotated[list[Point], Meta(min_length=1)]  # one on the crack, whose last advice holds
+    points: Annotated[list[Point], Meta(min_length=1)]  # one on the crack
     priority: Priority
     recommendation: str
     anchors: list[Point] = []  # all along the crack
+    supersedes: list[str] | None = None  # as for a note
 
 
 class Damage(Edit, frozen=True, tag="defect"):

@@ -13,12 +13,13 @@ from ..errors import FGOSError
 from ..io.decoding import pixel_limit
 from ..io.files import as_path, printable
 from .cache import Cache
+from .checks import shortest_length
 from .edits import Edit, Painting
 from .layout import MARKER, is_results
 from .marks import CRACK
 from .photographs import memory_errors
 from .records import Entry, fingerprint
-from .requests import Requests, checked_length
+from .requests import Requests
 from .results import Result
 from .settings import KEY as SETTINGS_KEY
 from .settings import Settings
@@ -144,7 +145,7 @@ class StoredJob:
 
     def set_shortest(self, length_mm: float | None = None, length_px: float | None = None) -> None:
         """Leave shorter cracks out of all tables and totals. With neither, all count again."""
-        shortest = Shortest(checked_length(length_mm), checked_length(length_px))
+        shortest = Shortest(shortest_length(length_mm), shortest_length(length_px))
         self.update(SHORTEST_KEY, Shortest, shortest, lambda old: shortest)
 
     @property

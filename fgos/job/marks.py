@@ -24,16 +24,22 @@ def as_bridges(bridges: ArrayLike | None) -> np.ndarray:
     return np.array([] if bridges is None else bridges, np.int64).reshape(-1, 2, 2)
 
 
-def nearest_pixel(region: Region, point: ArrayLike, reach: float) -> np.ndarray | None:
-    """The (x, y) of a region that is nearest to a point, if it is within reach."""
-    x, y = np.asarray(point, float)
-    first, last = np.searchsorted(region.runs[:, 0], [y - reach, y + reach + 1])
-    row, left, right = region.runs[first:last].T
+def closest_pixel(region: Region, point: ArrayLike) -> np.ndarray:
+    """The (x, y) of a region that is nearest to a point."""
+    (x, y), (row, left, right) = np.asarray(point, float), region.runs.T
     column = np.clip(round(x), left, right - 1)
-    distance = np.hypot(column - x, row - y)
-    if not (distance <= reach).any():
-        return None
-    return np.array([column[distance.argmin()], row[distance.argmin()]])
+    run = np.hypot(column - x, row - y).argmin()
+    return np.array([column[run], row[run]])
+
+
+def pixel_within(region: Region, point: ArrayLike, reach: float) -> np.ndarray | None:
+    """The same, if it is within reach."""
+    at = np.asarray(point, float)
+    near = region.select(
+        np.arange(*np.searchsorted(region.runs[:, 0], [at[1] - reach, at[1] + reach + 1]))
+    )
+    pixel = closest_pixel(near, at) if near.area else None
+    return pixel if pixel is not None and np.hypot(*(pixel - at)) <= reach else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,5 +123,5 @@ class Marks:
 
     def group_near(self, point: ArrayLike, reach: float, layers: int = ANY_LAYER) -> int | None:
         """The group whose edge is nearest, among those with any of these bits."""
-        pixel = nearest_pixel(self.region.having(layers), point, reach)
+        pixel = pixel_within(self.region.having(layers), point, reach)
         return None if pixel is None else int(self.group_on(pixel[None])[0])

@@ -40,7 +40,7 @@ from .marks import (
     TRIMMED,
     Marks,
     as_bridges,
-    nearest_pixel,
+    pixel_within,
 )
 from .records import Polygon
 
@@ -144,7 +144,7 @@ def _build(layers: np.ndarray, bridges: np.ndarray, built: np.ndarray) -> np.nda
         (x, y), corner = end, (end - FOOT_PX).clip(min=0)
         if y < layers.shape[0] and x < layers.shape[1] and not layers[y, x]:
             around = layers[corner[1] : y + FOOT_PX + 1, corner[0] : x + FOOT_PX + 1]
-            pixel = nearest_pixel(Region.of(around & CRACK), end - corner, FOOT_PX)
+            pixel = pixel_within(Region.of(around & CRACK), end - corner, FOOT_PX)
             end[:] = end if pixel is None else corner + pixel
     known = (built[:, None] == bridges).all(axis=(2, 3)).any(axis=1)
     return np.concatenate([bridges, built[~known]])

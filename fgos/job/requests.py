@@ -3,49 +3,30 @@
 import inspect
 import secrets
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
 import numpy as np
 
 from ..errors import FGOSError, Refused
 from ..measurement.crack import Crack
 from ..measurement.plane import Plane, positive
 from ..measurement.regions import Region, spanning
-from . import edits
-from .attachments import Attachments
+from . import checks, edits
+from .attachments import Attachments, superseded
 from .bridging import bridges_to, crossed, gaps_between
 from .choosing import CRACKS, MARKED, Chooser, Layers, noun
 from .edits import MAX_STROKE_PX, Edit, Review
-from .marks import CRACK, REACH_PX, nearest_pixel
+from .marks import CRACK, REACH_PX, closest_pixel
 from .pieces import closest_point, course
-from .records import Bridges, Layer, Piece, Polygon, Record, plain
+from .records import Bridges, Layer, Piece, Polygon, Record
 from .replay import CUT_WIDTH_PX, stroke
 from .results import Result
 
-MAX_POINTS = 100_000
-MAX_NOTE, MAX_KIND = 10_000, 80
+MAX_KIND = 80
 MIN_REACH_PX = 4
 NOTE_ANCHORS = 100
 UNCOUNTED: Layers = (Layer.DOUBTFUL, Layer.REJECTED, Layer.SHORT)
 EVERY: Layers = tuple(Layer)
-
-
-def _checked(value: Any, kind: Any, complaint: str) -> Any:
-    try:
-        return msgspec.convert(msgspec.to_builtins(value, enc_hook=plain), kind)
-    except (msgspec.ValidationError, NotImplementedError, TypeError, UnicodeError):
-        raise Refused(complaint) from None
-
-
-def _text(text: Any, what: str, most: int = MAX_NOTE) -> str:
-    if not isinstance(text, str) or len(text) > most:
-        raise Refused(f"{what} is text of at most {most:,} characters.")
-    return text.replace("\0", "").encode(errors="replace").decode()
-
-
-def _priority(priority: Any) -> edits.Priority:
-    return _checked(priority, edits.Priority, "A priority is urgent, high, medium, low or empty.")
 
 
 def _anchors(crack: Crack) -> Polygon:
@@ -54,16 +35,12 @@ def _anchors(crack: Crack) -> Polygon:
     return along[:: 1 + len(along) // NOTE_ANCHORS].round(1).tolist()
 
 
-def checked_length(length: Any) -> float | None:
-    kind = Annotated[float, msgspec.Meta(ge=0, lt=edits.MAX_COORDINATE)] | None
-    return _checked(length, kind, "The shortest length is a number from 0, or none.") or None
-
-
 class Requests:
     """A method for each kind of edit, for a photograph as it is now."""
 
     def __init__(self, result: Result, record: Record, earlier: Sequence[Edit]) -> None:
-        self.result, self.record, self.earlier = result, record, earlier
+        self.result, self.record = result, record
+        self.attachments = Attachments(record, earlier)
         self.chooser = Chooser(result, record)
         self.marks = self.chooser.marks
 
@@ -141,7 +118,7 @@ class Requests:
     def trace(self, points: Any, width_px: Any = 3) -> Edit:
         line = self._points(points, 2)
         complaint = f"A traced crack's width is above 0 and at most {MAX_STROKE_PX} px."
-        width_px = _checked(width_px, edits.Stroke, complaint)
+        width_px = checks.typed(width_px, edits.Stroke, complaint)
         y, x = stroke(self.result.size, line, width_px)
         if not np.ptp(line, axis=0).any() or not y.size:
             raise Refused("A traced crack needs two different ends, on the photograph.")
@@ -154,8 +131,8 @@ class Requests:
             return edits.Gauge(point, None)
         pieces = self._chosen(CRACKS, None, point)
         foot, _ = closest_point(pieces[0].crack.centrelines, point[0])
-        anchor = nearest_pixel(self.chooser.pixels(pieces), foot, np.inf)
-        return edits.Gauge(point, positive(width_mm, "A gauge reading"), np.ravel(anchor).tolist())
+        anchor = closest_pixel(self.chooser.pixels(pieces), foot)
+        return edits.Gauge(point, positive(width_mm, "A gauge reading"), anchor.tolist())
 
     def scale(
         self,
@@ -190,26 +167,27 @@ class Requests:
 
     def status(self, status: Any) -> Edit:
         complaint = f"A photograph's status is one of: {', '.join(Review)}."
-        status = _checked(status, Review, complaint)
+        status = checks.typed(status, Review, complaint)
         if (status, self.result.review) == (Review.ACCEPTED, Review.FREE):
             status = Review.FREE  # what is accepted is what is shown: no cracks
         return edits.Verdict(status)
 
     def note(self, text: Any, crack: Any = None) -> Edit:
-        text = _text(text, "A note")
+        text = checks.text(text, "A note")
         if crack is None:
             return edits.Remark([], text)
         subject = self.chooser.numbered(EVERY, [crack])[0].crack
-        shown = Attachments(self.record, self.earlier).remarks.get(subject.crack, [])
-        # Those that they superseded too, so that taking one back does not bring up an older.
-        ids = [key for old in shown for key in (old.id, *(old.supersedes or ()))]
+        ids = superseded(self.attachments.remarks.get(subject.crack, []))
         return edits.Remark([[subject.x_px, subject.y_px]], text, _anchors(subject), ids)
 
     def advice(self, points: Any, priority: Any = "", recommendation: Any = "") -> Edit:
         point = self._points(points, 1)[:1]
-        anchors = _anchors(self._chosen(CRACKS, None, point)[0].crack)
-        recommendation = _text(recommendation, "A recommendation")
-        return edits.Advice(point, _priority(priority), recommendation, anchors)
+        subject = self._chosen(CRACKS, None, point)[0].crack
+        ids = superseded(self.attachments.advice.get(subject.crack, []))
+        recommendation = checks.text(recommendation, "A recommendation")
+        return edits.Advice(
+            point, checks.priority(priority), recommendation, _anchors(subject), ids
+        )
 
     def defect(self, key: Any = None, **changes: Any) -> Edit:
         """A new drawing or, with its ``key``, one with these fields changed."""
@@ -222,7 +200,7 @@ class Requests:
                 raise Refused(f"{self.result.image} has no such defect.")
             fields = drawn[-1]
         fields = fields | changes
-        kind = " ".join(_text(fields["defect"], "A defect's kind", MAX_KIND).split())
+        kind = " ".join(checks.text(fields["defect"], "A defect's kind", MAX_KIND).split())
         if not kind:
             raise Refused("Say what kind of defect it is.")
         removed = key is not None and isinstance(fields["points"], list) and not fields["points"]
@@ -230,28 +208,16 @@ class Requests:
             key or secrets.token_hex(6),
             [] if removed else self._polygon(fields["points"]),
             kind,
-            _text(fields["note"], "A note"),
-            _priority(fields["priority"]),
-            _text(fields["recommendation"], "A recommendation"),
+            checks.text(fields["note"], "A note"),
+            checks.priority(fields["priority"]),
+            checks.text(fields["recommendation"], "A recommendation"),
         )
 
     def _points(self, points: Any, least: int) -> Polygon:
-        complaint = f"This edit needs {least or 1} to {MAX_POINTS:,} points, each [x, y]."
-        points = _checked(points, list[edits.Point], complaint)
-        if not least <= len(points) <= MAX_POINTS:
-            raise Refused(complaint)
-        array = np.array(points, float).reshape(-1, 2)
-        if (np.abs(array) > 10 * max(self.result.size)).any():
-            raise Refused("A point lies far outside the photograph.")
-        return array.round(2).tolist()
+        return checks.points(points, least, self.result.size)
 
     def _polygon(self, points: Any) -> Polygon:
-        polygon = self._points(points, 3)
-        corners = np.array(polygon)
-        missed = (corners < 0).all(axis=0) | (corners >= self.result.size[::-1]).all(axis=0)
-        if missed.any() or np.linalg.matrix_rank(corners - corners[0]) < 2:
-            raise Refused("These points enclose no part of the photograph.")
-        return polygon
+        return checks.polygon(points, self.result.size)
 
     def _chosen(
         self,
@@ -290,7 +256,7 @@ class Requests:
         width = max(piece.crack.width_median_px for piece in pieces)
         return {
             "cracks": [piece.crack.crack for piece in pieces],
-            "follows": _text(follows, "An edit's id"),
+            "follows": checks.text(follows, "An edit's id"),
             "basis": self.result.run.basis,
             "reach_px": min(MIN_REACH_PX + round(max(width, 0) / 2), MAX_STROKE_PX),
             "runs": self.chooser.pixels(pieces).runs.tolist(),

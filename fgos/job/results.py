@@ -53,7 +53,7 @@ class Result(Summary):
             return Status.MISSING if self.missing else Status.FAILED
         if self.totals["cracks"]:
             return Status.CRACKS
-        if self.totals["doubtful"] and not self.signed_off:
+        if self.totals["doubtful"]:
             return Status.DOUBTFUL
         return Status.SHORT if self.short else Status.NONE
 

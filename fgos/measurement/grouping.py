@@ -217,7 +217,8 @@ class _Round:
 
 def _forest(pairs: np.ndarray, group: np.ndarray) -> list[list[int]]:
     """Of (K, 2) points in order of merit, those that join two groups. An end leads on once."""
-    chosen, used, joined = [], set(), Joined()
+    chosen, joined = [], Joined()
+    used: set[int] = set()
     for (a, b), groups in zip(pairs.tolist(), group[pairs].tolist(), strict=True):
         if a not in used and b not in used and joined.join(*groups):
             used.update((a, b))

@@ -103,6 +103,7 @@ def test_doubtful_pieces_are_grouped_and_the_likeliest_come_first(wall, out, net
     draw(wall, [(20, 80, 50, 84), (20, 120, 100, 124), (110, 120, 200, 124)])
     (result,) = predict(wall, out).results
     assert result.status == "only doubtful marks"
+    assert Job(out).edit("wall", "status", status="accepted").status == "only doubtful marks"
     rows = result.rows("doubtful")
     assert [(row["pieces"], row["check"]) for row in rows] == [(2, True), (1, False)]
 
@@ -188,11 +189,15 @@ def test_notes_outlive_joining_and_trimming(broken):
     for number, text in ((2, "draft"), (2, "damp"), (3, "rust")):
         broken.edit("wall", "note", crack=number, text=text)
     broken.edit("wall", "advice", points=[[80, 102]], priority="high")
+    broken.edit("wall", "advice", points=[[280, 102]], priority="low", recommendation="Seal")
     result = broken.edit("wall", "exclude", points=box(0, 80, 100, 120))
     assert result.crack_notes == {"2": "damp", "3": "rust"}
     assert result.crack_advice["2"]["priority"] == "high"
     result = broken.edit("wall", "merge", crack=[2, 3])
     assert result.crack_notes == {"3": "damp\nrust"}
+    assert result.crack_advice == {"3": {"priority": "high", "recommendation": "Seal"}}
+    result = broken.edit("wall", "advice", points=[[280, 102]], priority="low")
+    assert result.crack_advice == {"3": {"priority": "low", "recommendation": ""}}
     draft = broken.edit("wall", "note", crack=3, text="bo").edits[-1]["id"]
     result = broken.edit("wall", "note", crack=3, text="both", replaces=draft)
     assert result.crack_notes == {"3": "both"}
