@@ -69,7 +69,10 @@ class Requests:
     def restore(
         self, crack: Any = None, points: Any = None, within: Any = None, follows: Any = ""
     ) -> Edit:
-        pieces = self._chosen(UNCOUNTED, crack, points, within, [(Layer.DOUBTFUL, Layer.SHORT)])
+        # A crack may be too short by a scale that only the other photographs of its surface give.
+        unsure = self.result.shortest.length_mm and not self.result.plane and crack is not None
+        layers = EVERY if unsure else UNCOUNTED
+        pieces = self._chosen(layers, crack, points, within, [(Layer.DOUBTFUL, Layer.SHORT)])
         return edits.Restore(**self._choice(pieces, follows), bridges=self._bridges(pieces))
 
     def keep(self, crack: Any = None, points: Any = None, within: Any = None) -> Edit:

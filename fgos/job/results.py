@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import FGOSError
 from ..measurement.crack import Crack
+from ..measurement.plane import Plane
 from .edits import Review
 from .layout import FILES, file_of
 from .pieces import rank
@@ -45,6 +46,7 @@ class Result(Summary):
     geo: list[str] = field(default_factory=list)  # which of "geotiff" and "geojson" it has
     error: str | None = None
     missing: bool = False
+    lent: Plane | None = None  # a scale from other photographs, by which cracks are too short
     read_pieces: Callable[[], list[Piece]] = field(default=list, repr=False, compare=False)
 
     @property
@@ -55,7 +57,7 @@ class Result(Summary):
             return Status.CRACKS
         if self.totals["doubtful"]:
             return Status.DOUBTFUL
-        return Status.SHORT if self.short else Status.NONE
+        return Status.SHORT if self.totals["short"] else Status.NONE
 
     @property
     def signed_off(self) -> bool:
@@ -71,7 +73,9 @@ class Result(Summary):
     @property
     def pieces(self) -> list[Piece]:
         """Read on demand: the centrelines of a thousand photographs are not kept in memory."""
-        return self.as_reported(self.read_pieces())
+        if self.error:
+            return []
+        return self.as_reported(self.read_pieces(), self.lent or self.plane, self.size)
 
     @property
     def cracks(self) -> list[Crack]:

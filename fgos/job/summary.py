@@ -43,6 +43,7 @@ from .records import (
 )
 from .shortest import Shortest
 
+EDGE_PX = 4
 ROW_FIELDS = [each.name for each in fields(Crack) if not each.name.startswith("station")]
 SUMS = ("length", "area")
 LARGEST = ("longest_path", "width_p95", "width_max")
@@ -66,16 +67,19 @@ class Summary:
     gauges: list[dict[str, Any]] = field(default_factory=list)
     crack_notes: dict[str, str] = field(default_factory=dict)  # by number
     crack_advice: dict[str, dict[str, str]] = field(default_factory=dict)
-    short: list[int] = field(default_factory=list)  # the cracks under the job's shortest length
+    shortest: Shortest = Shortest()  # the job's
+    short: list[int] = field(default_factory=list)  # the cracks under that, by its own scale
     totals: dict[str, Any] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)  # warnings, for the user to read
     provisional: bool = False  # whether a crack was measured while the photograph was away
     geometry: str = ""  # changes with its mask
     revision: str = ""  # changes with anything
 
-    def as_reported(self, pieces: list[Piece]) -> list[Piece]:
-        """Its stored pieces, with those that are too short in a layer of their own."""
-        short = set(self.short)
+    def as_reported(
+        self, pieces: list[Piece], plane: Plane | None, size: tuple[int, int]
+    ) -> list[Piece]:
+        """Its stored pieces, with those that are too short on this plane in their own layer."""
+        short = set(self.short if plane is self.plane else _too_short(self, pieces, plane, size))
         return [replace(p, layer=Layer.SHORT) if p.crack.crack in short else p for p in pieces]
 
     @property
@@ -146,11 +150,12 @@ def summarise(
         gauges=gauges,
         crack_notes=attachments.crack_notes(),
         crack_advice=attachments.crack_advice(),
+        shortest=shortest,
         provisional=record.provisional,
         geometry=record.geometry,
     )
-    summary.short = _too_short(summary, pieces, shortest)
-    pieces = summary.as_reported(pieces)
+    summary.short = _too_short(summary, pieces, summary.plane, entry.size)
+    pieces = summary.as_reported(pieces, summary.plane, entry.size)
     summary.totals = totals_of(summary, pieces, entry.size)
     summary.notes = [Note(NoteKind.RUN, text) for text in run.notes]
     if not own_scale:
@@ -171,9 +176,17 @@ def summarise(
     return summary
 
 
-def _too_short(summary: Summary, pieces: list[Piece], shortest: Shortest) -> list[int]:
+def _crosses(crack: Crack, size: tuple[int, int]) -> bool:
+    """Whether it runs from edge to edge, as in a close-up, and so is longer than it shows."""
+    room = crack.left_px, crack.top_px, size[1] - 1 - crack.right_px, size[0] - 1 - crack.bottom_px
+    return sum(px <= EDGE_PX for px in room) >= 2 and crack.longest_path_px >= min(size) / 2
+
+
+def _too_short(
+    summary: Summary, pieces: list[Piece], plane: Plane | None, size: tuple[int, int]
+) -> list[int]:
     """What a person has restored, traced, gauged or written about counts at any length."""
-    if shortest == Shortest():
+    if summary.shortest == Shortest():
         return []
     heeded = {gauge["crack"] for gauge in summary.gauges}
     heeded.update(map(int, [*summary.crack_notes, *summary.crack_advice]))
@@ -181,8 +194,9 @@ def _too_short(summary: Summary, pieces: list[Piece], shortest: Shortest) -> lis
     for piece in pieces:
         crack, vouched = piece.crack, {"restored", "traced"} & set(piece.edited.split("; "))
         if piece.layer == Layer.CRACKS and not vouched and crack.crack not in heeded:
-            in_mm = _in_mm(crack, summary.plane) if summary.plane else {}
-            if shortest.leaves_out(crack.length_px, in_mm.get("length_mm")):
+            in_mm = _in_mm(crack, plane) if plane else {}
+            under = summary.shortest.leaves_out(crack.length_px, in_mm.get("length_mm"))
+            if under and not _crosses(crack, size):
                 short.append(crack.crack)
     return short
 
@@ -201,7 +215,7 @@ def totals_of(summary: Summary, pieces: list[Piece], size: tuple[int, int]) -> d
         "doubtful_length_px": round(sum(crack.length_px for crack in doubtful), 2),
         "doubtful_to_check": sum(worth_checking(crack, size) for crack in doubtful),
         "rejected": sum(piece.layer == Layer.REJECTED for piece in pieces),
-        "short": len(summary.short),
+        "short": sum(piece.layer == Layer.SHORT for piece in pieces),
         "gauge_width_mm": max(readings, default=None),
     }
     if plane := summary.plane:

@@ -1,6 +1,6 @@
 """Surfaces: photographs that overlap, laid in one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -119,7 +119,8 @@ def read_surfaces(job: StoredJob, results: list[Result] | None = None) -> list[S
             matrix, shifts = laid.homographies.values()[index], laid.shifts[index].values()
             warp = Warp(matrix, shifts, bending_nodes(by_id[key].size))
             plane = laid.scales.views[index]
-            views.append(View(by_id[key], elements[key], warp, plane, key in rough))
+            seen = by_id[key] if by_id[key].plane else replace(by_id[key], lent=plane)
+            views.append(View(seen, elements[key], warp, plane, key in rough))
         said += laid.scales.notes
         surfaces.append(Surface(number, tuple(views), laid.size, laid.scales.surface, said))
     return surfaces

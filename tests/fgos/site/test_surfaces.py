@@ -153,3 +153,12 @@ def test_the_mosaic_shows_the_wall_under_its_cracks(job, wall):
     points = np.concatenate([line[1:-1] for crack in schedule.cracks for line in crack.centrelines])
     x, y = np.rint(laid.place(points)).astype(int).T
     assert np.quantile(laid.picture[y, x], 0.95) < 100 < np.median(laid.picture) < 200
+
+
+def test_the_shortest_length_goes_by_a_lent_scale_and_spares_a_close_up(job):
+    job.edit("c", "scale", mm_per_px=0.49)
+    job.set_shortest(length_mm=90)
+    (crack,) = read_schedule(job).cracks
+    assert {seen.name for seen in crack.sightings} == {"a", "b", "c", "close"}
+    job.edit("a", "restore", crack=2)
+    assert len(read_schedule(job).cracks) == 2
