@@ -16,7 +16,7 @@ from .cache import Cache
 from .checks import shortest_length
 from .edits import Edit, Painting
 from .layout import MARKER, is_results
-from .marks import CRACK
+from .marks import CRACK, Marks
 from .photographs import memory_errors
 from .records import Entry, fingerprint
 from .requests import Requests
@@ -77,6 +77,12 @@ class StoredJob:
         entry = self._entry(name)
         with memory_errors(entry.image):
             return _read_only(self.store.layers(self._load(entry)))
+
+    def marks(self, name: str) -> Marks:
+        """The marked pixels after the edits, as runs, and which of them are one crack."""
+        record = self._load(self._entry(name)).record
+        assert record
+        return Marks.of(record)
 
     def mask(self, name: str) -> np.ndarray:
         """bool (H, W): the cracks, after the edits."""

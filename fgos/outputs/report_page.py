@@ -4,11 +4,10 @@ import json
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
-
 from ..io.files import write_text
 from ..job.job import StoredJob
 from ..job.layout import TILES
+from ..job.marks import Marks
 from ..job.results import Result
 from ..site.details import read_details
 from ..site.lending import scaled_results
@@ -21,13 +20,10 @@ from ..web.totals import schedule_content
 LINKED = ("mask", "overlay", "preview", "layer", "thumbnail", "details")
 
 
-def write_details(result: Result, layers: np.ndarray) -> None:
-    """A script, because a page opened from a folder may load those, but may not fetch JSON.
-
-    ``layers`` are the uint8 (H, W) flags of its pieces.
-    """
+def write_details(result: Result, marks: Marks) -> None:
+    """A script, because a page opened from a folder may load those, but may not fetch JSON."""
     details = content.details(result)
-    add_rings(details, layers)
+    add_rings(details, marks)
     write_text(result.path("details"), f"receive({json.dumps(details, separators=(',', ':'))});\n")
 
 

@@ -17,7 +17,7 @@ from ..io.sources import Source, open_if_georeferenced
 from ..job.corrections import clear_files, keep_copy, mask_digest, replacing
 from ..job.job import StoredJob
 from ..job.layout import EDITS, file_of
-from ..job.marks import CRACK
+from ..job.marks import CRACK, Marks
 from ..job.photographs import memory_errors
 from ..job.records import Entry, NoteKind, Written, drawing_key, file_stamp, picture_key
 from ..job.results import Result
@@ -109,7 +109,7 @@ class Writer:
             after, _ = side_by_side(with_source, with_picture)
             with replacing(self.out, [result.path("centrelines")], warnings):
                 tables.write_centrelines(result)
-            report_page.write_details(result, layers)
+            report_page.write_details(result, Marks.of(state.record))
             done = not result.geo or self._write_geo(result, mask, warnings)
             revision = result.revision if done else ""
             after = structs.replace(after, revision=revision, drawing=drawing, picture=picture)

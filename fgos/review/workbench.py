@@ -35,7 +35,7 @@ class Workbench:
         self._editing, self._cutting, self._scheduling = (threading.Lock() for _ in range(3))
         self._schedule: tuple[str, Schedule] | None = None
         # Most edits move no pixel, and finding outlines in 50 megapixels would slow each one.
-        self._rings: Callable[[str, str], dict[object, outlines.Rings]]
+        self._rings: Callable[[str, str], dict[outlines.Shape, outlines.Rings]]
         self._rings = lru_cache(PHOTOGRAPHS_KEPT)(lambda name, version: {})
 
     def entry(self, result: Result) -> dict[str, Any]:
@@ -54,7 +54,8 @@ class Workbench:
             "undone": result.undone,
         }
         details["scale_points"] = result.plane.points if result.plane else ()
-        self._add_rings(result, details)
+        known = self._rings(result.name, content.version(result))
+        outlines.add_rings(details, self.job.marks(result.name), known)
         if result.photograph and not result.photograph.is_file():
             details["warning"] = (
                 f"{result.photograph} is missing. Put it back to read widths and trace cracks."
@@ -120,12 +121,3 @@ class Workbench:
         if not self.job[name].photograph:
             raise Refused("This mask was measured without its photograph, which this tool needs.")
         return self.job.picture(name)
-
-    def _add_rings(self, result: Result, details: dict[str, Any]) -> None:
-        known = self._rings(result.name, content.version(result))
-        rows = {(row["crack"], outlines.shape_of(row)): row for row in outlines.rows_of(details)}
-        if rows.keys() - known.keys():
-            outlines.add_rings(details, self.job.layers(result.name))
-            known.update({key: row["rings"] for key, row in rows.items()})
-        for key, row in rows.items():
-            row["rings"] = known[key]

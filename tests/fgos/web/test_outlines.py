@@ -1,20 +1,28 @@
 import cv2
 import numpy as np
+from PIL import Image
 
-from fgos.job.marks import CRACK, DOUBTFUL
-from fgos.web.outlines import outlines
+from fgos import Job, predict
+from fgos.web import content
+from fgos.web.outlines import add_rings
 
 
-def test_outlines_redraw_each_crack_exactly_with_all_its_pieces():
-    layers = np.zeros((40, 50), np.uint8)
-    layers[0:30, 0:30] = CRACK
-    layers[5:25, 5:25] = 0
-    layers[35, 5:50] = layers[2, 45] = CRACK
-    layers[10:14, 10:20] = DOUBTFUL
-    cracks = outlines(layers, [[[45, 2], [45, 35]]])
-    assert cracks.keys() == {((0, 0, 29, 29), 500), ((10, 10, 19, 13), 40), ((5, 2, 49, 35), 46)}
-    redrawn = np.zeros_like(layers)
-    for rings in cracks.values():
-        corners = [np.reshape(ring, (-1, 2)).cumsum(axis=0).astype(np.int32) for ring in rings]
+def test_rings_redraw_each_crack_exactly_with_all_its_pieces_and_holes(tmp_path, network):
+    pixels = np.full((200, 400), 220, np.uint8)
+    for start, end in (((10, 20), (150, 61)), ((162, 65), (380, 128))):
+        cv2.line(pixels, start, end, 20, 4)
+    cv2.circle(pixels, (60, 150), 30, 20, 3)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    predict(tmp_path / "a.png", tmp_path / "out", scale=1)
+    job = Job(tmp_path / "out")
+    details = content.details(job["a"])
+    add_rings(details, job.marks("a"))
+
+    assert [(row["pieces"], len(row["rings"])) for row in details["cracks"]] == [(2, 2), (1, 2)]
+    redrawn = np.zeros(pixels.shape, np.uint8)
+    for row in details["cracks"]:
+        corners = [
+            np.reshape(ring, (-1, 2)).cumsum(axis=0, dtype=np.int32) for ring in row["rings"]
+        ]
         cv2.drawContours(redrawn, corners, -1, 1, cv2.FILLED)
-    assert (redrawn == (layers > 0)).all()
+    assert (redrawn == job.mask("a")).all()

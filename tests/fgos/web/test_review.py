@@ -235,7 +235,7 @@ def test_a_crack_has_one_number_scale_and_fate_in_two_views(tmp_path, network, s
     expect(app.locator("#title")).to_have_text("right.png")
     expect(app.locator("#chosen h3")).to_have_text(f"Crack {long.label}")
     expect(app.locator("#chosen")).to_contain_text(f"{long.length_mm:.0f} mm, over all views")
-    expect(app.locator("#chosen")).to_contain_text("No. 1: 250 mm")
+    expect(app.locator("#chosen")).to_contain_text("250 mm, as no. 1")
     app.keyboard.press("x")
     expect(app.locator("#toast")).to_contain_text("1 other view")
     app.keyboard.press("ArrowLeft")

@@ -21,7 +21,8 @@ const once = (action) => (event) => event.repeat || void action(event);
 class Keys {
   constructor() {
     this.actions = new Map();
-    this.sections = new Map();
+    // The help starts with what a page is for.
+    this.sections = new Map([["Review", []], ["Cracks", []]]);
     document.addEventListener("keydown", (event) => {
       if (event.defaultPrevented || event.altKey || !event.key) return;
       if (isTyping(event) || document.querySelector("dialog[open]")) return;
@@ -46,7 +47,7 @@ class Keys {
 
   #help() {
     const caps = (names) => names.split(" ").map((name) => [html("kbd", {}, KEY_CAPS[name] ?? name), " "]);
-    put($("keys"), [...this.sections].map(([title, rows]) => html("section", { class: "stack" },
+    put($("keys"), [...this.sections].map(([title, rows]) => rows.length > 0 && html("section", { class: "stack" },
       html("h3", {}, title), pairs(rows.map(([names, meaning]) => [caps(names), meaning])))));
     $("help").showModal();
   }

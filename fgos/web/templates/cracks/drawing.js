@@ -31,7 +31,8 @@ class CrackDrawing extends Drawing {
     return L.featureGroup(present([
       solid.length > 0 && L.polygon(onMap(solid), options),
       thin.length > 0 && L.polyline(onMap(thin), options),
-      crack.bridges?.length > 0 && L.polyline(onMap(crack.bridges), { ...options, bridge: true, dashArray: "1 5" }),
+      !outline.length && L.polyline(onMap(crack.centrelines), options),
+      crack.bridges.length > 0 && L.polyline(onMap(crack.bridges), { ...options, bridge: true, dashArray: "1 5" }),
     ]));
   }
 
@@ -49,7 +50,7 @@ class CrackDrawing extends Drawing {
 
   /** From its edge, so that a click inside a wide crack is never nearer to a neighbour. */
   distance(crack, point) {
-    return isInside(point, outlineOf(crack)) ? 0 : distanceToLines(point, [...outlineOf(crack), ...(crack.bridges ?? [])]);
+    return isInside(point, outlineOf(crack)) ? 0 : distanceToLines(point, [...outlineOf(crack), ...crack.centrelines, ...crack.bridges]);
   }
 
   taken(toScreen) {

@@ -49,8 +49,9 @@ function widthText(crack, name, implied) {
 
 /** `viewLink(name, number)` gives what leads to the crack in another photograph. */
 function crackFacts(crack, photograph, viewLink) {
-  const others = crack.sightings?.filter(([name]) => name !== photograph.name) ?? [], [here] = crack.here;
-  const pieces = crack.here.reduce((sum, row) => sum + (row.pieces ?? 1), 0);
+  const others = [...new Map(crack.sightings)].filter(([name]) => name !== photograph.name);
+  const sum = (key) => (known(crack.here[0][key]) ? crack.here.reduce((total, row) => total + row[key], 0) : null);
+  const here = Object.fromEntries(["pieces", "length_px", "length_mm", "bridged_px", "bridged_mm"].map((key) => [key, sum(key)]));
   return [
     crack.layer === "doubtful" && notice("quiet", "It may be no crack, so it is in no mask or total."),
     crack.layer === "short" && notice("quiet", "It is under the job's shortest length, so it is in no total."),
@@ -65,9 +66,8 @@ function crackFacts(crack, photograph, viewLink) {
         html("small", {}, `, by ${schedule.scheme}`)]],
       ["Priority", crack.priority && sentence(crack.priority)],
       ["To do", noteText(crack.recommendation)],
-      ["Pieces", pieces > 1 && `${pieces}${crack.here.length === 1 && amount(here, "bridged") ? `, with ${amount(here, "bridged")} of gaps` : ""}`],
-      ["Here", crack.sightings?.length > 1 && crack.here.map((row) =>
-        html("div", {}, `No. ${row.crack}: ${amount(row, "length")}, ${amount(row, "width_p95")} wide`))],
+      ["Here", crack.sightings?.length > 1 && `${amount(here, "length")}, as no. ${crack.numbers.join(", ")} in cracks.csv`],
+      ["Pieces", here.pieces > 1 && `${here.pieces}${here.bridged_px ? `, with ${amount(here, "bridged")} of gaps` : ""}`],
       ["Also in", others.length > 0 && others.map(([name, number]) => html("div", {}, viewLink(name, number)))],
       ["Changed", crack.edited && `By a person: ${crack.edited}`],
     ]),

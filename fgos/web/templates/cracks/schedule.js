@@ -32,6 +32,7 @@ function joined(rows) {
     ...(rows.find((row) => row.note) ?? rows[0]),
     numbers: all("crack"),
     ...Object.fromEntries(["centrelines", "rings", "bridges"].map((key) => [key, all(key)])),
+    ...Object.fromEntries(["area_px", "area_mm2", "branches"].map((key) => [key, all(key).length ? all(key).reduce((a, b) => a + b) : null])),
     ...Object.fromEntries(["left_px", "top_px"].map((key) => [key, Math.min(...all(key))])),
     ...Object.fromEntries(["right_px", "bottom_px"].map((key) => [key, Math.max(...all(key))])),
   };
@@ -59,7 +60,8 @@ function cracksIn(details, photograph) {
     unnumbered: layer === "doubtful" && (!row.check || index >= DOUBTFUL_NUMBERED),
   });
   return [...counted, ...LAYERS.slice(1).flatMap((layer) => rowsOf(layer).map(uncounted(layer)))]
-    .map((crack, order) => Object.assign(crack, { order: crack.number ?? order }));
+    .map((crack, order) => Object.assign(crack, { order: crack.number ?? order }))
+    .sort((a, b) => a.precedence - b.precedence || a.order - b.order);
 }
 
 const lengthText = ({ count, amount, unscaled }, unit = "mm") =>
