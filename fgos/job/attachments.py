@@ -97,7 +97,7 @@ class Attachments:
         return piece.crack.crack if piece else None
 
 
-def superseded(shown: list[Said]) -> list[str]:
+def superseded(shown: Sequence[Remark | Advice]) -> list[str]:
     """Their ids and those that they superseded, so that taking one back brings up no older."""
     return [key for old in shown for key in (old.id, *(old.supersedes or ()))]
 
