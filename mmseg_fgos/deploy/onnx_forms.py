@@ -14,6 +14,7 @@ from torch.overrides import TorchFunctionMode
 from ..models.layers import ConvNorm
 
 _BORDER = dict(mode="bilinear", padding_mode="border", align_corners=False)
+_FEW_VALUES = 4096
 
 
 def use_plain_layers(network: nn.Module) -> None:
@@ -35,21 +36,25 @@ def sample_bilinearly(maps: Tensor, points: Tensor) -> Tensor:
     position = torch.minimum(
         F.relu(points.flatten(1, 2) * (sides / 2) + (sides - 1) / 2), sides - 1
     )
-    before = position.floor()
-    share, after = position - before, torch.minimum(before + 1, sides - 1)
-    (left, top), (right, bottom) = before.long().split(1, 2), after.long().split(1, 2)
-    first = (torch.arange(batch) * (height * width)).view(-1, 1, 1)
+    # The cell stays inside the map, so its four corners lie at fixed steps from the first.
+    before = torch.minimum(position.floor(), F.relu(sides - 2))
+    across, down = (position - before).split(1, 2)
+    first = (before @ torch.tensor([1.0, width])).long()
+    first = first + (torch.arange(batch) * (height * width)).view(-1, 1)
     pixels = maps.permute(0, 2, 3, 1).reshape(-1, channels)
-    across, down = share.split(1, 2)
 
-    def along(row: Tensor) -> Tensor:
-        start = first + row * width
-        a, b = (F.embedding((start + column)[:, :, 0], pixels) for column in (left, right))
-        return a + (b - a) * across
+    def along(start: Tensor) -> Tensor:
+        left, right = (F.embedding(x, pixels) for x in (start, start + min(width - 1, 1)))
+        return left + (right - left) * across
 
-    upper = along(top)
-    sampled = upper + (along(bottom) - upper) * down
+    upper = along(first)
+    sampled = upper + (along(first + width * min(height - 1, 1)) - upper) * down
     return sampled.view(-1, *map(int, points.shape[1:3]), channels).permute(0, 3, 1, 2)
+
+
+def _is_many(maps: Tensor, points: Tensor) -> bool:
+    """For a few values, the runtime's own operator beats the two dozen that would replace it."""
+    return int(maps.shape[1]) * int(points.shape[1]) * int(points.shape[2]) > _FEW_VALUES
 
 
 def _factor(x: Tensor, size: Any = None, **others: Any) -> int | None:
@@ -73,7 +78,7 @@ class FastForms(TorchFunctionMode):
         options = kwargs or {}
         if func is F.softplus and len(args) == 1 and not options:
             return softplus(*args)
-        if func is F.grid_sample and options == _BORDER:
+        if func is F.grid_sample and options == _BORDER and _is_many(*args):
             return sample_bilinearly(*args)
         if func is F.interpolate and self.fixed_ratios and (factor := _factor(*args, **options)):
             # Only a constant factor lets the runtime upsample in its convolutions' own layout.

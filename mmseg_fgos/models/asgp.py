@@ -108,4 +108,4 @@ class ASGP(nn.Module):
 
 def _at(maps: Tensor, points: Tensor) -> Tensor:
     """Read (batch, channels, H, W) at (batch, 2, probes), giving (batch, channels, probes)."""
-    return sample(maps, points.transpose(1, 2)[:, None]).squeeze(2)
+    return sample(maps, points.transpose(1, 2)[:, None]).flatten(2)

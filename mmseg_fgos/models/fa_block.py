@@ -49,5 +49,5 @@ class FABlock(nn.Module):
         if self.wavelet:
             y = idwt(self.scan_bands(dwt(y)), (x.shape[1], x.shape[2]))
         else:
-            y = self.scan_bands(y[:, None]).squeeze(1)
+            y = self.scan_bands(y[:, None]).flatten(1, 2)
         return self.lgb(x + self.norm_out(y))

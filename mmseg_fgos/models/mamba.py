@@ -37,7 +37,7 @@ class MambaMixer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         u = F.pad(self.in_proj(x), (0, 0, KERNEL - 1, 0))
-        u = F.silu(channels_last(self.conv, u[:, None]).squeeze(1))
+        u = F.silu(channels_last(self.conv, u[:, None]).flatten(1, 2))
         step, B, C = self.x_proj(u).split(self.sizes, -1)
         delta = F.softplus(self.dt_proj(step.contiguous()))
         y = selective_scan(u, delta, -self.A_log.float().exp(), B, C, self.D, self.backend)

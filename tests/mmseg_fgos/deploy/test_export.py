@@ -78,9 +78,10 @@ def test_an_export_replaces_its_own_file_and_no_other(checkpoint, tmp_path, caps
     assert out.read_bytes() == b"other weights" and "overwrite" in capsys.readouterr().err
 
 
-def test_the_faster_forms_equal_the_usual_ones():
+@pytest.mark.parametrize("size", [(5, 7), (1, 7), (5, 1), (1, 1)])
+def test_the_faster_forms_equal_the_usual_ones(size):
     x = torch.linspace(-100, 100, 1001)
     torch.testing.assert_close(onnx_forms.softplus(x), F.softplus(x))
-    maps, points = torch.randn(2, 3, 5, 7), torch.rand(2, 4, 6, 2) * 2.6 - 1.3
+    maps, points = torch.randn(2, 3, *size), torch.rand(2, 4, 6, 2) * 2.6 - 1.3
     expected = F.grid_sample(maps, points, padding_mode="border", align_corners=False)
     torch.testing.assert_close(onnx_forms.sample_bilinearly(maps, points), expected)
