@@ -38,7 +38,7 @@ WIDE = {
 
 SEARCH = "each model's best of 0.0015, 0.004, 0.01 on DeepCrack's validation after 500 steps"
 _SLOWER = (FGOS_NET, "fgos_u_no_blocks", "segformer_b0", "plain_mamba", "raster", "no_gate")
-RATES = dict.fromkeys(_SLOWER, 4e-3)
+RATES = dict.fromkeys(_SLOWER, 4e-3) | {LARGE: 1.5e-3}
 USUAL_RATE = 1e-2
 
 
@@ -98,6 +98,7 @@ STAGES = (
     Stage("others", "u_deepcrack", 15000, (0,), ["fgos_u_deepcrack"], WIDE | PLAIN),
     Stage("others", "u_crack500", 15000, (0,), ["fgos_u_deepcrack"], WIDE | PLAIN),
     Stage("others", "u_deepcrack", 2000, (0, 1), ABLATIONS),
+    Stage("others", "u_deepcrack", 2000, models=[LARGE]),
     Stage("others", "deepcrack", models=[FGOS_NET]),
 )
 

@@ -8,6 +8,8 @@ from mmengine.config import Config, DictAction
 
 from fgos.cli._device import add_device
 from fgos.cli._masks import add_mask_arguments, mask_options
+from fgos.job.layout import is_results
+from fgos.outputs.job import Job
 
 from ..engine.checkpoint.files import load_model
 from ..engine.config.loading import load_config
@@ -90,6 +92,14 @@ def run_options(args: argparse.Namespace) -> dict[str, Any]:
     """Those options as arguments of ``build_config``."""
     named = {name: vars(args)[name] for name in ("config", "dataset", "data", "data_root")}
     return {**named, "dataset_options": dataset_options(args), "options": args.cfg_options}
+
+
+def usual_weights(data: Path | None) -> str | Path:
+    """Where fine-tuning starts: a job that chose its weights, and so its terms, keeps them."""
+    if data is None or not is_results(data.expanduser()):
+        return "general"
+    job = Job(data.expanduser(), read_only=True)
+    return job.settings.find_weights(job.out) or "general"
 
 
 def work_dir(args: argparse.Namespace, cfg: Config | None = None) -> Path:

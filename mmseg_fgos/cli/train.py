@@ -17,7 +17,7 @@ from ..engine.running.device import is_first_process
 from ..engine.running.hooks.checkpoint import KEEP
 from ..engine.training.finetune import FineTuning, fine_tune
 from ..engine.training.run import train
-from .arguments import add_run_options, run_options, work_dir
+from .arguments import add_run_options, run_options, usual_weights, work_dir
 
 _SHOWN = ("Precision", "Recall", "F1", "clDice", "clIoU")
 
@@ -34,9 +34,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--from-weights",
         nargs="?",
-        const="general",
+        const="",
         metavar="FILE",
-        help="fine-tune this file, open, or general (the default, for non-commercial use)",
+        help="fine-tune this file, open or general (default: the weights that a results folder "
+        "was made with, or else general, which is for non-commercial use)",
     )
     length = parser.add_mutually_exclusive_group().add_argument
     length("--epochs", type=int, metavar="N", help="train this long; the schedule stretches to fit")
@@ -69,7 +70,11 @@ def _configure_run(args: argparse.Namespace, weights: Path | None) -> tuple[Conf
 
 
 def run(args: argparse.Namespace) -> None:
-    weights = None if args.from_weights is None else find_weights(args.from_weights)
+    weights = (
+        None
+        if args.from_weights is None
+        else find_weights(args.from_weights or usual_weights(args.data))
+    )
     cfg, fine_tuning = _configure_run(args, weights)
     if args.tensorboard:
         if importlib.util.find_spec("tensorboard") is None:

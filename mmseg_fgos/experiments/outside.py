@@ -81,7 +81,7 @@ def add_row(row: Outside, spec: RunSpec, say: Callable[[str], None] = print) -> 
     say(f"Scoring {row.name} ({row.source}) on {plan.data}")
     start = time.monotonic()
     if cfg is None:
-        scores = score_predictions(files, plan, split, say)
+        scores = score_predictions(files, plan, split)
     else:
         work_dir = Path(spec.work_dir, f"{place}-{run_id}")
         scores = score_checkpoint(plan, cfg, weights, work_dir, [split])

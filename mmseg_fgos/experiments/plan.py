@@ -1,12 +1,12 @@
 """From the settings of one run to its config, its data, its identity and its files."""
 
 import ast
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any
 
+import msgspec
 from mmengine.config import Config
 
 from fgos.data.layouts import Pair
@@ -63,25 +63,23 @@ class RunSpec:
 
     @classmethod
     def from_json(cls, content: Any) -> "RunSpec":
-        names = [each.name for each in fields(cls)]
-        if not isinstance(content, dict) or "model" not in content:
-            raise FGOSError(f"A run is a JSON object with a model. Its keys: {', '.join(names)}.")
+        if not isinstance(content, dict):
+            raise FGOSError("A run is a JSON object with a model.")
         content = dict(content)
         if content.pop("format_version", FORMAT_VERSION) != FORMAT_VERSION:
             raise FGOSError(f"This release reads runs of format version {FORMAT_VERSION} only.")
-        if isinstance(content.get("options"), str):
-            with suppress(ValueError, SyntaxError):  # what stays text is refused below
+        try:
+            if isinstance(content.get("options"), str):
                 content["options"] = ast.literal_eval(content["options"])
-        for key, value in content.items():
-            if key not in names:
-                raise FGOSError(f"A run has no setting {key!r}. It has: {', '.join(names)}.")
-            kind: Any = cls.__annotations__[key]
-            kind = get_origin(kind) if get_origin(kind) in (dict, list) else kind
-            if not isinstance(value, kind):
-                raise FGOSError(
-                    f"A run's {key} is {getattr(kind, '__name__', kind)}, not {value!r}."
-                )
-        return cls(**content)
+        except (ValueError, SyntaxError) as error:
+            raise FGOSError("A run's options are a dict, or the Python text of one.") from error
+        names = [each.name for each in fields(cls)]
+        if unknown := sorted(content.keys() - names):
+            raise FGOSError(f"A run has no setting {unknown[0]!r}. It has: {', '.join(names)}.")
+        try:
+            return msgspec.convert(content, cls)
+        except msgspec.ValidationError as error:
+            raise FGOSError(f"The run cannot be read: {error}.") from error
 
 
 def find_recipe(dataset: str) -> tuple[Path, str | None]:
@@ -177,7 +175,8 @@ class Plan:
         needed = ("train", "val") if spec.val_only else ("train", "val", "test")
         self.splits = {split: read(self.cfg, split) for split in needed}
         self.others: dict[str, tuple[Config, Split]] = {}
-        for dataset in () if spec.val_only else spec.also_test:
+        also_tested = [] if spec.val_only else spec.also_test
+        for dataset in also_tested:
             cfg, _ = load_run_config(replace(spec, dataset=dataset, dataset_options={}))
             test = read(cfg, "test")
             if test.summary != self.splits["test"].summary:

@@ -1,7 +1,7 @@
 """Scoring a folder of anyone's predictions on a comparison's splits, as its runs are scored."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Callable
 from pathlib import Path
 
 from fgos.data.layouts import Pair
@@ -19,6 +19,8 @@ from ..evaluation.threshold import source_curve
 from .plan import Plan
 from .records import Record
 from .scoring import gather, scorings_of
+
+log = logging.getLogger(__name__)
 
 
 def find_predictions(folder: Path, suffix: str, plan: Plan, split: str) -> dict[Pair, Path]:
@@ -55,9 +57,7 @@ def find_predictions(folder: Path, suffix: str, plan: Plan, split: str) -> dict[
     return files | val if usable else files
 
 
-def score_predictions(
-    files: dict[Pair, Path], plan: Plan, split: str, say: Callable[[str], None]
-) -> Record:
+def score_predictions(files: dict[Pair, Path], plan: Plan, split: str) -> Record:
     """The scored parts of a result file. Validation's predictions, if any, choose a threshold."""
     predictions = Predictions(list(files.values()))
     metric = next(dicts_in(plan.cfg.test_evaluator))
@@ -90,7 +90,7 @@ def score_predictions(
             result["at_threshold"] = second
         results[scoring] = result | {"split": split, "resolution": resolution}
     for warning in predictions.warnings(usual):
-        say(f"Warning: {warning}")
+        log.warning(warning)
     return gather(results, plan.splits)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fgos.errors import FGOSError
-from fgos.io.files import write_text
+from fgos.io.files import check_version, write_text
 
 FORMAT_VERSION = 1
 VALIDATED = "_validated"  # ends the name of a score at the threshold chosen on validation
@@ -55,11 +55,9 @@ def read_record(path: Path, kind: str) -> Record | None:
     record = read_json(path) if path.is_file() else None
     if not isinstance(record, dict) or record.get("kind") != kind:
         return None
-    if record.get("format_version") != FORMAT_VERSION:
-        raise FGOSError(
-            f"{path} has format version {record.get('format_version')}, and this release reads "
-            f"version {FORMAT_VERSION}. Upgrade mmseg-fgos."
-        )
+    if not isinstance(record.get("format_version"), int):
+        raise FGOSError(f"{path} lacks format_version. Remove it, and it is made again.")
+    check_version(path, record["format_version"], FORMAT_VERSION)
     if missing := [key for key in _REQUIRED[kind] if key not in record]:
         raise FGOSError(f"{path} lacks {', '.join(missing)}. Remove it, and it is made again.")
     return record

@@ -40,8 +40,8 @@ def others_table(comparison: Comparison) -> Table | None:
 def dealt_tables(comparisons: Sequence[Comparison]) -> list[Table]:
     """For each dataset that was dealt, a row for each model with its mean over the deals."""
     found: dict[str, dict[tuple, list[Record]]] = defaultdict(lambda: defaultdict(list))
-    for comparison in comparisons:
-        for row in comparison.rows if comparison.scoring == "test_256" else ():
+    for comparison in [each for each in comparisons if each.scoring == "test_256"]:
+        for row in comparison.rows:
             run = row.first
             if deal_of(run) is not None and not is_outside(run):
                 alike = (row.label, run["keys"]["variant"], run["dataset"])

@@ -99,7 +99,7 @@ class Comparison:
         recipe = f", recipe {' = '.join(recipes)}" if recipes else ""
         run = self.first
         count, unit = (run["steps"], "step") if run.get("steps") else (run["epochs"], "epoch")
-        length = f", {count:,} {unit}{'s' * (count > 1)}" if count else ""
+        length = f", {count:,} {unit}{'' if count == 1 else 's'}" if count else ""
         deal = "" if deal_of(run) is None else f", dealt with seed {deal_of(run)}"
         return f"{run['data']}{deal}{recipe}{length} (protocol {run['keys']['protocol']})"
 
@@ -196,8 +196,12 @@ def _labels(runs: Sequence[Record]) -> list[str]:
     labels = []
     for run in runs:
         own = {key: value for key, value in run["options"].items() if key not in shared}
-        mark = f" ({run['source']})" if is_outside(run) else " (AMP)" * run["amp"]
-        labels.append(f"{run['name']} {describe_options(own)}".strip() + mark)
+        label = f"{run['name']} {describe_options(own)}".strip()
+        if is_outside(run):
+            label += f" ({run['source']})"
+        elif run["amp"]:
+            label += " (AMP)"
+        labels.append(label)
     suffixes = (
         lambda run: f"@{run['lr']:g}" if run["lr"] else "",
         lambda run: f"#{run['keys']['variant']}",

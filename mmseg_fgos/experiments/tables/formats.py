@@ -60,10 +60,18 @@ def _latex_text(text: str) -> str:
     return _UNSETTABLE.sub(lambda found: f"(U+{ord(found[0]):04X})", text)
 
 
-def to_markdown(table: Table) -> str:
+def markdown_grid(table: Table) -> str:
     header, *rows = ([markdown_text(cell) for cell in row] for row in table.grid())
     lines = ["| " + " | ".join(row) + " |" for row in (header, ["---"] * len(header), *rows)]
-    blocks = [f"### {markdown_text(table.title)}", markdown_text(table.caption), "\n".join(lines)]
+    return "\n".join(lines)
+
+
+def to_markdown(table: Table) -> str:
+    blocks = [
+        f"### {markdown_text(table.title)}",
+        markdown_text(table.caption),
+        markdown_grid(table),
+    ]
     return "\n\n".join(blocks) + "\n"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from fgos.errors import FGOSError
+from fgos.io.text import read_text
 
 from ...engine.config.loading import CONFIGS
 from ..records import Record
@@ -39,10 +39,7 @@ def results_page(
     against: Sequence[str],
 ) -> str:
     notes = results / NOTES
-    try:
-        prose = notes.read_text(encoding="utf-8-sig") if notes.is_file() else "# Results"
-    except UnicodeDecodeError as error:
-        raise FGOSError(f"{notes} is not UTF-8. Save it as UTF-8.") from error
+    prose = "\n".join(read_text(notes).splitlines()) if notes.is_file() else "# Results"
     tested = [each for each in comparisons if each.scoring == "test_256"]
     tables = []
     for comparison in tested or comparisons:
@@ -52,7 +49,8 @@ def results_page(
             tables += [table for table in found if table]
     tables += dealt_tables(comparisons)
     legend = [LEGEND, f"Δ is the lead over the reference, {INTERVAL}"]
-    legend += [VALIDATED_LEGEND] * any("‡" in key for t in tables for key in t.grid()[0])
+    if any("‡" in key for table in tables for key in table.grid()[0]):
+        legend.append(VALIDATED_LEGEND)
     parts = [BANNER, prose, "## Tables", markdown_text(" ".join(legend)), *map(to_markdown, tables)]
     if reported := reported_tables(runs, profiles):
         parts += ["## Published figures", *map(to_markdown, reported)]

@@ -38,7 +38,9 @@ def profiles_for(comparison: Comparison, profiles: Sequence[Record]) -> dict[str
 
 def score_table(comparison: Comparison, profiles: dict[str, Record], against: Row | None) -> Table:
     against = against if len(comparison.rows) > 1 else None
-    native = comparison.setting["resolution"] == "native"
+    shown: tuple[str, ...] = _SHOWN
+    if comparison.setting["resolution"] == "native":
+        shown += _SHOWN_AT_NATIVE_SIZE
     rows = []
     for row in comparison.rows:
         profile, metrics = profiles.get(row.label), row.metrics
@@ -51,9 +53,9 @@ def score_table(comparison: Comparison, profiles: dict[str, Record], against: Ro
             "Learning rate": f"{row.first['lr']:g}" if row.first["lr"] else "",
             "Seeds": "" if is_outside(row.first) else str(len(row.runs)),
         }
-        for name in _SHOWN + _SHOWN_AT_NATIVE_SIZE * native:
+        for name in shown:
             if name in metrics:
-                cells[name + "†" * (name in SWEPT)] = mean_and_spread(metrics[name])
+                cells[f"{name}†" if name in SWEPT else name] = mean_and_spread(metrics[name])
         rows.append(cells | {f"Δ{name}": _lead(row, against, name) for name in COMPARED})
     parts = [f"{comparison.heading}: {describe_scored(comparison)}", LEGEND]
     parts += describe_rows(comparison, profiles)
@@ -188,7 +190,7 @@ def reported_tables(runs: Sequence[Record], profiles: Sequence[Record]) -> list[
     ]
     caption = (
         f"Reported by the authors at 256×256 ({published.SOURCE}), not reproduced. Their splits "
-        "and evaluator are unpublished, so these figures do not compare with the measured ones."
+        "and evaluator are unconfirmed. The nearest measured rows are those of a _published recipe."
     )
     sizes = [_size("FGOS-Net (reported)", published.PARAMETERS, published.GFLOPS, published.SPEED)]
     ours = {

@@ -63,6 +63,12 @@ class Tables:
             sections.append(("Published figures", reported))
         return sections
 
+    def csv_rows(self) -> list[dict[str, object]]:
+        rows = []
+        for each in self.comparisons:
+            rows += csv_rows(each, profiles_for(each, self.profiles), each.find(self.against))
+        return rows
+
     def write(self, out: Path, work_dir: Path, page: Path | None = None) -> None:
         from .plots import draw_all
 
@@ -73,14 +79,12 @@ class Tables:
         )
         # LaTeX stops once some fifty floats wait for a place.
         latex = "\\clearpage\n".join("\n".join(map(to_latex, tables)) for _, tables in sections)
-        speeds = [(each, profiles_for(each, self.profiles)) for each in self.comparisons]
-        rows = [row for x, speed in speeds for row in csv_rows(x, speed, x.find(self.against))]
         with guard_tables(out, page):
             write_text(out / "tables.md", markdown)
-            write_text(out / "tables.csv", to_csv(rows))
+            write_text(out / "tables.csv", to_csv(self.csv_rows()))
             write_text(out / "tables.tex", f"{LATEX_HEADER}\n{latex}")
             if page:
                 found = (self.runs, self.comparisons, self.profiles)
                 write_text(page, results_page(self.results, *found, self.against))
-        for comparison, profiles in speeds:
-            draw_all(comparison, profiles, work_dir, out / "plots")
+        for each in self.comparisons:
+            draw_all(each, profiles_for(each, self.profiles), work_dir, out / "plots")

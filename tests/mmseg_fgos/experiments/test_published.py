@@ -11,12 +11,7 @@ from mmseg_fgos.engine.checkpoint.files import read_description
 from mmseg_fgos.experiments.records import read_records
 
 ROOT = Path(__file__).parents[3]
-DATA = {
-    "fgos_u_deepcrack": "DeepCrack",
-    "fgos_deepcrack": "DeepCrack",
-    "fgos_u_crack500": "Crack500",
-    "fgos_u_crackmap": "CrackMap",
-}
+NAMES = sorted(path.stem for path in ROOT.glob("checkpoints/*.safetensors"))
 
 
 def checkpoint_and_row(name):
@@ -26,11 +21,11 @@ def checkpoint_and_row(name):
     return path, row
 
 
-@pytest.mark.parametrize("name", DATA)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_checkpoint_has_its_terms_and_a_row_of_its_own(name):
     path, row = checkpoint_and_row(name)
-    assert row["data"] == DATA[name]
-    assert f"trained on {DATA[name]}" in read_description(path)["licence"]
+    assert row["data"].lower() in name.split("_")
+    assert f"trained on {row['data']}" in read_description(path)["licence"]
     halves = sum(x.nbytes for x in load_file(path).values() if x.dtype == torch.float16)
     assert halves > 0.9 * path.stat().st_size
 
@@ -38,7 +33,7 @@ def test_a_checkpoint_has_its_terms_and_a_row_of_its_own(name):
 @pytest.mark.parametrize("name", ["fgos_deepcrack", "fgos_u_crackmap"])
 def test_a_checkpoint_still_gives_its_row(name, real_data, tmp_path):
     path, row = checkpoint_and_row(name)
-    places = ["--data-root", real_data(DATA[name]).parent, "--work-dir", tmp_path]
+    places = ["--data-root", real_data(row["data"]).parent, "--work-dir", tmp_path]
     assert cli.main(["test", name, *map(str, [path, *places])]) == 0
     (result,) = tmp_path.glob("test_256*.json")
     found, listed = json.loads(result.read_text())["metrics"], row["scores"]["test_256"]["metrics"]

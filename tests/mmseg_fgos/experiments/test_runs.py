@@ -225,8 +225,8 @@ def test_a_spec_reaches_its_process_with_its_tuples():
     [
         ([], "JSON object"),
         ({"model": "unet", "epoch": 3}, "no setting 'epoch'"),
-        ({"model": "unet", "seed": "3"}, "seed is int"),
-        ({"model": "unet", "options": "a=1"}, "options is dict"),
+        ({"model": "unet", "seed": "3"}, "Expected `int`.*seed"),
+        ({"model": "unet", "options": "a=1"}, "options are a dict"),
         ({"model": "unet", "format_version": 2}, "version 1"),
     ],
 )

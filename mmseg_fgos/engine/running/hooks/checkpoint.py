@@ -87,8 +87,6 @@ class AtomicCheckpointHook(Hook):
         parse_description(described, "The config")
         self._saved_iter = runner.iter
         self._record_photographs(runner)
-        for partial in folder.glob(".partial-*.pth"):
-            partial.unlink()  # left by a kill during a save
         if runner.iter == 0:
             self._set_aside_earlier_run(runner, folder)
         elif (folder / BEST).is_file():
@@ -104,8 +102,9 @@ class AtomicCheckpointHook(Hook):
             pairs = [] if loop is None else pairs_of(loop.dataloader.dataset)
             names[split] = [str(pair.image) for pair in pairs]
             seen[split] = sorted({*seen[split], *(mark(pair.image) for pair in pairs)})
-            for metric in crack_scores_in(loop.evaluator) if pairs and split == "val" else ():
-                metric.sources = {pair.image.stem: pair.group for pair in pairs}
+            if pairs and split == "val":
+                for metric in crack_scores_in(loop.evaluator):
+                    metric.sources = {pair.image.stem: pair.group for pair in pairs}
         write_json(Path(runner.log_dir, "splits.json"), names)
 
     @staticmethod
