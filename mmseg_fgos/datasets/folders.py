@@ -166,7 +166,9 @@ class CrackFolderDataset(BaseSegDataset):
 
     def fill_cache(self) -> None:
         """Decode as much as there is room for. What a loader's workers keep ends with them."""
-        for idx in range(len(self)) if self._cache_room and self._steps()[0] else ():
+        if not (self._cache_room and self._steps()[0]):
+            return
+        for idx in range(len(self)):
             if idx not in self._cache and not self._keep(idx, self._load(idx)):
                 break
 

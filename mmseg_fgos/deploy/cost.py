@@ -93,4 +93,5 @@ def hardware(device: torch.device) -> str:
     lines = info.read_text().splitlines() if info.exists() else []
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     threads = torch.get_num_threads()
-    return f"{names[0] if names else platform.machine()}, {threads} thread{'s' * (threads > 1)}"
+    name = names[0] if names else platform.machine()
+    return f"{name}, 1 thread" if threads == 1 else f"{name}, {threads} threads"

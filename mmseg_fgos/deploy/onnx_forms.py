@@ -21,7 +21,8 @@ def use_plain_layers(network: nn.Module) -> None:
     """Turn each ``ConvNorm`` into stock layers, which a runtime fuses and keeps in its layout."""
     for name, part in list(network.named_modules()):
         if type(part) is ConvNorm:
-            network.set_submodule(name, nn.Sequential(*part, *[nn.ReLU()] * part.relu).eval())
+            layers = [*part, nn.ReLU()] if part.relu else [*part]
+            network.set_submodule(name, nn.Sequential(*layers).eval())
 
 
 def softplus(x: Tensor) -> Tensor:

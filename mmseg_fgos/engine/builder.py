@@ -95,9 +95,9 @@ def _show_as_trained(cfg: Config, description: Mapping[str, Any]) -> None:
     (augment,) = steps_of(cfg.train_dataloader, "CrackAugment")
     augment.update(size=whole or description.get("tile") or augment["size"], crop=not whole)
     (focus,) = steps_of(cfg.train_dataloader, "FocusCrop")
-    focus.update(
-        size=augment["size"], reduced_share=focus["reduced_share"] * ("tile" in description)
-    )
+    focus.update(size=augment["size"])
+    if "tile" not in description:
+        focus.update(reduced_share=0.0)
     if whole:
         cfg.train_dataloader.dataset.pipeline.remove(focus)
 

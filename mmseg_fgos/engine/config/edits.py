@@ -64,18 +64,24 @@ def resize_steps(node: Any) -> list[dict]:
     return steps_of(node, "ResizeForTest")
 
 
+def _set_loss(model: ConfigDict, loss: Any) -> None:
+    for head in as_list(model.decode_head):
+        head["loss_decode"] = copy.deepcopy(loss)
+    for head in as_list(model.get("auxiliary_head")):
+        # How much an auxiliary head counts belongs to the network's design.
+        own = as_list(head.get("loss_decode"))
+        share = own[0].get("loss_weight", 1.0) if own else 1
+        head["loss_decode"] = copy.deepcopy(loss)
+        if share != 1:
+            for term in as_list(head["loss_decode"]):
+                term["loss_weight"] = share * term.get("loss_weight", 1.0)
+
+
 def set_network(cfg: Config, network: Mapping[str, Any]) -> None:
     """Put ``network`` in place of ``cfg.model``, keeping the recipe's loss and ``test_cfg``."""
     recipe, model = cfg.model, ConfigDict(copy.deepcopy(network))
-    loss = as_list(recipe.decode_head)[-1].get("loss_decode")
-    auxiliary = as_list(model.get("auxiliary_head"))
-    for head in as_list(model.decode_head) + auxiliary if loss else []:
-        # How much an auxiliary head counts belongs to the network's design.
-        own = as_list(head.get("loss_decode"))
-        share = own[0].get("loss_weight", 1.0) if own and any(head is a for a in auxiliary) else 1
-        head["loss_decode"] = copy.deepcopy(loss)
-        for term in as_list(head["loss_decode"]) if share != 1 else []:
-            term["loss_weight"] = share * term.get("loss_weight", 1.0)
+    if loss := as_list(recipe.decode_head)[-1].get("loss_decode"):
+        _set_loss(model, loss)
     model.test_cfg = recipe.get("test_cfg", dict(mode="whole"))
     # Padding to a fixed size follows the recipe's crops; normalisation stays with the network.
     padding, own_padding = (m.get("data_preprocessor", {}) for m in (recipe, model))

@@ -33,7 +33,9 @@ def _stored(path: Path) -> Result:
 
 def _plain_path(work_dir: str | Path, result: Result) -> Path:
     weights = Path(result["checkpoint"])
-    suffix = "_tta" * result["tta"] + ("" if weights.name == BEST else f"_{weights.stem}")
+    suffix = "_tta" if result["tta"] else ""
+    if weights.name != BEST:
+        suffix += f"_{weights.stem}"
     return Path(work_dir, f"{result['split']}_{result['resolution']}{suffix}.json").expanduser()
 
 

@@ -41,8 +41,9 @@ def _select_data(cfg: Config, split: str, resolution: str | None, tta: bool) -> 
     if tta:
         pipeline = cfg.tta_pipeline
         # Sizes changed on the test pipeline hold for the augmented views as well.
-        for step in resize_steps(pipeline) if steps else []:
-            step.update(steps[0])
+        if steps:
+            for step in resize_steps(pipeline):
+                step.update(steps[0])
     if split != "test" or tta:
         dataset = dataset_config(cfg, split)
         parts = [node for node in dicts_in(dataset) if "pipeline" in node]

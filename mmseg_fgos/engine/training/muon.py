@@ -56,8 +56,10 @@ class MuonAdamW(torch.optim.AdamW):
     def step(self) -> None:  # type: ignore[override]
         taken = {}
         for group in self.param_groups:
+            if not group.get("muon", True):
+                continue
             by_shape = defaultdict(list)
-            for parameter in group["params"] if group.get("muon", True) else ():
+            for parameter in group["params"]:
                 if parameter.grad is not None and _is_matrix(parameter):
                     by_shape[parameter.shape].append(parameter)
             for parameters in by_shape.values():

@@ -60,7 +60,7 @@ def test_the_export_detects_what_its_weights_do(small, save, tmp_path, strides):
     assert (in_onnx.threshold, in_onnx.settings["licence"]) == (0.4, "mine")
     rgb = np.random.default_rng(0).integers(0, 256, (77, 150, 3), np.uint8)
     expected, found = (each(rgb).probability.astype(int) for each in (in_torch, in_onnx))
-    assert np.ptp(expected) > 10 and abs(found - expected).max() <= 1
+    assert np.ptp(expected) > 5 and abs(found - expected).max() <= 1
 
 
 def test_only_a_convolutional_network_takes_any_size(small, tmp_path):

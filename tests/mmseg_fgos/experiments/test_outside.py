@@ -95,4 +95,4 @@ def test_the_page_on_ones_own_backbone(write_pairs, in_process, tmp_path, monkey
     rows = rows_at_256(Path("work_dirs/compare/tables"))
     assert list(rows) == ["fgos_u_no_blocks", "my_net", "my_net (checkpoint)"]
     assert rows["my_net"]["parameters"] == rows["my_net (checkpoint)"]["parameters"] == "8084"
-    assert len(list(Path("found/masks").iterdir())) == 10
+    assert len(list(Path("found/masks").glob("*.png"))) == 10

@@ -120,7 +120,7 @@ def test_a_split_with_twin_names_is_scored_without_maps(spec, tmp_path, monkeypa
     plan.splits["test"].pairs.append(plan.splits["test"].pairs[0])
     monkeypatch.setattr(scoring, "read_description", lambda *args: {})
     monkeypatch.setattr(scoring, "gather", lambda *args: {})
-    monkeypatch.setattr(scoring.engine, "test", lambda *args, out, **how: outs.append(out))
+    monkeypatch.setattr(scoring, "test", lambda *args, out, **how: outs.append(out))
     (tmp_path / "maps").mkdir()
     scoring.score_checkpoint(plan, plan.cfg, tmp_path / "best.pth", tmp_path, ["val", "test"])
     assert outs == [tmp_path / "maps" / "val", None, None]

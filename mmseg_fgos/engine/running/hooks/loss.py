@@ -50,7 +50,9 @@ class FiniteLossHook(RuntimeInfoHook):
 
     def _read(self, runner: Runner) -> None:
         steps, self._unread = self._unread, []
-        for name in steps[0] if steps else ():
+        if not steps:
+            return
+        for name in steps[0]:
             mean = torch.stack([step[name] for step in steps if name in step]).float().mean().item()
             if name == "loss" and not math.isfinite(mean):
                 self._stop(runner, f"The loss is not finite ({mean})")
