@@ -17,7 +17,7 @@ from fgos.scoring.scores import SWEPT
 from ...datasets.check import quick_check
 from ...evaluation.metrics import CrackScores, crack_scores_in
 from ..builder import dataset_config
-from ..checkpoint.files import read_checkpoint, require_same_settings, stored_description
+from ..checkpoint.files import read_checkpoint, stored_description
 from ..checkpoint.photographs import find_seen, pairs_of, parts_of, stored_marks
 from ..config.edits import SPLITS, config_mistakes, resize_steps
 from ..config.nests import dicts_in
@@ -136,7 +136,6 @@ def test(
     """
     require_our_runtime(cfg)
     cfg, content = copy.deepcopy(cfg), read_checkpoint(checkpoint)
-    require_same_settings(cfg, content, checkpoint)
     load_from(cfg, checkpoint, content)
     second = _own_threshold(stored_description(content, checkpoint) or {}, threshold)
     resolution = _select_data(cfg, split, resolution, tta)

@@ -82,7 +82,7 @@ def test_a_whole_folder_is_scored_and_its_training_photographs_are_counted(cfg, 
 
 def test_a_config_for_another_architecture_is_an_error(cfg, trained, tmp_path):
     cfg.model.backbone.depths = (1, 1, 1, 2)
-    with pytest.raises(FGOSError, match="best.pth was trained with other settings"):
+    with pytest.raises(FGOSError, match="best.pth is for another architecture"):
         scoring.test(cfg, trained / "best.pth", tmp_path)
 
 

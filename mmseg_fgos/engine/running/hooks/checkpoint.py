@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from mmengine.config import Config
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
@@ -20,7 +21,12 @@ from fgos.io.files import write_json, write_text
 from ....evaluation.metrics import crack_scores_in
 from ....evaluation.threshold import SourceCurve
 from ...checkpoint.description import FORMAT_VERSION
-from ...checkpoint.files import read_checkpoint, stored_description, write_checkpoint
+from ...checkpoint.files import (
+    read_checkpoint,
+    require_same_settings,
+    stored_description,
+    write_checkpoint,
+)
 from ...checkpoint.fit import check_fit
 from ...checkpoint.lineage import Lineage
 from ...checkpoint.photographs import mark, pairs_of
@@ -65,18 +71,25 @@ class AtomicCheckpointHook(Hook):
         self._saved_iter: int | None = None  # None outside training
         self._curve: SourceCurve | None = None  # of the latest validation
         self._chooses = False
+        self._loaded: dict = {}  # the checkpoint without its tensors
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict) -> None:
         source = runner._load_from or Path(runner.work_dir, LAST)
         state = checkpoint.get("state_dict", checkpoint)
         state = {name.removeprefix("module."): state[name] for name in state}
         check_fit(segmentor_of(runner), state, source, stored_description(checkpoint, source))
+        self._loaded = {"meta": checkpoint.get("meta", {})}
         resumed = bool(runner._resume) and "optimizer" in checkpoint
         self._lineage = Lineage.of(checkpoint, source, runner.cfg, resumed=resumed)
         if resumed:
             # MMEngine loads onto the GPU, where reading each step counter would block.
             checkpoint["optimizer"] = _to_cpu(checkpoint["optimizer"])
             prepare_resume(runner, checkpoint, source)
+
+    def before_test(self, runner: Runner) -> None:
+        network = runner.cfg.model.get("module", runner.cfg.model)  # inside a TTA model
+        cfg = Config(dict(model=network))
+        require_same_settings(cfg, self._loaded, runner._load_from)
 
     @master_only
     def before_train(self, runner: Runner) -> None:
