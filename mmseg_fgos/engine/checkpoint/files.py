@@ -130,9 +130,11 @@ def _write(path: str | Path, content: bytes | memoryview) -> None:
     try:
         with atomic_path(path) as partial:
             partial.write_bytes(content)
+    except FGOSError:  # a full disk or a locked file, already named
+        raise
     except OSError as error:
         raise FGOSError(
-            f"Cannot write {path}: {error.strerror}. Free some space or choose another folder; "
+            f"Cannot write {path}: {error.strerror}. Choose another folder; "
             "what was saved before is intact."
         ) from error
 

@@ -91,7 +91,7 @@ def test_a_full_disk_is_named_and_loses_nothing(cfg, trained, tmp_path, monkeypa
 
     monkeypatch.setattr(Path, "write_bytes", fill_up)
     set_epochs(cfg, 4)
-    with pytest.raises(FGOSError, match="Cannot write .*: No space left"):
+    with pytest.raises(FGOSError, match="best.pth cannot be written: the disk is full"):
         run.train(cfg, tmp_path, resume=True)
     assert [file.name for file in tmp_path.glob("*.pth")] == ["last.pth"]
     assert same_weights(tmp_path / "last.pth", trained / "last.pth")
