@@ -1,8 +1,6 @@
 """A priority and a recommendation, for a crack or a defect, whichever photographs show it."""
 
-from ..errors import FGOSError
 from ..job.job import StoredJob
-from .cracks import advice_by_crack
 from .defects import drawings_on
 from .entries import Defect, SiteCrack
 
@@ -25,16 +23,10 @@ def advise(job: StoredJob, entry: SiteCrack | Defect, priority: str, recommendat
             job.edit(name, "defect", **place, **advice)
         return
 
-    points = [
-        (sighting.name, edit["points"])
-        for sighting in entry.sightings
-        for edit in advice_by_crack(job[sighting.name]).get(sighting.crack, ())
+    advised = [
+        seen
+        for seen in entry.sightings
+        if any(job[seen.name].crack_advice.get(str(seen.crack), {}).values())
     ]
-    if not points:
-        seen = entry.sightings[0]
-        cracks = (crack for crack in job[seen.name].cracks if crack.crack == seen.crack)
-        points = [(seen.name, [[crack.x_px, crack.y_px]]) for crack in cracks]
-    if not points:
-        raise FGOSError(f"Crack {entry.label} was changed elsewhere. Look at it again.")
-    for name, point in points:
-        job.edit(name, "advice", points=point, **advice)
+    for seen in advised or entry.sightings[:1]:
+        job.edit(seen.name, "advice", crack=seen.crack, **advice)

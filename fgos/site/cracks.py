@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache, cached
 
-from ..job.pieces import piece_at
 from ..job.records import Layer, Piece
-from ..job.results import Result
 from .entries import Dispute, GaugeReading, Sighting, SiteCrack, all_said, most_pressing
 from .matching import Matching, Node
 from .surfaces import Surface, View
@@ -23,23 +21,10 @@ _MEASURED = [
 ]
 
 
-def advice_by_crack(result: Result) -> dict[int, list[dict[str, Any]]]:
-    """The edits of kind "advice" that hold, by the number of the crack that they lie on."""
-    last = {tuple(edit["points"][0]): edit for edit in result.edits if edit["kind"] == "advice"}
-    pieces = [piece for piece in result.pieces if piece.layer != Layer.DOUBTFUL] if last else []
-    advice: dict[int, list[dict[str, Any]]] = {}
-    for edit in last.values():
-        if piece := piece_at(pieces, edit["points"]):
-            advice.setdefault(piece.crack.crack, []).append(edit)
-    return advice
-
-
 def cracks_of(surface: Surface) -> tuple[list[SiteCrack], list[Dispute]]:
-    advice = {view.result.name: advice_by_crack(view.result) for view in surface.views}
-
     def entry(number: int, seen: list[tuple[View, Piece]], figures: dict[str, Any]) -> SiteCrack:
         numbered = [(view, piece.crack.crack) for view, piece in seen]
-        advised = [e for view, own in numbered for e in advice[view.result.name].get(own, ())]
+        advice = [view.result.crack_advice.get(str(own), {}) for view, own in numbered]
         return SiteCrack(
             surface=surface.number,
             number=number,
@@ -47,8 +32,8 @@ def cracks_of(surface: Surface) -> tuple[list[SiteCrack], list[Dispute]]:
             sightings=tuple(_sighting(*each) for each in seen),
             gauges=tuple(gauge for each in numbered for gauge in _gauges(*each)),
             note=all_said(view.result.crack_notes.get(str(own), "") for view, own in numbered),
-            priority=most_pressing(edit["priority"] for edit in advised),
-            recommendation=all_said(edit["recommendation"] for edit in advised),
+            priority=most_pressing(said.get("priority", "") for said in advice),
+            recommendation=all_said(said.get("recommendation", "") for said in advice),
             **{name: figures.get(name) for name in _MEASURED},  # type: ignore[arg-type]
         )
 

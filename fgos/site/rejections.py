@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..job.job import StoredJob
+from ..job.records import Layer
 from ..job.results import Result
 from .matching import Matching
 from .schedule import read_schedule
 from .surfaces import Surface, read_surfaces
 
-CHOICES = ("reject", "restore")
+CHOICES = ("reject", "restore", "keep")
 MOSTLY = 0.6
 
 
@@ -53,13 +54,17 @@ def catch_up(job: StoredJob) -> None:
         untouched = [n for n, result in enumerate(results) if not (result.edits or result.undone)]
         for index, result in enumerate(results):
             for edit in result.edits:
-                if untouched and _leads(edit) and edit["kind"] == "reject":
+                if untouched and _leads(edit) and edit["kind"] != "restore":
                     _repeat(job, surface, index, edit, untouched)
 
 
 def _repeat(
     job: StoredJob, surface: Surface, source: int, edit: dict[str, Any], among: Collection[int]
 ) -> None:
+    if edit["kind"] == "keep":  # which rejects all else
+        pieces = surface.views[source].result.pieces
+        others = [piece.crack.crack for piece in pieces if piece.layer == Layer.REJECTED]
+        edit = edit | {"kind": "reject", "cracks": others}
     numbers: dict[int, set[int]] = {}
     for view, number in _counterparts(Matching(surface), source, edit):
         if view in among:

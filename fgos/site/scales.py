@@ -9,12 +9,13 @@ from ..alignment.layout import walk
 from ..io.listing import some
 from ..measurement.homography import project
 from ..measurement.plane import Plane
-from .frames import Framed, middle
+from .frames import Framed, corners, middle
 
 # Scales agree within their errors and this much more. A typed one is rounded, and takes the
 # camera to have been at just that distance.
 TYPED_ALLOWANCE, MEASURED_ALLOWANCE = 0.06, 0.02
 MAX_TILT_ALLOWANCE = 0.05
+FACE_ON_ENOUGH = 0.02  # the share by which the scale may differ in a photograph's corners
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,15 @@ def _frame_plane(framed: Framed, reading: _Reading, mm_per_px: float, error: flo
     )
 
 
+def _own_plane(own: Plane, corrected: Plane, size: tuple[int, int], off: float) -> Plane:
+    """A scale that takes its photograph to be face on gives way, if the others show a tilt."""
+    scales = corrected.mm_per_px_at(corners(size)[:, None], np.eye(2))
+    if own.uniform and np.abs(scales / own.mm_per_px - 1).max() > FACE_ON_ENOUGH:
+        description = f"{own.description}, with the tilt that overlapping photographs show"
+        return replace(corrected, source=own.source, description=description, points=own.points)
+    return replace(own, error=math.hypot(own.error, round(off, 4)))
+
+
 def share_scale(framed: Framed) -> Scales:
     results = framed.results
     readings = {
@@ -100,17 +110,13 @@ def share_scale(framed: Framed) -> Scales:
     source: dict[int, int] = {}
     for index, before, cost in walk(framed.errors, starts):
         lender = source[index] = source.get(before, index)
-        result = results[index]
-        if index in readings:
-            own = readings[index].plane
-            planes[index] = replace(own, error=math.hypot(own.error, round(off[index], 6)))
+        result, matrix = results[index], framed.warps[index].homography
+        if result.plane:
+            corrected = lenders[index].carried(matrix, middle(result.size), 0, result.image)
+            planes[index] = _own_plane(result.plane, corrected, result.size, off[index])
         elif not result.scale_refused:
-            planes[index] = lenders[lender].carried(
-                framed.warps[index].homography,
-                middle(result.size),
-                cost - starts[lender],
-                results[lender].image,
-            )
+            error, name = cost - starts[lender], results[lender].image
+            planes[index] = lenders[lender].carried(matrix, middle(result.size), error, name)
     refused = [r.image for r, plane in zip(results, planes, strict=True) if plane is None]
     notes = (
         [f"These have scales that disagree, so they borrow none: {some(refused)}."]

@@ -54,3 +54,9 @@ def test_a_photograph_that_comes_later_follows_too(job, inspect, wall):
     job = inspect({"later": wall().view(800, 200, 500)})
     assert counts(job)["later"] == 0
     assert read_schedule(job).disputes == {}
+
+
+def test_keeping_one_crack_rejects_the_rest_in_their_other_views(job):
+    job.edit("a", "keep", crack=2)
+    (crack,) = read_schedule(job).cracks
+    assert ("a", 2) in [(seen.name, seen.crack) for seen in crack.sightings]
