@@ -183,9 +183,11 @@ class Requests:
         ids = superseded(self.attachments.remarks.get(subject.crack, []))
         return edits.Remark([[subject.x_px, subject.y_px]], text, _anchors(subject), ids)
 
-    def advice(self, points: Any, priority: Any = "", recommendation: Any = "") -> Edit:
-        point = self._points(points, 1)[:1]
-        subject = self._chosen(CRACKS, None, point)[0].crack
+    def advice(
+        self, crack: Any = None, points: Any = None, priority: Any = "", recommendation: Any = ""
+    ) -> Edit:
+        subject = self._chosen(CRACKS, crack, points)[0].crack
+        point = [[subject.x_px, subject.y_px]]
         ids = superseded(self.attachments.advice.get(subject.crack, []))
         recommendation = checks.text(recommendation, "A recommendation")
         return edits.Advice(
