@@ -16,6 +16,23 @@ function judge(review) {
   else if (next) page.open(next);
 }
 
+const LOOK_MS = 400;
+let looking = false;
+
+/** The same button then stands under the pointer for the next photograph, which must first have been seen. */
+function judgeByClick(review) {
+  looking = true;
+  judge(review);
+  requestAnimationFrame(() => setTimeout(() => {
+    looking = false;
+    drawVerdicts();
+  }, LOOK_MS));
+}
+
+function drawVerdicts() {
+  for (const each of $("verdicts").children) each.disabled = looking || !(page.details || page.fault);
+}
+
 function drawProgress() {
   const all = page.list.photographs.filter((p) => !p.failed), done = all.filter((p) => !toReview(p));
   $("done").textContent = `${WHOLE.format(done.length)} of ${WHOLE.format(all.length)} reviewed`;
@@ -31,10 +48,8 @@ page.keys.add("Review", "A", "Accept, and move on", once(() => judge("accepted")
 page.keys.add("Review", "F", "Free of cracks, and move on", once(() => judge("free of cracks")));
 page.keys.add("Review", "R", "To be retaken, and move on", once(() => judge("retake")));
 page.keys.add("Review", "U", "Back to not reviewed", once(() => judge("unreviewed")));
-for (const each of $("verdicts").children) each.onclick = () => judge(each.dataset.review);
+for (const each of $("verdicts").children) each.onclick = () => judgeByClick(each.dataset.review);
 page.on("entries", drawProgress);
-page.on("photograph", (p) => {
-  for (const each of $("verdicts").children) each.disabled = p.failed;
-});
+page.on("photograph", drawVerdicts);
 page.notices.push((p) => p.review === "free of cracks" && page.details?.rejected.length > 0 &&
   notice("quiet", `${plural(page.details.rejected.length, "detection")} rejected with it.`));
