@@ -6,7 +6,6 @@ from flask import Blueprint, Response, request
 from msgspec import Struct
 
 from ..errors import FGOSError
-from ..site.rejections import CHOICES, followers
 from .http import json_object, send_from_job, typed
 from .notes import TypedNote
 from .workbench import Workbench
@@ -47,8 +46,7 @@ def photograph_routes(bench: Workbench) -> Blueprint:
         else:
             result = bench.edit(name, kind, fields.pop("version", ""), fields)
         made = result.edits[-1]["id"]
-        repeated = followers(job, made) if kind in CHOICES else []
-        others = [other.name for other, _ in repeated]
+        others = bench.followers(name, made)
         return {"id": made, "followers": others, **bench.describe(result)}
 
     @routes.post("/api/photographs/<name>/undo")

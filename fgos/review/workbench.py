@@ -83,6 +83,17 @@ class Workbench:
                 raise FGOSError("It was inspected again meanwhile. Look at it, and edit it again.")
             return self.job.edit(name, kind, **fields)
 
+    def followers(self, name: str, edit_id: str) -> list[str]:
+        """The other views of its surface in which an edit was repeated."""
+        place = self._schedule and self._schedule[1].place_of(name)
+        names = [view.result.name for view in place[0].views] if place else []
+        return [
+            other
+            for other in names
+            if other != name and other in self.job
+            if any(edit.get("follows") == edit_id for edit in self.job[other].edits)
+        ]
+
     def note(self, name: str, note: TypedNote) -> Result:
         with self._editing:
             crack, text = place_note(self.job[name], note)
