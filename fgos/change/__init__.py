@@ -1,5 +1,4 @@
 """What happened to each crack between two visits."""
 
-from .comparison import Comparison, compare_visits
-
-__all__ = ["Comparison", "compare_visits"]
+from .comparison import Comparison as Comparison
+from .comparison import compare_visits as compare_visits

@@ -5,8 +5,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from .optics import added_blur
-from .pieces import STATIONS, Pieces
 from .profiles import read_dips
+from .segments import STATIONS, Segments
 from .views import Views
 
 CELL_PX = 32
@@ -33,17 +33,22 @@ def _spots(views: Views) -> np.ndarray:
     return np.column_stack([chosen % columns * CELL_PX + x, chosen // columns * CELL_PX + y])
 
 
-def darkening(views: Views, xy: np.ndarray) -> np.ndarray:
-    """(N,) the logarithm of how much darker the spots near each point look later."""
+def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.quantile(values, 0.5, axis=-1, weights=weights, method="inverted_cdf")
+
+
+def read_controls(views: Views, xy: np.ndarray) -> tuple[np.ndarray, float]:
+    """(N,) how much darker the spots near each point look later, and how much that varies from
+    spot to spot. Both are logarithms of ratios."""
     spots = _spots(views)
     if len(spots) < 8 or not len(xy):
-        return np.zeros(len(xy))
+        return np.zeros(len(xy)), np.inf
     # Each spot is read as a very short crack, across and down.
     normal = np.repeat(np.eye(2), len(spots), axis=0)[:, None].repeat(STATIONS, axis=1)
     spots = np.tile(spots, (2, 1))
     steps = np.linspace(-SPOT_PX, SPOT_PX, STATIONS)[:, None]
     size, none = np.full(len(spots), SPOT_PX), np.zeros(len(spots), int)
-    pieces = Pieces(
+    segments = Segments(
         none,
         none,
         np.arange(len(spots)),
@@ -53,9 +58,10 @@ def darkening(views: Views, xy: np.ndarray) -> np.ndarray:
         size,
     )
     blur = added_blur(views.greys[0], views.greys[1], views.surface, spots, normal[:, 0])
-    dips = read_dips(views.greys, pieces, blur, 0)
+    dips = read_dips(views.greys, segments, blur, 0)
     area = dips.area.mean(axis=1).clip(1e-3)
     ratio = np.log(area[1] / area[0])
     weight = dips.depth.min(axis=0).clip(1e-3) ** 2
     near = KDTree(spots).query(xy, range(1, min(2 * SPOTS_POOLED, len(spots)) + 1))[1]
-    return np.quantile(ratio[near], 0.5, axis=1, weights=weight[near], method="inverted_cdf")
+    scatter = 1.48 * _median(abs(ratio - _median(ratio, weight)), weight)
+    return _median(ratio[near], weight[near]), float(scatter)

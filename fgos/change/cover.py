@@ -67,8 +67,9 @@ def _strangeness(before: np.ndarray, after: np.ndarray, usable: np.ndarray) -> n
         return np.zeros_like(correlation)
     difference -= np.median(difference[matching], axis=0)
     known = np.where(matching[..., None], difference, np.nan)
-    difference -= fill_gaps(known, (max(clear.shape) / 6,) + (8,) * (matching is not clear))
-    limits = FOREIGN_BRIGHTNESS, *[FOREIGN_COLOUR] * 3, FOREIGN_ROUGHNESS
+    broad = max(clear.shape) / 6
+    difference -= fill_gaps(known, (broad,) if matching is clear else (broad, 8))
+    limits = FOREIGN_BRIGHTNESS, FOREIGN_COLOUR, FOREIGN_COLOUR, FOREIGN_COLOUR, FOREIGN_ROUGHNESS
     strangeness = (abs(ndimage.median_filter(difference, (3, 3, 1))) / limits).max(axis=2)
     return strangeness * (correlation < 0.4) * (_cells(usable) > 0.5)
 

@@ -1,98 +1,113 @@
 """changes.html, which opens from its folder and blinks between the visits."""
 
 import json
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
-from PIL import Image
-from xstatic.pkg import leaflet
 
-from ..alignment.features import smooth
-from ..io.files import atomic_path, write_text
-from ..io.images import fit, resize_image
-from ..web.pages import TEMPLATES as SHARED
+from ..io.files import write_text
+from ..job.records import fingerprint
+from ..measurement.rounding import format_width
+from ..web.pages import COMMON, Layout, parts, render
+from .amounts import WIDTHS
 from .evidence import State
-from .verdicts import CHANGES, NOT_SEEN, UNCHANGED, Verdict
-from .views import Views
+from .merging import Part, RealCrack
+from .pairs import ReadPair
+from .pictures import FOLDER, pair_files
+from .table import Row, pair_row
+from .verdicts import CHANGED, CHANGES
 
-TEMPLATES = Path(__file__).with_name("templates")
-PICTURE_SIDE = 4096
-THUMBNAIL_SIDE = 160
-FILES = ("before.jpg", "after.jpg", "thumbnail.jpg", "cracks.js")
+LAYOUT = Layout("change/page.html", COMMON + parts("change", "facts stretches blink sheets page"))
+SUMMARY = (
+    *("label", "element", "change", "note", "image_before", "image_after", "text"),
+    *("length_change_px", "length_change_mm", "width_change_px", "width_change_mm"),
+)
 
-
-def pair_files(out: Path, number: int) -> list[Path]:
-    return [out / "pairs" / f"{number}-{name}" for name in FILES]
-
-
-def _relit(views: Views) -> list[np.ndarray]:
-    """Both pictures under one light, so that only what has changed flashes."""
-    size = fit(views.frame.shape, PICTURE_SIDE)
-    pictures = [resize_image(picture, size) for picture in views.pictures]
-    coarse = fit(size, 64)[::-1]
-    weight, *tones = (
-        cv2.resize(values, coarse, interpolation=cv2.INTER_AREA).astype(np.float32)
-        for values in (views.surface * np.uint8(255), *pictures)
-    )
-    weight = (weight[..., None] + 1) * np.ones(3, np.float32)
-    gain = smooth(weight * np.log((tones[1] + 4) / (tones[0] + 4)), 4) / smooth(weight, 4)
-    before, after = (
-        cv2.multiply(picture, cv2.resize(np.exp(half * gain), size[::-1]), dtype=cv2.CV_8U)
-        for picture, half in zip(pictures, (0.5, -0.5), strict=True)
-    )
-    outside = (
-        cv2.resize(views.seen.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST) == 0
-    )
-    before[outside] = after[outside] = before[outside] // 3
-    return [before, after]
+Line = list[list[float]]
 
 
-def _stretches(verdict: Verdict) -> dict[str, list[list[list[float]]]]:
-    """Polylines in the frame's px, by the name of their State."""
-    pieces, evidence = verdict.pieces, verdict.evidence
-    if pieces is None or evidence is None:
-        return {}
-    state = evidence.state
-    if verdict.change in (UNCHANGED, NOT_SEEN):  # too little came or went to count
+def _width_text(width: float) -> str:
+    """Without its sign."""
+    text = format_width(abs(width))
+    return "<0.01" if width and not float(text) else text
+
+
+def _shown(row: Row) -> Row:
+    """A row of changes.csv, with its label and its widths as people read them."""
+    unit = "mm" if "scale_source" in row else "px"
+    widths = {name: row.get(f"{name}_{unit}") for name in WIDTHS}
+    return row | {
+        "label": f"{row['surface']}-{row['crack']}" if row["surface"] else "",
+        "text": {name: _width_text(width) for name, width in widths.items() if width is not None},
+    }
+
+
+def _stretches(part: Part, change: str) -> dict[str, list[Line]]:
+    """Polylines in px of the pair's pictures, by the name of their State."""
+    state, ends = part.readings.state, part.pair.frame.from_photograph(part.readings.ends)
+    if change not in CHANGED:  # too little came or went to count
         state = np.where(state > State.SAME, State.UNCLEAR, state)
-    ends = pieces.xy[:, [0, -1]]
-    apart = np.linalg.norm(ends[1:, 0] - ends[:-1, 1], axis=1) > pieces.length[1:]
-    cuts = np.flatnonzero(apart | (np.diff(pieces.line) != 0) | (np.diff(state) != 0)) + 1
-    lines: dict[str, list[list[list[float]]]] = {}
+    cuts = np.flatnonzero((np.diff(part.readings.run) != 0) | (np.diff(state) != 0)) + 1
+    lines = defaultdict(list)
     for run in np.split(np.arange(len(ends)), cuts):
-        points = np.vstack([ends[run, 0], ends[run[-1], 1]]) + 0.5
-        lines.setdefault(State(state[run[0]]).name.lower(), []).append(points.round(1).tolist())
+        points = np.vstack([ends[run, 0], ends[run[-1], 1]])
+        lines[State(state[run[0]]).name.lower()].append(points.round(1).tolist())
     return lines
 
 
-def write_pair(
-    out: Path, number: int, views: Views, verdicts: list[Verdict], rows: list[dict[str, Any]]
+def _pair_entry(pair: ReadPair, cracks: list[Row]) -> dict[str, Any]:
+    row = pair_row(pair)
+    before, after, thumbnail, script = (
+        f"{FOLDER}/{path.name}" for path in pair_files(Path(), pair.number)
+    )
+    version = fingerprint([view.result.id for view in pair.views], json.dumps(cracks))
+    return row | {
+        "name": str(pair.number),
+        "image": f"{row['image_before']} → {row['image_after']}",
+        "surface": f"S{pair.surfaces[0]}",
+        "element": pair.views[0].element or pair.views[1].element,
+        "counts": Counter(crack["change"] for crack in cracks),
+        "image_height_px": pair.frame.shape[0],
+        "image_width_px": pair.frame.shape[1],
+        "urls": {"preview": before, "later": after, "thumbnail": thumbnail, "details": script},
+        "version": version,
+        "revision": version,
+    }
+
+
+def _unpaired_entry(each: Row) -> dict[str, Any]:
+    name = f"{each['visit']}:{each['image']}"
+    return each | {"name": name, "failed": True, "counts": {}, "urls": {}}
+
+
+def write_page(
+    path: Path,
+    names: list[str],
+    pairs: list[ReadPair],
+    cracks: list[tuple[RealCrack, Row]],
+    unpaired: list[Row],
 ) -> None:
-    """Its pictures, and its cracks as a script: a page in a folder may not fetch JSON."""
-    *paths, script = pair_files(out, number)
-    before, after = _relit(views)
-    thumbnail = resize_image(after, fit(after.shape, THUMBNAIL_SIDE))
-    for path, picture in zip(paths, (before, after, thumbnail), strict=True):
-        with atomic_path(path) as partial:
-            Image.fromarray(picture).save(partial, quality=90)
-    cracks = [row | {"lines": _stretches(each)} for each, row in zip(verdicts, rows, strict=True)]
-    content = {"number": number, "shape": views.frame.shape, "cracks": cracks}
-    write_text(script, f"receivePair({json.dumps(content, allow_nan=False)});\n")
+    """The page, and each pair's cracks as a script: a page in a folder may not fetch JSON."""
+    rows = [_shown(row) for _, row in cracks]
+    in_pair = defaultdict(list)
+    for key, ((crack, _), row) in enumerate(zip(cracks, rows, strict=True), start=1):
+        for part in crack.parts:
+            lines = _stretches(part, row["change"])
+            in_pair[part.pair.number].append(row | {"crack": key, "lines": lines})
+        if not crack.parts and "pair" in row:
+            in_pair[row["pair"]].append(row | {"crack": key, "lines": {}})
+    for pair in pairs:
+        content = json.dumps(in_pair[pair.number], allow_nan=False)
+        write_text(pair_files(path.parent, pair.number)[-1], f"receive({content});\n")
 
-
-def write_page(path: Path, job: dict[str, Any]) -> None:
-    environment = Environment(
-        loader=FileSystemLoader([TEMPLATES, SHARED]), autoescape=True, undefined=StrictUndefined
-    )
-    library = Path(leaflet.BASE_DIR)
-    style, script = (
-        Markup((library / name).read_text(encoding="utf-8").partition("//# sourceMappingURL")[0])
-        for name in ("leaflet.css", "leaflet.js")
-    )
-    template = environment.get_template("changes.html")
-    page = template.render(job=job | {"changes": CHANGES}, leaflet_css=style, leaflet_js=script)
-    write_text(path, page)
+    entries = [_pair_entry(pair, in_pair[pair.number]) for pair in pairs]
+    job = {
+        "title": "Changes from {} to {}".format(*names),
+        "photographs": entries + list(map(_unpaired_entry, unpaired)),
+        "changes": CHANGES,
+        "changed": CHANGED,
+        "cracks": [{name: row[name] for name in SUMMARY if name in row} for row in rows],
+    }
+    write_text(path, render(LAYOUT, job))

@@ -1,11 +1,11 @@
-"""What the two photographs show across each piece of crack, once they are equally sharp."""
+"""What the two photographs show across each segment of crack, once they are equally sharp."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
 
-from .pieces import Pieces
+from .segments import Segments
 
 # Samples from the centreline to the farthest that a crack's edge may be, and to the profile's end.
 CRACK_SAMPLES = 12
@@ -21,12 +21,13 @@ PALE = 0.3
 # A lens blurs light, and software blurs grey levels. Which of them did is not known.
 GAMMAS = (1.0, 2.2)
 BLACK_LEVEL = 4
+SHIFTS = 13  # tried, to either side and none, to bring the two profiles into line
 BATCH = 2000
 
 
 @dataclass(frozen=True)
 class Dips:
-    """Of N pieces, in both photographs. Depths are shares of the surface's brightness."""
+    """Of N segments, in both photographs. Depths are shares of the surface's brightness."""
 
     depth: np.ndarray  # (2, N) below the darker side, over the breadth of the clearer dip
     line: np.ndarray  # (2, N) of the darkest thin line within that breadth
@@ -120,7 +121,7 @@ def _skirt(half: np.ndarray) -> np.ndarray:
 
 
 def _along(values: np.ndarray, line: np.ndarray) -> np.ndarray:
-    """Sums of (N, K) values over the nearby pieces of the same centreline."""
+    """Sums of (N, K) values over the nearby segments of the same centreline."""
     total = values.copy()
     for gap in range(1, 4):
         same = (line[gap:] == line[:-gap])[:, None]
@@ -129,10 +130,10 @@ def _along(values: np.ndarray, line: np.ndarray) -> np.ndarray:
     return total
 
 
-def _read(versions: np.ndarray, pieces: Pieces, spacing: np.ndarray, play: np.ndarray) -> Dips:
+def _read(versions: np.ndarray, segments: Segments, spacing: np.ndarray, play: np.ndarray) -> Dips:
     """From (2, GAMMAS, N, P) profiles. They may be ``play`` (N,) samples out of line."""
     both = [_Profiles(each.mean(axis=0)) for each in versions]
-    rows, visit = np.arange(len(spacing)), pieces.visit
+    rows, visit = np.arange(len(spacing)), segments.visit
     fits = np.array([profiles.fit() for profiles in both])
     own, other = fits[visit, :, rows], fits[1 - visit, :, rows]
     # A crack that opens gets no paler. A broad pale band in its place is sealant or damp.
@@ -141,12 +142,16 @@ def _read(versions: np.ndarray, pieces: Pieces, spacing: np.ndarray, play: np.nd
     centre, half = fits[leader, :2, rows].T[..., None]
     skirt, thin = _skirt(half), np.maximum(THIN, 1 / spacing[:, None])
 
+    in_place = np.array([profiles.depth(centre, half)[:, 0] for profiles in both])
+    led = in_place[leader, rows]
     readings = []
     for index, profiles in enumerate(both):
-        shifts = np.linspace(-1, 1, 13) * (play * (leader != index))[:, None]
+        shifts = np.linspace(-1, 1, SHIFTS) * (play * (leader != index))[:, None]
         depths = profiles.depth(centre + shifts, half)
-        # A misalignment lasts, whereas the darkest grain is somewhere else in each piece.
-        best = (_along(depths, pieces.line) - 1e-3 * abs(shifts)).argmax(axis=1)
+        # A misalignment lasts, whereas the darkest grain is somewhere else in each segment.
+        best = (_along(depths, segments.line) - 1e-3 * abs(shifts)).argmax(axis=1)
+        # A shift is to make the photographs agree, so it must never be what makes them differ.
+        best[abs(in_place[index] - led) < abs(depths[rows, best] - led)] = SHIFTS // 2
         at = centre + shifts[rows, best, None]
         line = profiles.depth(at + np.linspace(-1, 1, 13) * (half - thin).clip(0), thin).max(axis=1)
         area = [_Profiles(version).dip(at, half)[0] * spacing for version in versions[index]]
@@ -158,23 +163,26 @@ def _read(versions: np.ndarray, pieces: Pieces, spacing: np.ndarray, play: np.nd
             (depths[rows, best], line, peak, area, breadth * spacing, step, shade, grain)
         )
     noise = _Profiles(both[0].values / both[1].values).clutter(centre, skirt, half)
-    return Dips(*[*map(np.array, zip(*readings, strict=True)), noise])
+    of_both = [np.array(values) for values in zip(*readings, strict=True)]
+    return Dips(*of_both, noise=noise)  # type: ignore[misc]
 
 
-def read_dips(greys: list[np.ndarray], pieces: Pieces, blur: np.ndarray, error_px: float) -> Dips:
+def read_dips(
+    greys: list[np.ndarray], segments: Segments, blur: np.ndarray, error_px: float
+) -> Dips:
     """The dips in two aligned uint8 (H, W) pictures, the second ``blur`` (N,) px² softer."""
-    spacing = (1.2 * pieces.radius + 3 + 1.5 * np.sqrt(abs(blur))) / CRACK_SAMPLES
+    spacing = (1.2 * segments.radius + 3 + 1.5 * np.sqrt(abs(blur))) / CRACK_SAMPLES
     # The two sides of a crack that opens move apart, so no alignment holds for both.
-    play = (2 + 2 * error_px + pieces.radius / 3) / spacing
+    play = (2 + 2 * error_px + segments.radius / 3) / spacing
     parts = []
     for batch in np.array_split(np.arange(len(spacing)), len(spacing) // BATCH + 1):
         offsets = (spacing[batch, None] * SAMPLES)[:, None, :, None]
-        at = pieces.xy[batch, :, None] + offsets * pieces.normal[batch, :, None]
+        at = segments.xy[batch, :, None] + offsets * segments.normal[batch, :, None]
         versions = []
         for grey, lacking in zip(greys, (blur[batch], -blur[batch]), strict=True):
             strips = ndimage.map_coordinates(grey, at.T[::-1], np.float32, 1, "nearest").T
             variance = lacking.clip(0) / spacing[batch] ** 2
             versions.append([_level(strips + BLACK_LEVEL, variance, gamma) for gamma in GAMMAS])
-        dips = _read(np.array(versions), pieces[batch], spacing[batch], play[batch])
+        dips = _read(np.array(versions), segments[batch], spacing[batch], play[batch])
         parts.append(vars(dips).values())
     return Dips(*(np.concatenate(values, axis=-1) for values in zip(*parts, strict=True)))

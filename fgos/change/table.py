@@ -1,92 +1,172 @@
 """The rows of changes.csv and pairs.csv."""
 
 from collections.abc import Iterator
+from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..alignment.warp import UNMOVED
-from ..job.results import Result
 from ..outputs.tables import write_csv
-from .figures import FIGURES, Scale, figures
-from .verdicts import NOT_SEEN, UNCHANGED, Verdict
-from .views import Views
+from ..site.entries import SiteCrack
+from .amounts import AMOUNTS, amounts
+from .evidence import State
+from .merging import Part, RealCrack
+from .pairs import ReadPair
+from .verdicts import CHANGED, NOT_SEEN, OUTSIDE, decide
+from .visit import VISITS, Visit
 
 Row = dict[str, Any]
 
-VISITS = ("before", "after")
+NO_PARTNER = "No photograph of the other visit shows this place."
 NAMES = ("image_before", "image_after", "crack", "change", "cracks_before", "cracks_after")
 GAUGES = ("gauge_before_mm", "gauge_after_mm")
+PLACES = ("surface", "element", "schedule_before", "schedule_after")
+LISTS = ("cracks_before", "cracks_after", "schedule_before", "schedule_after")
 PAIR_COLUMNS = ("image_before", "image_after", "agreement_percent", "error_px", "zoom", "note")
 
 
-def _cracks(result: Result) -> dict[int, Row]:
-    return {} if result.error else {row["crack"]: row for row in result.rows()}
+def _telling(part: Part, change: str) -> list[np.ndarray]:
+    """The segments that show the change, those that were judged, and all that it speaks for."""
+    state = part.readings.state
+    changed = (state > State.SAME) & (change in CHANGED)
+    return [part.speaks & changed, part.speaks & (state >= State.SAME), part.speaks]
 
 
-def pair_rows(
-    results: tuple[Result, Result], views: Views, verdicts: list[Verdict], unused: Iterator[int]
-) -> list[Row]:
-    """A row for each verdict. A crack keeps its earlier number, or takes an ``unused`` one."""
-    warp, cracks = views.alignment.warp, [_cracks(result) for result in results]
-    planes = zip((result.plane for result in results), (UNMOVED, warp), strict=True)
-    scale = next((Scale(plane, way) for plane, way in planes if plane), None)
-    rows = []
-    for verdict in verdicts:
-        first, second = verdict.numbers
-        main = cracks[0][first[0]] if first else cracks[1][second[0]]
-        place = np.array([[main["x_px"], main["y_px"]]])
-        x, y = (place if first else warp.backward(place))[0].round(1).tolist()
-        row = {"crack": first[0] if first else next(unused), "change": verdict.change}
-        for visit, result, own, numbers in zip(
-            VISITS, results, cracks, verdict.numbers, strict=True
-        ):
-            readings = filter(None, (own[number].get("gauge_width_mm") for number in numbers))
-            row[f"image_{visit}"], row[f"cracks_{visit}"] = result.image, numbers
-            row[f"gauge_{visit}_mm"] = max(readings, default=None)
-        row |= figures(verdict, views, scale)
-        if first or verdict.pieces:
-            row |= {"x_px": x, "y_px": y}
-        if scale and "length_change_mm" in row:
-            row["scale_source"] = scale.plane.source
-        rows.append(row | {"judged_percent": round(100 * verdict.judged), "note": verdict.note})
-    return rows
+def _judged(crack: RealCrack) -> tuple[ReadPair, Row]:
+    """The pair that shows most of the change, or else of the crack; and the crack's figures."""
+    readings = crack.readings()
+    verdict = decide(readings, (bool(crack.listed[0]), bool(crack.listed[1])), crack.whole)
+
+    def shown(part: Part) -> list[float]:
+        lengths = part.readings.length * part.pixel
+        return [lengths[which].sum() for which in _telling(part, verdict.change)]
+
+    main = max(crack.parts, key=shown)
+    ends = main.readings.ends[next(each for each in _telling(main, verdict.change) if each.any())]
+    x, y = ends[len(ends) // 2].mean(axis=0).round(1).tolist()
+    row: Row = {"change": verdict.change, "note": verdict.note, "x_px": x, "y_px": y}
+    row |= amounts(verdict, readings, main.pixel)
+    if "length_change_mm" in row:
+        row["scale_source"] = main.pair.scale_source
+    return main.pair, row | {"judged_percent": round(100 * verdict.judged)}
 
 
-def unpaired_rows(result: Result, visit: str, why: str) -> list[Row]:
-    common = {f"image_{visit}": result.image, "change": NOT_SEEN, "judged_percent": 0, "note": why}
-    return [{"crack": number, f"cracks_{visit}": [number], **common} for number in _cracks(result)]
-
-
-def best_rows(rows: list[Row]) -> list[Row]:
-    """Of a crack's rows from several pairs, that which shows a change, or else shows most of it."""
-
-    def rank(row: Row) -> tuple[bool, bool, int]:
-        seen = row["change"] != NOT_SEEN
-        return seen, seen and row["change"] != UNCHANGED, row["judged_percent"]
-
-    best = {
-        (visit, row[f"image_{visit}"], number): id(row)
-        for row in sorted(rows, key=rank)
-        for visit in VISITS
-        for number in row.get(f"cracks_{visit}", ())
+def _listing(visit: str, listed: list[SiteCrack], name: str | None) -> Row:
+    """What one visit says of a crack. ``name`` is that of the row's photograph."""
+    sightings = (sighting for crack in listed for sighting in crack.sightings)
+    readings = (gauge.width_mm for crack in listed for gauge in crack.gauges)
+    return {
+        f"cracks_{visit}": sorted(each.crack for each in sightings if each.name == name),
+        f"schedule_{visit}": [crack.label for crack in listed],
+        f"gauge_{visit}_mm": max(readings, default=None),
     }
-    kept = set(best.values())
-    return [row for row in rows if id(row) in kept]
+
+
+class Rows:
+    """Makes the row of each real crack."""
+
+    def __init__(self, visits: list[Visit], pairs: list[ReadPair]) -> None:
+        self._visits = visits
+        self._pair_of = {
+            (visit, view.result.name): pair
+            for pair in reversed(pairs)
+            for visit, view in enumerate(pair.views)
+        }
+        self._unused = cache(self._unused_numbers)
+
+    def unpaired(self) -> list[Row]:
+        """Each photograph that has no partner, with its "visit", "image" and "note"."""
+        return [
+            {"visit": VISITS[index], "image": result.image, "note": self._why(index, result.name)}
+            for index, visit in enumerate(self._visits)
+            for result in visit.results
+            if (index, result.name) not in self._pair_of
+        ]
+
+    def of(self, crack: RealCrack) -> Row:
+        """Its "pair" is the number of the one that it is from, if any."""
+        pair, row = _judged(crack) if crack.parts else self._unseen(crack)
+        names = [view.result.name for view in pair.views] if pair else row.pop("names")
+        if pair:
+            row |= {"pair": pair.number, **_images(pair)}
+        for visit, listed, name in zip(VISITS, crack.listed, names, strict=True):
+            row |= _listing(visit, listed, name)
+
+        before, after = crack.listed
+        elements = (listed.element for listed in (*before, *after))
+        row["element"] = next(filter(None, elements), "")
+        if before:
+            return row | {"surface": f"S{before[0].surface}", "crack": before[0].number}
+        if pair and crack.parts:
+            surface = pair.surfaces[0]
+            row["element"] = pair.views[0].element or row["element"]
+            return row | {"surface": f"S{surface}", "crack": next(self._unused(surface))}
+        return row | {"surface": "", "crack": after[0].number}
+
+    def _unseen(self, crack: RealCrack) -> tuple[ReadPair | None, Row]:
+        visit = 0 if crack.listed[0] else 1
+        (listed,) = crack.listed[visit]
+        sighting = listed.sightings[0]
+        pair = self._pair_of.get((visit, sighting.name))
+        row: Row = {
+            "change": NOT_SEEN,
+            "judged_percent": 0,
+            f"image_{VISITS[visit]}": sighting.image,
+        }
+        if visit == 0:
+            _, view = self._visits[0].place_of(sighting.name)
+            own = next(each for each in view.result.cracks if each.crack == sighting.crack)
+            row |= {"x_px": own.x_px, "y_px": own.y_px}
+        if pair:
+            return pair, row | {"note": OUTSIDE}
+        names = (None, sighting.name) if visit else (sighting.name, None)
+        return None, row | {"note": self._why(visit, sighting.name), "names": names}
+
+    def _why(self, visit: int, name: str) -> str:
+        return self._visits[visit].left_out.get(name, NO_PARTNER)
+
+    def _unused_numbers(self, number: int) -> Iterator[int]:
+        """Those that nothing on an earlier surface has, not even a doubtful or rejected piece."""
+        schedule = self._visits[0].schedule
+        surface = schedule.surfaces[number - 1]
+        used = [crack.number for crack in schedule.cracks_on(surface)]
+        used += [piece.crack.crack for view in surface.views for piece in view.result.pieces]
+        return count(1 + max(used, default=0))
+
+
+def _images(pair: ReadPair) -> Row:
+    views = zip(VISITS, pair.views, strict=True)
+    return {f"image_{visit}": view.result.image for visit, view in views}
+
+
+def pair_row(pair: ReadPair) -> Row:
+    before, after = (view.result for view in pair.views)
+    return {
+        "number": pair.number,
+        **_images(pair),
+        "captured_before": before.captured,
+        "captured_after": after.captured,
+        "agreement_percent": round(100 * pair.alignment.agreement),
+        "error_px": round(float(pair.alignment.error_px), 2),
+        "zoom": round(pair.zoom, 3),
+        "note": " ".join(pair.notes),
+    }
 
 
 def write_changes(path: Path, rows: list[Row]) -> None:
-    scaled = any("scale_source" in row for row in rows)
-    gauged = any(row.get(column) for row in rows for column in GAUGES)
-    columns = (
-        *NAMES,
-        *(f"{name}_px" for name in FIGURES),
-        *(*(f"{name}_mm" for name in FIGURES), "scale_source") * scaled,
-        *GAUGES * gauged,
-        *("judged_percent", "x_px", "y_px", "note"),
-    )
-    lists = [f"cracks_{visit}" for visit in VISITS]
+    columns = [*NAMES, *(f"{name}_px" for name in AMOUNTS)]
+    if any("scale_source" in row for row in rows):
+        columns += [*(f"{name}_mm" for name in AMOUNTS), "scale_source"]
+    if any(row[column] for row in rows for column in GAUGES):
+        columns += GAUGES
+    columns += ["judged_percent", "x_px", "y_px", "note", *PLACES]
     # With a space alone, a spreadsheet would read "1 234" as one number.
-    cells = [row | {key: " + ".join(map(str, row.get(key, ()))) for key in lists} for row in rows]
+    cells = (row | {key: " + ".join(map(str, row[key])) for key in LISTS} for row in rows)
     write_csv(path, columns, cells)
+
+
+def write_pairs(path: Path, pairs: list[Row], unpaired: list[Row]) -> None:
+    alone = [{f"image_{each['visit']}": each["image"], **each} for each in unpaired]
+    write_csv(path, PAIR_COLUMNS, pairs + alone)

@@ -18,7 +18,7 @@ EDGE_STEP = 0.25  # the logarithm of a ratio of brightness
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Shot:
     """A photograph and the cracks found in it."""
 
     picture: np.ndarray  # uint8 (H, W, 3)
@@ -33,7 +33,7 @@ def _shrink(picture: np.ndarray, frame: Frame) -> np.ndarray:
 class Views:
     """The overlap, as the earlier photograph sees it, at the resolution of the coarser one."""
 
-    def __init__(self, before: Sighting, after: Sighting, alignment: Alignment) -> None:
+    def __init__(self, before: Shot, after: Shot, alignment: Alignment) -> None:
         self.alignment = alignment
         shapes = before.mask.shape, after.mask.shape
         overlap = alignment.warp.overlap(*shapes)
@@ -48,9 +48,9 @@ class Views:
         self.small = whole.at(min(scale, SMALL_SIDE_PX / max(whole.shape)))
 
         self.pictures, self.masks = [], []
-        for sighting, warp in ((before, UNMOVED), (after, alignment.warp)):
-            both = np.dstack([sighting.picture, sighting.mask * np.uint8(255)])
-            both, self.seen = resample(both, sighting.mask.shape, warp, self.frame)
+        for shot, warp in ((before, UNMOVED), (after, alignment.warp)):
+            both = np.dstack([shot.picture, shot.mask * np.uint8(255)])
+            both, self.seen = resample(both, shot.mask.shape, warp, self.frame)
             both[~self.seen, 3] = 0
             self.pictures.append(cv2.cvtColor(both, cv2.COLOR_RGBA2RGB))
             self.masks.append(both[..., 3] > 63)
@@ -79,6 +79,10 @@ class Views:
         """The Cover at (..., 2) points of the frame."""
         small = self.small.from_photograph(self.frame.to_photograph(xy))
         return np.where(inside(xy, self.frame.shape), look_up(self.cover, small), Cover.OUTSIDE)
+
+    def cracked_in_both(self, xy: np.ndarray) -> np.ndarray:
+        """Which (..., 2) points of the frame lie in both visits' masks."""
+        return look_up(self.masks[0], xy) & look_up(self.masks[1], xy)
 
     def anchored(self, xy: np.ndarray, normal: np.ndarray, edge: np.ndarray) -> np.ndarray:
         """Which of N cracks have matched patches on both sides, as far as the frame has room.

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 
 import numpy as np
 import onnx
@@ -75,3 +76,35 @@ def table():
             return list(csv.DictReader(file))
 
     return read
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        pytest.skip("needs chromium on PATH")
+    playwright.expect.set_options(timeout=30_000)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Return a function that opens a tab. A script's error or an outside request fails the test."""
+    pages, faults = [], []
+
+    def open_tab(**options):
+        page = browser.new_page(**{"reduced_motion": "reduce", **options})
+        page.set_default_timeout(60_000)
+        page.urls = []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda request: page.urls.append(request.url))
+        pages.append(page)
+        return page
+
+    yield open_tab
+    for page in pages:
+        page.close()
+        assert all(url.startswith(("file:", "http://127.0.0.1:")) for url in page.urls)
+    assert not faults

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.ExifTags import IFD, Base
 from scipy.spatial import KDTree
 
 from fgos import measure
@@ -51,6 +52,26 @@ class Wall:
         inner, outer = ((distance + side * width / 2).clip(-0.5, 0.5) for side in (-1, 1))
         near[near > 0] = outer - inner
         return near
+
+    def slid(self, slip, width, hairline=False):
+        """RGB and mask. A zigzag crack parts the wall, and all below it has moved by (x, y)."""
+        rng = np.random.default_rng(self.seed)
+        corners = np.arange(-40, WIDTH + 80, 36)
+        heights = 130 + 14 * (-1) ** np.arange(len(corners)) + rng.normal(0, 5, len(corners))
+        x, y = np.meshgrid(np.arange(WIDTH, dtype="f4"), np.arange(HEIGHT, dtype="f4"))
+        above = (np.interp(x, corners, heights) - y + 0.5).clip(0, 1)
+        below = (y - slip[1] - width - np.interp(x - slip[0], corners, heights) + 0.5).clip(0, 1)
+        surface, fine = self.surface(), np.zeros((HEIGHT, WIDTH))
+        if hairline:
+            fine = np.roll(self.stroke(0, 150, 1.5), 45, axis=0)
+        lower = np.dstack([surface + (45 - surface) * fine, fine])
+        lower = cv2.remap(lower, x - slip[0], y - slip[1], cv2.INTER_LINEAR, None, 2)
+        gap = (1 - above - below).clip(0)
+        grey = above * surface + (1 - above - gap) * lower[..., 0] + 45 * gap
+        grey = cv2.GaussianBlur(grey, (0, 0), 0.7) + rng.normal(0, 2, grey.shape)
+        along = abs(np.interp(x, corners, heights) + 1 - y) < 2
+        mask = cv2.dilate(np.uint8((gap > 0.3) | along | (lower[..., 1] > 0.3)), np.ones((3, 3)))
+        return np.dstack([grey.clip(0, 255).astype(np.uint8)] * 3), mask > 0
 
     def photograph(
         self,
@@ -102,14 +123,23 @@ def aside():
 
 @pytest.fixture(scope="session")
 def make_visit(tmp_path_factory):
-    """Return a function from photographs and masks, by name, to their folder of results."""
+    """Return a function from photographs and masks, by name, to their folder of results.
 
-    def make(pictures, **options):
+    ``taken`` gives EXIF times by name, each with its zone or without.
+    """
+
+    def make(pictures, taken=None, **options):
         root = tmp_path_factory.mktemp("visit")
-        for folder in ("photos", "masks"):
-            (root / folder).mkdir()
         for name, (rgb, mask) in pictures.items():
-            Image.fromarray(rgb).save(root / "photos" / f"{name}.jpg", quality=92)
+            for folder in ("photos", "masks"):
+                (root / folder / name).parent.mkdir(parents=True, exist_ok=True)
+            exif = Image.Exif()
+            if taken and name in taken:
+                time, zone = taken[name][:19], taken[name][19:]
+                exif.get_ifd(IFD.Exif).update(
+                    {Base.DateTimeOriginal: time, Base.OffsetTimeOriginal: zone}
+                )
+            Image.fromarray(rgb).save(root / "photos" / f"{name}.jpg", quality=92, exif=exif)
             Image.fromarray(mask).save(root / "masks" / f"{name}.png")
         measure(root / "masks", root / "results", photos=root / "photos", **options)
         return root / "results"

@@ -1,4 +1,8 @@
+import errno
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -21,17 +25,17 @@ def test_every_crack_has_one_row_and_keeps_its_number(compared, table):
         [row[name].split(".")[0] for name in names] for row in table(compared[0] / "changes.csv")
     ]
     assert rows == [
+        ["<i>lost&", "", "1", "1", "", "not seen"],
         ["a", "b", "1", "1", "1", "grown"],
         ["a", "b", "2", "2", "3", SAME],
         ["a", "b", "3", "", "2", "new"],
         ["b", "a", "1", "1", "", "gone"],
-        ["<i>lost&", "", "1", "1", "", "not seen"],
         ["", "'=1+1 стена", "1", "", "1", "not seen"],
     ]
 
 
 def test_pixels_are_the_earlier_photographs_and_either_scale_gives_millimetres(compared, table):
-    grown = table(compared[0] / "changes.csv")[0]
+    grown = table(compared[0] / "changes.csv")[1]
     assert float(grown["length_change_px"]) == pytest.approx(60, abs=8)
     assert float(grown["width_before_px"]) == pytest.approx(3, abs=0.7)
     for name in ("length_after", "length_detectable", "width_before", "width_detectable"):
@@ -78,11 +82,11 @@ def test_a_review_counts_and_the_results_are_only_read(wall, make_visit, tmp_pat
 
     untouched = files()
     found = compare_visits(before, after, tmp_path)
-    same, new, left_out = found.changes
-    assert changes(found) == [SAME, "new", "not seen"]
+    same, new = found.changes
+    assert changes(found) == [SAME, "new"]
     assert (same["gauge_before_mm"], new["crack"]) == (0.35, 3)
     assert new["length_after_mm"] == pytest.approx(15, rel=0.1)
-    assert "retaken" in left_out["note"]
+    assert "retaken" in found.unpaired[0]["note"]
     assert files() == untouched
 
 
@@ -96,10 +100,63 @@ def test_a_rerun_replaces_its_own_files_but_not_a_persons(wall, make_visit, tmp_
     assert (tmp_path / "changes.csv").read_text() == "my remarks"
 
 
-def test_a_missing_photograph_is_named_and_the_rest_compared(visits, tmp_path, capsys):
-    moved = shutil.copytree(visits[0].parent, tmp_path / "moved")
-    (moved / "photos/a.jpg").unlink()
-    arguments = ["change", str(moved / "results"), str(visits[1]), "--out", str(tmp_path / "out")]
+KILLED = """
+import os, sys
+from fgos.change import compare_visits
+
+replace, left = os.replace, iter(range(int(sys.argv[4]), -1, -1))
+
+def replace_and_die(source, target):
+    if not next(left):
+        os._exit(9)
+    replace(source, target)
+
+os.replace = replace_and_die
+compare_visits(*sys.argv[1:4])
+"""
+
+
+def test_a_killed_run_leaves_no_misleading_page_and_reruns(visits, compared, tmp_path):
+    out = shutil.copytree(compared[0], tmp_path / "out")
+    killed = subprocess.run([sys.executable, "-c", KILLED, *visits[::-1], out, "7"], check=False)
+    assert killed.returncode == 9
+    assert not (out / "changes.html").exists()
+    assert "gone" in changes(compare_visits(*visits, out))
+    assert (out / "changes.csv").read_bytes() == (compared[0] / "changes.csv").read_bytes()
+    assert not list(out.rglob(".partial*"))
+
+
+@pytest.mark.parametrize("name", ["1-after.jpg", "pairs.csv", "changes.html"])
+def test_a_run_that_filled_the_disk_reruns(wall, make_visit, tmp_path, monkeypatch, name):
+    visit, replace = make_visit({"a": wall().photograph()}), os.replace
+
+    def full(source, target):
+        if os.path.basename(target) == name:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(FGOSError, match=name):
+        patch.setattr(os, "replace", full)
+        compare_visits(visit, visit, tmp_path)
+    assert changes(compare_visits(visit, visit, tmp_path)) == [SAME]
+
+
+def test_a_rerun_with_fewer_pairs_removes_only_its_own_pictures(
+    wall, make_visit, compared, tmp_path
+):
+    out = shutil.copytree(compared[0], tmp_path / "out")
+    (out / "pairs/2-after.jpg").write_bytes(b"drawn on")
+    visit = make_visit({"a": wall().photograph()})
+    compare_visits(visit, visit, out)
+    assert [path.name for path in (out / "pairs").glob("2-*")] == ["2-after.jpg"]
+
+
+def test_a_missing_photograph_is_named_and_the_rest_compared(
+    wall, make_visit, visits, tmp_path, capsys
+):
+    before = make_visit({"a": wall(0).photograph(), "b": wall(1).photograph()})
+    (before.parent / "photos/a.jpg").unlink()
+    arguments = ["change", str(before), str(visits[1]), "--out", str(tmp_path / "out")]
     assert main(arguments) == 1
     said = capsys.readouterr().out
     assert "a.jpg" in said
@@ -130,6 +187,17 @@ def test_the_sealed_cracks_of_a_real_tunnel_are_gone(real_data, make_visit, tmp_
     judged = [change for change in changes(found) if change != "not seen"]
     assert judged.count("gone") > 0.8 * len(judged) > 20
     assert not {"new", "grown"} & set(judged)
+
+
+def test_the_real_beam_is_wider_where_it_slid(real_data, tmp_path):
+    for name in ("t0_fixed_02051", "t1_fixed_02099"):
+        picture = Image.open(real_data("repeats/beam") / f"{name}.jpg")
+        picture.crop((2430, 610, 3030, 1150)).save(tmp_path / f"{name}.png")
+        arguments = [str(tmp_path / f"{name}.png"), "--out", str(tmp_path / name[:2])]
+        assert main(["predict", *arguments, "--no-second-opinion"]) == 0
+    row = compare_visits(tmp_path / "t0", tmp_path / "t1", tmp_path / "out").changes[0]
+    assert (row["change"], row["note"][:6]) == ("grown", "Wider.")
+    assert (row["width_before_px"], row["width_after_px"]) == pytest.approx((8, 17), rel=0.2)
 
 
 def test_sound_walls_specks_and_strangers(wall, make_visit, tmp_path):

@@ -5,24 +5,30 @@ import pytest
 from fgos import measure_mask
 from fgos.alignment.alignment import align
 from fgos.alignment.features import describe
-from fgos.change.figures import figures
-from fgos.change.verdicts import judge
-from fgos.change.views import Sighting, Views
+from fgos.change.amounts import amounts
+from fgos.change.readings import read_pair
+from fgos.change.segments import arc
+from fgos.change.verdicts import decide
+from fgos.change.views import Shot, Views
 
 SAME = "no detectable change"
 
 
 def compare(*photographs):
-    """The rows for two (picture, mask), longest crack first."""
-    sightings = [
-        Sighting(
-            rgb, mask, {c.crack: list(map(np.array, c.centrelines)) for c in measure_mask(mask)}
-        )
+    """The rows for the cracks in the overlap of two (picture, mask), longest first."""
+    shots = [
+        Shot(rgb, mask, {c.crack: list(map(np.array, c.centrelines)) for c in measure_mask(mask)})
         for rgb, mask in photographs
     ]
     alignment = align(*(describe(rgb, np.argwhere(mask)[::20, ::-1]) for rgb, mask in photographs))
-    views = Views(*sightings, alignment)
-    return [vars(each) | figures(each, views, None) for each in judge(*sightings, views)]
+    readings, cracks = read_pair(*shots, Views(*shots, alignment))
+    rows = []
+    for index, numbers in enumerate(cracks):
+        own = readings[readings.crack == index]
+        whole = sum(arc(line)[-1] for number in numbers[0] for line in shots[0].cracks[number])
+        verdict = decide(own, tuple(map(bool, numbers)), whole)
+        rows.append({"numbers": numbers, **vars(verdict), **amounts(verdict, own)})
+    return rows
 
 
 def changes(*photographs):
@@ -93,6 +99,27 @@ def test_one_stretch_that_widens_is_grown(wall, aside):
     assert row["length_wider_px"] == pytest.approx(110, abs=25)
 
 
+@pytest.mark.parametrize(("seed", "slip"), [(0, (7, 3)), (1, (-6, 4)), (2, (14, 6))])
+def test_a_crack_that_slides_opens_unevenly_and_is_wider(wall, seed, slip):
+    before, after = wall(seed).slid((0, 0), 5), wall(seed).slid(slip, 5)
+    (row,) = compare(before, after)
+    assert (row["change"], row["note"][:6]) == ("grown", "Wider.")
+    assert row["width_after_px"] > 1.4 * row["width_before_px"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_picture_differs_from_itself_whatever_its_mask(seed):
+    rng = np.random.default_rng(seed)
+    grey = cv2.GaussianBlur(rng.normal(130, 260, (128, 128)), (0, 0), 1.8)
+    rgb = np.dstack([grey.clip(0, 255).astype(np.uint8)] * 3)
+    mask = cv2.GaussianBlur(grey, (0, 0), 2) < 118
+    readings = compare((rgb, mask), (rgb, mask))
+    assert len(readings) > 3
+    assert {row["change"] for row in readings} <= {SAME, "not seen"}
+    assert not any(row.get("length_added_px") or row.get("length_lost_px") for row in readings)
+    assert not any(row.get("width_change_px") for row in readings)
+
+
 def test_a_hairline_that_opens_wide_is_grown_even_if_the_later_mask_lacks_it(wall):
     before = wall().photograph([(0, 200, 1)])
     assert changes(before, wall().photograph([(0, 200, 14)])) == ["grown"]
@@ -155,16 +182,6 @@ def test_a_sealed_crack_is_gone_though_the_detector_marks_the_sealant(wall, asid
 
     sealed = wall().photograph([], found=[(0, 260, 6)], paint=seal, moved=aside)
     assert changes(wall().photograph([(0, 260, 1.5)]), sealed) == ["gone"]
-
-
-def test_a_crack_outside_the_other_photograph_is_not_seen(wall):
-    cracks = [(1, 250, 3), (2, 200, 3)]
-    rgb, mask = wall().photograph(cracks)
-    rows = compare((rgb, mask), (rgb[:150], mask[:150]))
-    assert [(row["change"], row["note"]) for row in rows] == [
-        (SAME, ""),
-        ("not seen", "Outside the other photograph."),
-    ]
 
 
 def test_a_wall_without_texture_is_judged_by_its_cracks(wall):
