@@ -6,6 +6,7 @@ from flask import Blueprint, Response, request
 from msgspec import Struct
 
 from ..errors import FGOSError
+from .advice import TypedAdvice
 from .http import json_object, send_from_job, typed
 from .notes import TypedNote
 from .workbench import Workbench
@@ -43,6 +44,8 @@ def photograph_routes(bench: Workbench) -> Blueprint:
         kind = str(fields.pop("kind", ""))
         if kind == "note":
             result = bench.note(name, typed(fields, TypedNote))
+        elif kind == "advice":
+            result = bench.advise(name, typed(fields, TypedAdvice))
         else:
             result = bench.edit(name, kind, fields.pop("version", ""), fields)
         made = result.edits[-1]["id"]

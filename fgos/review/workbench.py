@@ -22,6 +22,7 @@ from ..outputs.tiles import write_tiles
 from ..site.details import read_details
 from ..site.schedule import Schedule, read_schedule
 from ..web import content, outlines
+from .advice import TypedAdvice, place_advice
 from .notes import TypedNote, place_note
 from .refresher import Refresher
 
@@ -99,6 +100,11 @@ class Workbench:
             crack, text = place_note(self.job[name], note)
             replaces = note.replaces if crack == note.crack else None
             return self.job.edit(name, "note", replaces=replaces, text=text, crack=crack)
+
+    def advise(self, name: str, advice: TypedAdvice) -> Result:
+        with self._editing:
+            kind, fields = place_advice(self.job[name], advice)
+            return self.job.edit(name, kind, replaces=advice.replaces, **fields)
 
     def width(self, name: str, point: tuple[float, float], radius: float) -> dict[str, Any] | None:
         picture, mask = self._photograph(name), self.job.mask(name)

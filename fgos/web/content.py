@@ -8,6 +8,8 @@ from ..measurement.crack import RESOLUTION_LIMIT_PX, WIDTH_FLAGS, WIDTHS
 from ..measurement.plane import Plane
 from ..measurement.rounding import format_width
 from ..outputs.tiles import TILE_SIDE, tile_levels
+from ..site.defects import drawings_on
+from ..site.entries import DEFECT_KINDS, PRIORITIES
 
 # Of a row of summary.csv. Lengths and widths come from the schedule.
 ENTRY_COLUMNS = (
@@ -16,6 +18,7 @@ ENTRY_COLUMNS = (
     *("longest_path_px", "longest_path_mm", "area_px", "area_mm2", "image_width_px"),
     *("image_height_px", "captured", "weights", "threshold", "scale", "scale_source"),
 )
+DRAWING_FIELDS = ("key", "points", "defect", "note", "priority", "recommendation")
 GPS_COLUMNS = ("latitude", "longitude")
 
 
@@ -46,6 +49,8 @@ def job_facts(title: str, results: list[Result], entries: list[dict[str, Any]]) 
         "terms": sorted(_terms(weights, licence) for weights, licence in used),
         "resolution_limit": RESOLUTION_LIMIT_PX,
         "width_flags": WIDTH_FLAGS,
+        "priorities": PRIORITIES,
+        "defect_kinds": DEFECT_KINDS,
     }
 
 
@@ -101,5 +106,7 @@ def details(result: Result) -> dict[str, Any]:
         "outline": result.outline,
         "excluded": result.excluded,
         "gauges": result.gauges,
+        "advice": result.crack_advice,
+        "defects": [{name: each[name] for name in DRAWING_FIELDS} for each in drawings_on(result)],
         "scale_points": result.plane.points if result.plane else (),
     }

@@ -38,12 +38,13 @@ class Layout:
 
 
 COMMON = parts("common", "dom format geometry keys labels page viewer drawing list table")
-CRACKS = COMMON + parts("cracks", "schedule photographs facts columns drawing page")
+CRACKS = COMMON + parts("cracks", "schedule photographs facts columns drawing defects page")
 REPORT = Layout("report/page.html", CRACKS + parts("report", "print report"))
 REVIEW = Layout(
     "review/page.html",
     CRACKS + parts("review", "api edits drafts forms tools sync review"),
-    parts("review/features", "verdicts notes history choosing width shaping scale survey totals"),
+    parts("review/features", "verdicts notes history choosing width shaping scale survey totals")
+    + parts("review/features", "advice defects"),
 )
 
 

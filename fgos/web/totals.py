@@ -6,7 +6,7 @@ from typing import Any
 from ..job.job import StoredJob
 from ..measurement.crack import WIDTHS
 from ..site.details import read_details
-from ..site.entries import SiteCrack
+from ..site.entries import Defect, SiteCrack
 from ..site.schedule import Schedule
 from ..site.surfaces import Surface, View
 from .content import scale, version, width_texts
@@ -16,14 +16,32 @@ CRACK_FIELDS = (
     *("priority", "recommendation", "length_px", "length_mm"),
     *(f"{width}_{unit}" for width in WIDTHS for unit in ("px", "mm")),
 )
+DEFECT_FIELDS = ("label", "kind", "area_px", "area_mm2", "note", "priority", "recommendation")
 
 Content = dict[str, Any]
 
 
-def _crack(crack: SiteCrack) -> Content:
+def _advised(schedule: Schedule, crack: SiteCrack) -> list[tuple[str, int, dict[str, str]]]:
+    """The photographs that hold its advice: each one's name, its number there, and the advice."""
+    advised = []
+    for seen in crack.sightings:
+        place = schedule.place_of(seen.name)
+        if place and (advice := place[1].result.crack_advice.get(str(seen.crack))):
+            advised.append((seen.name, seen.crack, advice))
+    return advised
+
+
+def _defect(defect: Defect) -> Content:
+    drawings = [(drawing.name, drawing.key) for drawing in defect.drawings]
+    return {name: getattr(defect, name) for name in DEFECT_FIELDS} | {"drawings": drawings}
+
+
+def _crack(schedule: Schedule, crack: SiteCrack) -> Content:
     content = {name: getattr(crack, name) for name in CRACK_FIELDS}
     content["text"] = width_texts(vars(crack), ("px",) if crack.width_p95_mm is None else ("mm",))
     content["sightings"] = [(each.name, each.crack) for each in crack.sightings]
+    if crack.priority or crack.recommendation:
+        content["advised"] = _advised(schedule, crack)
     if crack.verdict:
         content |= {"width_class": crack.width_class, "classes": crack.verdict.candidates}
     return content
@@ -89,11 +107,15 @@ def _element(schedule: Schedule, element: str | None) -> Content:
 
 def schedule_content(job: StoredJob, schedule: Schedule) -> Content:
     details, shortest = read_details(job), job.shortest
-    cracks = {crack.label: _crack(crack) for crack in schedule.cracks}
+    cracks = {crack.label: _crack(schedule, crack) for crack in schedule.cracks}
     shown: dict[str, dict[int, Content]] = {}
     for crack in cracks.values():
         for name, number in crack["sightings"]:
             shown.setdefault(name, {})[number] = crack
+    drawn: dict[str, dict[str, str]] = {}
+    for defect in schedule.defects:
+        for drawing in defect.drawings:
+            drawn.setdefault(drawing.name, {})[drawing.key] = defect.label
     return {
         "scheme": schedule.scheme and schedule.scheme.description,
         "classes": schedule.scheme.labels if schedule.scheme else (),
@@ -104,8 +126,10 @@ def schedule_content(job: StoredJob, schedule: Schedule) -> Content:
         "elements": [_element(schedule, element) for element in schedule.elements],
         "left_out": len(schedule.left_out),
         "cracks": cracks,
+        "defects": {defect.label: _defect(defect) for defect in schedule.defects},
         "photographs": {
             view.result.name: _photograph(surface, view, shown.get(view.result.name, {}))
+            | {"defects": drawn.get(view.result.name, {})}
             for surface in schedule.surfaces
             for view in surface.views
         },

@@ -64,8 +64,6 @@ function crackFacts(crack, photograph, viewLink) {
       ["Width from", crack.width_source !== "photograph" && "The mask, with no known uncertainty"],
       ["Class", crack.classes && [sentence(crack.width_class), crack.classes.length > 1 && ` (${crack.classes.join(" or ")})`,
         html("small", {}, `, by ${schedule.scheme}`)]],
-      ["Priority", crack.priority && sentence(crack.priority)],
-      ["To do", noteText(crack.recommendation)],
       ["Here", crack.sightings?.length > 1 && `${amount(here, "length")}, as no. ${crack.numbers.join(", ")} in cracks.csv`],
       ["Pieces", here.pieces > 1 && `${here.pieces}${here.bridged_px ? `, with ${amount(here, "bridged")} of gaps` : ""}`],
       ["Also in", others.length > 0 && others.map(([name, number]) => html("div", {}, viewLink(name, number)))],

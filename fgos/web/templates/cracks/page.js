@@ -11,13 +11,14 @@ class CrackPage extends Page {
     });
     /** Functions that give more for a crack's card. */
     this.cardParts = [];
+    this.defects = new Defects(this);
     this.notices.push((p) => this.#messages(p));
     this.on("photograph", (p) => this.#drawFacts(p));
     this.viewer.scaleOf = scaleOf;
     this.keys.add("Look", "D", "Show or hide all doubtful pieces", () => $("show-doubtful").click());
     $("open-totals").onclick = () => $("job-totals").showModal();
     const meanings = { cracks: "Crack", added: "Changed by a person", doubtful: "Doubtful: not counted", short: "Too short", rejected: "Rejected" };
-    put($("legend"), [...Object.entries(meanings).map(([name, text]) => [COLOURS[name], text]), [CHOSEN_COLOUR, "Chosen"]]
+    put($("legend"), [...Object.entries(meanings).map(([name, text]) => [COLOURS[name], text]), [DEFECT_COLOUR, "Another defect"], [CHOSEN_COLOUR, "Chosen"]]
       .map(([colour, text]) => html("span", {}, html("i", { style: `background: ${colour}` }), text)));
     this.#drawTotals();
   }
@@ -42,6 +43,11 @@ class CrackPage extends Page {
     // A doubtful piece that is worth a look is drawn even when the others are not.
     return cracksIn(details, this.photograph).filter(({ layer, check, crack }) =>
       layer === "cracks" || $(`show-${layer}`).checked || (layer === "doubtful" && (this.wanted.includes(crack) || (check && toReview(this.photograph)))));
+  }
+
+  click(point, event) {
+    super.click(point, event);
+    if (!this.chosen) this.defects.chooseAt(point);
   }
 
   drawCracks() {
@@ -85,9 +91,10 @@ class CrackPage extends Page {
   }
 
   #drawTotals() {
-    const total = schedule?.job.total;
+    const total = schedule?.job.total, defects = Object.keys(schedule?.defects ?? {}).length;
     put($("open-totals"), total
-      ? [html("b", {}, plural(total.count, "crack")), total.count > 0 && known(total.amount) && html("span", {}, lengthText(total))]
+      ? [html("b", {}, plural(total.count, "crack")), total.count > 0 && known(total.amount) && html("span", {}, lengthText(total)),
+        defects > 0 && html("span", {}, plural(defects, "other defect"))]
       : "Totals…");
     put($("totals-tables"), schedule ? totalsTables() : notice("quiet", "The photographs are being matched with each other."));
   }

@@ -55,6 +55,7 @@ function describePhotograph(p, rank) {
     html("span", { class: "tags" },
       !p.failed && !toReview(p) && reviewTag(p),
       place?.views > 1 && tag("todo", place.surface, `One of ${place.views} photographs of surface ${place.surface}`),
+      defectCount(p) > 0 && tag("defects", plural(defectCount(p), "defect")),
       toCheck(p) > 0 && tag("doubtful", `${toCheck(p)} to check`),
       p.changes && p.review !== "free of cracks" && tag("added", "Edited", p.changes),
       p.note && tag("todo", "Note", p.note)),

@@ -4,6 +4,14 @@ const SHEET_PX = [680, 480];
 const PRINTED_ROWS = 100;
 const PRINTED_COLUMNS = ["crack", "length", "width_median", "width_p95", "width_max", "area", "remarks"];
 
+function defectTable(defects) {
+  const row = (cell, texts) => html("tr", {}, texts.map((text) => html(cell, { class: "words" }, text)));
+  return html("table", { class: "defects" },
+    html("thead", {}, row("th", ["No.", "Defect", "Area", "Priority", "To do", "Note"])),
+    defects.map((each) => html("tbody", {}, row("td",
+      [each.label, sentence(each.kind), amount(each, "area"), each.priority, noteText(each.recommendation), noteText(each.note)]))));
+}
+
 class Sheets {
   /** The pictures are lazy, so they are fetched only when the page is printed. */
   constructor(photographs, load) {
@@ -32,7 +40,7 @@ class Sheets {
   /** Add the numbers, tables and areas left out, which need each photograph's details. */
   complete() {
     return (this.completion ??= (async () => {
-      for (const entry of this.sheets.filter(({ p }) => p.cracks || toCheck(p) || p.changes)) {
+      for (const entry of this.sheets.filter(({ p }) => p.cracks || toCheck(p) || p.changes || defectCount(p))) {
         await this.load(entry.p).then((details) => this.#add(entry, details), (error) => entry.missing(error.message));
       }
     })());
@@ -54,13 +62,19 @@ class Sheets {
 
   #add({ p, sheet, scale, size }, details) {
     const cracks = cracksIn(details, p).filter(({ layer, check }) => layer === "cracks" || (check && toReview(p)));
+    const defects = defectsIn(details, p).filter(({ whole }) => whole);
     const toSheet = ([x, y]) => [x * scale, y * scale];
     const path = (lines, name, end = "") => svg("path", { class: name, d: lines.map((line) => `M${line.map(toSheet).join("L")}${end}`).join("") });
     sheet.querySelector("figure").append(svg("svg", {},
       leftOut(details, p).map((rings) => path(rings, "left-out", "Z")),
       path(cracks.filter(({ check }) => check).flatMap(({ centrelines }) => centrelines), "doubtful"),
+      defects.map(({ points, whole }) => {
+        const [x, y] = toSheet(topOf(points));
+        return [path([points], "defect", "Z"), svg("text", { x, y: Math.max(y - 9, 9) }, whole.label)];
+      }),
       details.gauges.map(({ x_px, y_px }) => svg("circle", { cx: x_px * scale, cy: y_px * scale, r: 4 })),
       placeLabels(cracks, toSheet, size).map(({ crack, x, y }) => svg("text", { x, y }, crack.label))));
+    if (defects.length) sheet.append(defectTable([...new Set(defects.map(({ whole }) => whole))]));
     if (!cracks.length || !counts(p)) return;
     const columns = Object.entries(crackColumns(PRINTED_COLUMNS)(p));
     const row = (cell, content) => html("tr", {}, columns.map(([name, column]) => html(cell, { class: name }, content(column))));

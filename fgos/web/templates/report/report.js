@@ -23,7 +23,8 @@ class Report extends CrackPage {
       columns: ["crack", "length", "longest_path", "width_median", "width_p95", "width_max", "area",
         "orientation", "branches", "confidence", "remarks"],
     });
-    this.cardParts.push(noteOf, (crack) => notice("quiet",
+    this.defects.cardParts.push(({ whole }) => whole && pairs([...adviceRows(whole), ["Note", noteText(whole.note)]]));
+    this.cardParts.push((crack) => (crack.priority || crack.recommendation) && pairs(adviceRows(crack)), noteOf, (crack) => notice("quiet",
       `In this photograph: longest path ${amount(crack, "longest_path")}, area ${amount(crack, "area")}, `,
       `at ${Math.round(crack.orientation_deg) % 180}°, in ${crack.branches} branch${crack.branches === 1 ? "" : "es"}`,
       known(crack.confidence) && `, confidence ${crack.confidence.toFixed(2)}`, "."));

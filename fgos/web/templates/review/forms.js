@@ -30,3 +30,10 @@ function focusFirstField(node) {
   node.querySelector("input")?.focus();
   node.querySelector("input")?.select();
 }
+
+/** For a text field's keydown: Enter and Escape leave it, and Shift+Enter starts a line. */
+function leaveOnEnter(event) {
+  if (event.isComposing || (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey))) return;
+  event.preventDefault();
+  event.target.blur();
+}

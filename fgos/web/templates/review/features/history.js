@@ -31,6 +31,12 @@ function undo() {
   else toast("There is nothing to undo.");
 }
 
+/** Whether advice, or a change to a defect, was followed by another of the same, as it is at each pause in typing. */
+function retyped(edit, laterUndone, standing) {
+  const same = ({ kind, key, points }) => kind === edit.kind && key === edit.key && String(points) === String(edit.points);
+  return ["advice", "defect"].includes(edit.kind) && [...laterUndone, ...standing.filter(({ time }) => time >= edit.time)].some(same);
+}
+
 function drawUndo() {
   $("undo").disabled = !page.edits.done.length && !page.details?.edits.length;
   $("redo").disabled = !page.edits.undone.length;
@@ -40,7 +46,7 @@ page.on("saving", drawUndo);
 page.on("photograph", (p) => {
   const edits = page.details?.edits ?? [];
   // Among the notes that were taken back is the text at each pause in typing.
-  const undone = page.details?.undone.filter(({ kind }) => kind !== "note") ?? [];
+  const undone = page.details?.undone.filter((edit, index, all) => edit.kind !== "note" && !retyped(edit, all.slice(index + 1), edits)) ?? [];
   const rows = (all, name, title, action) => all.map((edit) => html("li", {},
     html("span", {}, describeEdit(edit, p)),
     html("time", {}, whenEdited(edit)),

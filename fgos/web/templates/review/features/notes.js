@@ -28,14 +28,7 @@ page.on("chosen", ([crack]) => {
 page.cardParts.push(({ note, here, crack }) => note !== here.find((row) => row.crack === crack).note &&
   note && pairs([["All notes", noteText(note)]]));
 
-for (const field of [$("note"), $("crack-note")]) {
-  field.onfocus = () => sittings++;
-  field.onkeydown = (event) => {
-    if (event.isComposing || (event.key !== "Escape" && (event.key !== "Enter" || event.shiftKey))) return;
-    event.preventDefault();
-    field.blur();
-  };
-}
+for (const field of [$("note"), $("crack-note")]) fill(field, { onfocus: () => sittings++, onkeydown: leaveOnEnter });
 
 page.keys.add("Review", "N", "Write a note on the chosen crack, or else on the photograph", () => {
   if (page.chosen) return $("crack-note").focus();
