@@ -1,8 +1,10 @@
 """Slips in the review app that must neither lose nor misplace a person's work."""
 
+import numpy as np
 import pytest
+from PIL import Image
 
-from fgos import Job
+from fgos import Job, measure
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -119,3 +121,17 @@ def test_a_cut_that_misses_and_escape_in_the_search_box_leave_nothing_behind(app
     expect(app.locator(".entry")).to_have_count(1)
     app.keyboard.press("Escape")
     expect(app.locator(".entry")).to_have_count(3)
+
+
+def test_a_click_inside_a_wide_crack_is_not_its_neighbours(tmp_path, serve, new_page, on_screen):
+    mask = np.zeros((300, 600), bool)
+    mask[100:106, 20:400] = mask[70:136, 400:480] = mask[140:143, 380:580] = True
+    Image.fromarray(mask).save(tmp_path / "a.png")
+    (result,) = measure(tmp_path / "a.png", tmp_path / "out").results
+    wide = max(result.cracks, key=lambda crack: crack.area_px)
+    app = new_page()
+    app.goto(serve(tmp_path / "out"))
+    app.wait_for_selector("#rows >> text=S1-2")
+    app.uncheck("#show-numbers")
+    app.mouse.click(*on_screen(app, 440, 133))
+    expect(app.locator("#chosen h3")).to_have_text(f"Crack S1-{wide.crack}")
