@@ -31,13 +31,12 @@ def predicted(result: Result) -> bool:
     return "weights" in result.settings
 
 
-def _terms(weights: str, licence: str | None) -> str:
+def _terms(weights: str, licence: str | None) -> tuple[str, bool]:
+    """What to say, and whether it is a warning."""
     if licence != "non-commercial":
-        return f"Terms of the weights ({weights}): {licence or 'not stated'}"
-    return (
-        f"The weights ({weights}) are for non-commercial use only. "
-        "For paid work, the cracks must be detected with others, such as “open”."
-    )
+        return f"Terms of the weights ({weights}): {licence or 'not stated'}", not licence
+    paid = "For paid work, the cracks must be detected with others, such as “open”."
+    return f"The weights ({weights}) are for non-commercial use only. {paid}", True
 
 
 def job_facts(title: str, results: list[Result], entries: list[dict[str, Any]]) -> dict[str, Any]:

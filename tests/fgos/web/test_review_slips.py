@@ -135,3 +135,15 @@ def test_a_click_inside_a_wide_crack_is_not_its_neighbours(tmp_path, serve, new_
     app.uncheck("#show-numbers")
     app.mouse.click(*on_screen(app, 440, 133))
     expect(app.locator("#chosen h3")).to_have_text(f"Crack S1-{wide.crack}")
+
+
+def test_a_detail_that_is_refused_holds_up_issuing_until_it_is_discarded(app):
+    app.click("#open-survey")
+    app.wait_for_selector("#survey-columns:not([inert])")
+    app.fill("[name=client]", "x" * 300)
+    app.click("#issue")
+    expect(app.locator("#outcome")).to_contain_text("not saved")
+    expect(app.locator("#saved")).to_have_text("Not saved")
+    app.click("text=Discard what is not saved")
+    expect(app.locator("[name=client]")).to_have_value("")
+    expect(app.locator("#saved")).to_have_text("Saved")

@@ -15,7 +15,7 @@ class Drafts {
   }
 
   get faults() {
-    return [...this.drafts.values()].map(({ fault }) => fault).filter(Boolean);
+    return [...this.drafts.values()].filter(({ fault }) => fault).map(({ fault, text }) => ({ ...fault, text }));
   }
 
   textOf(key) {
@@ -27,6 +27,12 @@ class Drafts {
     this.#changed();
     clearTimeout(this.timer);
     this.timer = setTimeout(() => this.send(), TYPING_PAUSE_MS);
+  }
+
+  /** Give up the drafts that could not be saved. */
+  discardFailed() {
+    for (const [key, { fault }] of this.drafts) if (fault && !this.sending.has(key)) this.drafts.delete(key);
+    this.#changed();
   }
 
   /** Send every draft now. Resolves once each is saved or has failed. */

@@ -85,8 +85,12 @@ class SurveyDialog {
   }
 
   #showFaults() {
-    const faults = new Set(page.drafts.faults.map(({ message }) => message));
-    put($("unsaved"), [...faults].map((message) => notice("bad", `Not saved: ${message}`)));
+    const { faults } = page.drafts, discard = () => {
+      page.drafts.discardFailed();
+      this.#refresh();
+    };
+    put($("unsaved"), faults.map(({ message, text }) => notice("bad", `Not saved: “${text}”. ${message}`)),
+      faults.length > 0 && button("Discard what is not saved", discard));
     for (const control of this.controls) {
       fill(control, { "aria-invalid": Boolean(page.drafts.drafts.get(JSON.stringify(["detail", control.name]))?.fault) });
     }
