@@ -13,6 +13,7 @@ from PIL import ImageColor
 from ...measurement.homography import UNIT_SQUARE
 from ...site.surfaces import Surface
 from . import wording
+from .figure import place_labels
 from .findings import DEFECT_COLOUR, DOUBTFUL_COLOUR, Survey
 
 PLAIN_FONT = ("Arial", "arial.ttf")  # has Latin, Greek, Cyrillic, Arabic and Hebrew
@@ -37,6 +38,7 @@ FONTS = {
         "Nirmala.ttf",
     ),
 }
+PRINTED_MM, TEXT_MM = 250, 2.2
 INK = 7  # the colour index that is black on paper, and white on a dark screen
 
 
@@ -82,7 +84,7 @@ class Sheet:
                 name = f"{name} ({len(self._layers)})"
             layer = self.document.layers.add(name, color=INK)
             if colour:  # some programs read the index alone
-                layer.rgb = rgb = ImageColor.getrgb(colour)
+                layer.rgb = rgb = ImageColor.getrgb(colour)[:3]
                 layer.color = min(range(1, 255), key=lambda index: math.dist(aci2rgb(index), rgb))
             self._layers[title] = name
         return self._layers[title]
@@ -133,6 +135,24 @@ def _frames(survey: Survey, surface: Surface) -> list[np.ndarray]:
     return [points.min(axis=0) + np.ptp(points, axis=0) * (1.1 * UNIT_SQUARE - 0.05)]
 
 
+def _number(
+    sheet: Sheet, labels: dict[str, np.ndarray], corner: np.ndarray, size: np.ndarray
+) -> None:
+    """Write each label near its point, clear of the others, with a line to it."""
+    # Labels are placed as if the surface were printed, larger where there are many.
+    unit = float(size.max()) / max(PRINTED_MM, 30 * math.sqrt(len(labels)))
+    free = np.zeros(np.ceil(size[::-1] / unit).astype(int), bool)
+    widths = [1 + 0.8 * TEXT_MM * len(text) for text in labels]
+    anchors = [(point[None] - corner) / unit for point in labels.values()]
+    places = place_labels(anchors, widths, free)
+    for (text, point), width, place in zip(labels.items(), widths, places, strict=True):
+        middle = point if place is None else corner + place[1] * unit
+        half = unit * np.array([width, TEXT_MM]) / 2
+        sheet.write(text, middle - half, TEXT_MM * unit, "NUMBERS")
+        nearest = np.clip(point, middle - half, middle + half)
+        sheet.space.add_line(point.tolist(), nearest.tolist(), {"layer": sheet.layer("NUMBERS")})
+
+
 def _draw_surface(sheet: Sheet, survey: Survey, surface: Surface, corner: np.ndarray) -> np.ndarray:
     """With its lower left at ``corner``. Returns the room that it takes, wide and high."""
     plane, frames = surface.plane, [frame * (1, -1) for frame in _frames(survey, surface)]
@@ -149,13 +169,14 @@ def _draw_surface(sheet: Sheet, survey: Survey, surface: Surface, corner: np.nda
     title = f"{surface.label}: {first}" + (f" and {len(others):,} more" if others else "")
     sheet.write(title, corner + (0, size[1] + 2.8 * letter), letter)
     sheet.write(wording.scale(plane), corner + (0, size[1] + letter), 0.8 * letter)
+    labels = {}
     for crack in survey.schedule.cracks_on(surface):
         if crack.length_mm is None:
             continue
         name = f"CRACKS {crack.width_class}" if survey.schedule.scheme else "CRACKS"
         for line in (*crack.centrelines, *crack.bridges):
             sheet.trace(place(line), sheet.layer(name, survey.colours[crack.width_class]))
-        sheet.write(crack.label, place((crack.x_px, crack.y_px)) + letter / 2, letter, "NUMBERS")
+        labels[crack.label] = place((crack.x_px, crack.y_px))
         for reading in crack.gauges:
             at, layer = place(reading.in_frame), sheet.layer("GAUGES", "magenta")
             sheet.space.add_circle(at.tolist(), letter / 3, dxfattribs={"layer": layer})
@@ -166,10 +187,11 @@ def _draw_surface(sheet: Sheet, survey: Survey, surface: Surface, corner: np.nda
         for outline in defect.outlines:
             layer = sheet.layer(f"DEFECTS {defect.kind}", DEFECT_COLOUR)
             sheet.trace(place(outline), layer, close=True)
-        sheet.write(defect.label, place((defect.x_px, defect.y_px)), letter, "NUMBERS")
+        labels[defect.label] = place((defect.x_px, defect.y_px))
+    _number(sheet, labels, corner, size)
     for view in surface.views:
-        for row in survey.unjudged.get(view.result.name, []):
-            for line in row["centrelines"]:
+        for doubtful in survey.unjudged.get(view.result.name, []):
+            for line in doubtful.centrelines:
                 points = view.warp.forward(np.array(line, float))
                 if plane.covers(points).all():
                     sheet.trace(place(points), sheet.layer("DOUBTFUL", DOUBTFUL_COLOUR))

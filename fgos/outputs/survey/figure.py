@@ -82,8 +82,8 @@ class Figure:
     def _path(self, lines: Iterable[ArrayLike], closed: bool, mark: bool = True) -> str:
         parts = []
         for line in lines:
-            points = self._on_page(line).astype(np.float32)
-            points = cv2.approxPolyDP(points, SMOOTHING_MM, False)[:, 0]
+            exact = self._on_page(line).astype(np.float32)
+            points = cv2.approxPolyDP(exact, SMOOTHING_MM, False)[:, 0]
             steps = " ".join(f"{x:.2f},{y:.2f}" for x, y in points.tolist())
             parts.append(f"M{steps}{'z' if closed else ''}")
             if mark:

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ...errors import FGOSError
 from ...io.files import file_digest
 from ...job.edits import Review
 from ...job.job import StoredJob
+from ...job.pieces import worth_checking
+from ...job.records import Layer
 from ...job.results import Result
 from ...job.shortest import Shortest
+from ...measurement.crack import Crack
 from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
 from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
@@ -87,10 +89,12 @@ class Survey:
         return sorted(chosen, key=lambda entry: (*PRIORITIES, "").index(entry.priority))
 
     @cached_property
-    def unjudged(self) -> dict[str, list[dict[str, Any]]]:
+    def unjudged(self) -> dict[str, list[Crack]]:
         """Doubtful lines that are long or wide, by photograph. Accepting one settles them."""
         return {
-            result.name: [row for row in result.rows("doubtful") if row["check"]]
+            result.name: [
+                line for line in doubtful_lines(result) if worth_checking(line, result.size)
+            ]
             for result in self.unreviewed
             if result.totals["doubtful_to_check"]
         }
@@ -114,6 +118,10 @@ class Survey:
             for name in {sighting.name for sighting in crack.sightings}:
                 found.setdefault(name, []).append(crack)
         return found
+
+
+def doubtful_lines(result: Result) -> list[Crack]:
+    return [piece.crack for piece in result.pieces if piece.layer == Layer.DOUBTFUL]
 
 
 def gauge_disagrees(crack: SiteCrack) -> bool:

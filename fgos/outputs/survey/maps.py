@@ -81,8 +81,8 @@ class Maps:
         if result.plane and result.plane.points:
             points = move(np.array(result.plane.points))
             figure.lines([points], BLACK, DASHED, closed=len(points) > 2)
-        for row in self.survey.unjudged.get(result.name, []):
-            lines = [move(np.array(line, float)) for line in row["centrelines"]]
+        for doubtful in self.survey.unjudged.get(result.name, []):
+            lines = [move(np.array(line, float)) for line in doubtful.centrelines]
             figure.lines(lines, DOUBTFUL_COLOUR, DASHED)
 
     def _add_gauge(self, figure: Figure, width_mm: float, point: tuple[float, float]) -> None:
@@ -91,6 +91,7 @@ class Maps:
 
     def surface(self, surface: Surface, box: Box, numbered: Iterable[SiteCrack]) -> dict[str, Any]:
         side = round(fitted(surface.size, box).max() * PX_PER_MM)
+        place: Callable[[np.ndarray], np.ndarray]
         try:
             laid = mosaic(self.job, surface, side)
             picture, place, mm_per_px = laid.picture, laid.place, laid.mm_per_px

@@ -16,6 +16,7 @@ LINE, LETTER = 4.15, 1.55  # of running text
 TITLE, BAR, FACT = 14.0, 3.6, 4.0  # round a map
 ASIDE = 34  # the least width in which a map's facts stand beside it
 SLACK = 5
+NEXT_MAP = 105  # the room that one mostly needs, with its title and its table's first rows
 
 
 def _lines(cell: Cell, letters: float) -> int:
@@ -43,6 +44,7 @@ class Paging:
     def __init__(self, paper_mm: tuple[float, float]) -> None:
         self.width, self.height = paper_mm[0] - MARGINS[0], paper_mm[1] - MARGINS[1]
         self.used = 0.0
+        self._headings = 0.0  # the height of those that must stay with the next block
 
     def _map(self, block: Block) -> float:
         wide, high = block["figure"]["size"]
@@ -87,8 +89,10 @@ class Paging:
         for block in blocks:
             for piece in self.pieces(block):
                 if self.used + piece > self.height:  # a table repeats its heading, a map its gap
-                    self.used = {"table": ROW, "map": -7}.get(block["kind"], 0)
+                    self.used = self._headings + {"table": ROW, "map": -7}.get(block["kind"], 0)
                 self.used += piece
+                sticky = block["kind"] in ("heading", "caption")
+                self._headings = self._headings + piece if sticky else 0
             yield block
 
     def map_height(self, least: float, usual: float, most: float, after: float) -> float:
@@ -96,11 +100,9 @@ class Paging:
         around, started = TITLE + BAR + SLACK, min(after, 4 * ROW)
         room = self.height - self.used - around
         if room - started < least:
-            room = self.height - around + 7
+            room = self.height - self._headings - around + 7
         height = min(usual, room - started)
         spare = room - height - after
-        if (
-            -3 * ROW < spare < least + around + 4 * ROW
-        ):  # no next map would fit, or a row or two not
+        if -3 * ROW < spare < NEXT_MAP:  # end the page with this surface
             return min(max(height + spare, least), most)
         return height

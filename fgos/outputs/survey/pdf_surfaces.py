@@ -41,7 +41,8 @@ def plans(survey: Survey, maps: Maps, paging: Paging) -> Iterator[Block]:
         pinned, rows = {pin.name for pin in plan.pins}, []
         for result in (result for name, result in results.items() if name in pinned):
             place = survey.schedule.place_of(result.name)
-            found = [e.label for e in (*survey.defects_in(result), *survey.cracks_in(result))]
+            found = [defect.label for defect in survey.defects_in(result)]
+            found += [crack.label for crack in survey.cracks_in(result)]
             shows = (some(found, 6) or "Nothing recorded") if place else wording.state(result)
             surface = place[0].label if place else ""
             rows.append([survey.numbers[result.name], result.image, surface, shows])
@@ -72,9 +73,9 @@ def _crack_remarks(survey: Survey, crack: SiteCrack) -> str:
 def _schedule(survey: Survey, surface: Surface, cracks: list[SiteCrack]) -> Iterator[Block]:
     def seen_in(names: Iterable[str]) -> str:
         numbers = sorted({survey.numbers[name] for name in names}, key=natural)
-        return some(numbers, 4) if len(surface.views) > 1 else ""
+        return some(numbers, 4 if len(numbers) == 4 else 3) if len(surface.views) > 1 else ""
 
-    last = {"Seen in": "24", "Priority": "16", "Remarks": "1fr"}
+    last = {"Seen in": "26", "Priority": "16", "Remarks": "1fr"}
     rows: list[list[Cell]] = [
         [
             defect.label,
@@ -162,13 +163,16 @@ def _map_box(paging: Paging, surface: Surface, cracks: int, after: list[Block]) 
     """As large as its cracks need, or else as suits the room on the page."""
     width, (high, wide) = paging.width, surface.size
     following = sum(sum(paging.pieces(block)) for block in after)
+    if len(surface.views) > 1:  # its photographs follow, four across
+        following += math.ceil(len(surface.views) / 4) * width / 4.5
     if len(surface.views) > 1 or cracks > MANY_CRACKS:
-        sizes = (0.5, 0.72, 1.0)
+        sizes = (0.45, 0.7, 1.0)
     elif _short(after) and wide / high < 0.85:  # upright, with its table beside it
         return NARROW_MAP * width, paging.map_height(0.38 * width, 0.5 * width, width, 0)
     else:
-        sizes = (0.44, 0.56, 0.8) if cracks > FEW_CRACKS else (0.34, 0.46, 0.8)
+        sizes = (0.38, 0.56, 0.8) if cracks > FEW_CRACKS else (0.3, 0.46, 0.8)
     least, usual, most = (width * min(share, high / wide) for share in sizes)
+    least = min(least, 0.65 * width * high / wide)  # a long, low one may be less than full width
     height = paging.map_height(least, usual, most, following)
     if height * wide / high < width - ASIDE:
         return width - ASIDE - 1, height

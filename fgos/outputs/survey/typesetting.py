@@ -118,7 +118,7 @@ def typeset(template: str, data: dict[str, Any], bench: Path, path: Path) -> lis
     kind: Any = path.suffix[1:].lower()
     path.write_bytes(
         typst.compile(
-            shutil.copyfile(TEMPLATES / template, bench / template),
+            str(shutil.copyfile(TEMPLATES / template, bench / template)),
             root=bench,
             font_paths=[*folders],
             format=kind,

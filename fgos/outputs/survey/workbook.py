@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import FGOSError
+from ...job.pieces import worth_checking
 from ...site.details import TEXTS
 from ...site.schedule import Total
 from . import statements, wording
-from .findings import Survey
+from .findings import Survey, doubtful_lines
 from .rows import CRACK_COLUMNS, Row, crack_rows, defect_row, photograph_row
 
 MAX_ROWS = 1_048_575  # Excel's, less the heading
@@ -81,14 +82,14 @@ def _tables(survey: Survey) -> Iterator[tuple[str, list[Row]]]:
     doubtful = [
         {
             "photograph": result.image,
-            "line": row["crack"],
-            "long_or_wide": "yes" if row["check"] else "no",
-            **{name: row[name] for name in ("length_px", "width_p95_px", "x_px", "y_px")},
+            "line": line.crack,
+            "long_or_wide": "yes" if worth_checking(line, result.size) else "no",
+            **{name: getattr(line, name) for name in ("length_px", "width_p95_px", "x_px", "y_px")},
             "review": wording.state(result),
         }
         for result in survey.assessed
         if result.totals["doubtful"]
-        for row in result.rows("doubtful")
+        for line in doubtful_lines(result)
     ]
     yield "Doubtful", doubtful
 
