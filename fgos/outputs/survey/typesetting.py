@@ -119,7 +119,7 @@ def typeset(template: str, data: dict[str, Any], bench: Path, path: Path) -> lis
     path.write_bytes(
         typst.compile(
             str(shutil.copyfile(TEMPLATES / template, bench / template)),
-            root=bench,
+            root=str(bench),
             font_paths=[*folders],
             format=kind,
             ppi=PNG_PPI,
