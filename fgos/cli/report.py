@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,11 @@ log = logging.getLogger(__name__)
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.epilog = "width classes:\n" + "\n".join(
-        f"  {name:<20} {scheme.description} ({'; '.join(scheme.ranges)})"
+        textwrap.fill(
+            f"  {name:<20} {scheme.description} ({'; '.join(scheme.ranges)})",
+            width=100,
+            subsequent_indent=" " * 23,
+        )
         for name, scheme in SCHEMES.items()
     )
     parser.add_argument("results", type=as_path, metavar="RESULTS", help="a folder of results")

@@ -17,6 +17,7 @@ from ...measurement.crack import Crack
 from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
 from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
+from ...site.overlaps import Overlaps
 from ...site.photographs import counts, natural
 from ...site.plans import Plan, read_plans
 from ...site.schedule import Schedule, read_schedule
@@ -34,6 +35,7 @@ class Survey:
     details: Details
     schedule: Schedule
     results: list[Result]  # of every photograph, in the order of their numbers
+    uncompared: list[Result]  # which may show cracks that others show too
     plans: list[Plan]
     logo: bytes | None  # a PNG
     shortest: Shortest
@@ -155,4 +157,7 @@ def read_survey(job: StoredJob, details: Details) -> Survey:
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
     schedule = read_schedule(job, details.scheme)
     now = datetime.now().astimezone()
-    return Survey(details, schedule, results, read_plans(job), read_logo(job), job.shortest, now)
+    uncompared = list(filter(counts, Overlaps(job).uncompared()))
+    return Survey(
+        details, schedule, results, uncompared, read_plans(job), read_logo(job), job.shortest, now
+    )

@@ -30,6 +30,13 @@ def obstacles(survey: Survey) -> list[Obstacle]:
     if waiting := [result.image for result in survey.unreviewed]:
         text = f"A draft cannot be issued. Not yet reviewed: {some(waiting)}."
         found.append(Obstacle(text, "Finish in fgos review."))
+    if unread := [result.image for result in survey.uncompared]:
+        found.append(
+            Obstacle(
+                f"A crack might count twice, because {some(unread)} cannot be read and compared "
+                "with the other photographs. Put each back, or mark it to be retaken."
+            )
+        )
     if not (survey.assessed or lost):
         found.append(
             Obstacle("There is nothing to issue: every photograph failed or is to be retaken.")

@@ -107,6 +107,15 @@ def test_a_photograph_with_no_result_is_named_and_not_issued(tmp_path, draw, mak
     assert fgos.write_report(job.out, formats=["csv"]).draft
 
 
+def test_a_photograph_that_could_not_be_compared_is_not_issued(job, review):
+    review(job)
+    wall = job["wall"]
+    for path in (wall.photograph, wall.path("preview"), job.out / "records/cache.sqlite"):
+        path.unlink()
+    with pytest.raises(FGOSError, match="count twice, because wall.png"):
+        fgos.write_report(job.out, issue=True)
+
+
 def test_two_reports_at_once_keep_both_values(job, sheet):
     def report(option):
         return main(["report", str(job.out), "--format", "xlsx", f"--{option}", option.upper()])
