@@ -40,7 +40,7 @@ def place_advice(result: Result, typed: TypedAdvice) -> tuple[str, dict[str, Any
     for crack in result.cracks:
         if crack.crack == typed.crack and typed.version == version(result):
             old = result.crack_advice.get(str(crack.crack), {})
-            return "advice", {"points": [[crack.x_px, crack.y_px]], **old, **changed(old)}
+            return "advice", {"crack": crack.crack, **old, **changed(old)}
 
     subject = "a defect" if typed.key else f"no. {typed.crack}"
     if typed.field == "priority":

@@ -17,9 +17,12 @@ from ..io.files import printable
 from ..outputs.job import Job
 from ..web.content import job_facts
 from ..web.pages import REVIEW, render
+from .batch_routes import batch_routes
 from .guard import HOST, Guard
 from .photograph_routes import photograph_routes
+from .plan_routes import plan_routes
 from .schedule_routes import schedule_routes
+from .surface_routes import surface_routes
 from .survey_routes import FORM, survey_routes
 from .workbench import Workbench
 
@@ -27,6 +30,9 @@ MAX_REQUEST_BYTES = 64 << 20  # a logo or a plan arrives as base64
 ROUTES: tuple[Callable[[Workbench], Blueprint], ...] = (
     photograph_routes,
     schedule_routes,
+    surface_routes,
+    plan_routes,
+    batch_routes,
     lambda bench: survey_routes(bench.job.out),
 )
 

@@ -44,7 +44,8 @@ REVIEW = Layout(
     "review/page.html",
     CRACKS + parts("review", "api edits drafts forms tools sync review"),
     parts("review/features", "verdicts notes history choosing width shaping scale survey totals")
-    + parts("review/features", "advice defects"),
+    + parts("review/features", "advice defects")
+    + parts("review/features", "site picker board joining surfaces elements plans camera"),
 )
 
 

@@ -1,5 +1,11 @@
 // The photographs: searched, filtered, and in sections.
 
+/** A test of whether a search finds a photograph. */
+function matching(search) {
+  const fold = (text) => text.normalize().toLowerCase(), wanted = fold(search.trim());
+  return (p) => fold(`${p.image}\n${p.keywords ?? ""}`).includes(wanted);
+}
+
 class PhotographList {
   /**
    * `filters` maps names to [title, test], and has "all". `sections(shown, rank)` orders the photographs,
@@ -35,8 +41,7 @@ class PhotographList {
 
   /** Draw the list again. It keeps its order and members while one photograph is updated. */
   draw() {
-    const fold = (text) => text.normalize().toLowerCase(), wanted = fold($("search").value.trim());
-    const found = (p) => fold(`${p.image}\n${p.keywords ?? ""}`).includes(wanted);
+    const found = matching($("search").value);
     const shown = this.photographs.filter(this.filters[this.filter][1]).filter(found).sort((a, b) => BY_NAME(a.image, b.image));
     const sections = this.sections(shown, $("rank").value).filter(([, members]) => members.length);
     this.order = sections.flatMap(([, members]) => members);

@@ -2,6 +2,8 @@
 
 const CLOSEST_ZOOM = 5;
 const STILL = matchMedia("(prefers-reduced-motion: reduce)").matches;
+// Longitude is x and latitude is y, with (0, 0) the centre of the top left pixel.
+const PIXELS = { ...L.CRS.Simple, transformation: new L.Transformation(1, 0.5, 1, 0.5) };
 const toMap = ([x, y]) => L.latLng(y, x);
 const toPixel = ({ lng, lat }) => [Math.round(lng * 100) / 100, Math.round(lat * 100) / 100];
 
@@ -16,6 +18,14 @@ const Tiles = L.GridLayer.extend({
   },
 });
 
+/** Make a node a bar of a round length. */
+function drawRuler(node, perScreenPixel, unit) {
+  const decade = 10 ** Math.floor(Math.log10(110 * perScreenPixel));
+  const length = decade * [5, 2, 1].find((times) => times * decade <= 110.01 * perScreenPixel);
+  node.style.width = `${length / perScreenPixel}px`;
+  node.textContent = `${+length.toPrecision(1)} ${unit}`;
+}
+
 class Viewer {
   /** `onMissing(url)` hears of each picture that fails to load. */
   constructor(onMissing) {
@@ -25,9 +35,7 @@ class Viewer {
     /** Gives {mm_per_px, scale_uniform} for a photograph, for the ruler. */
     this.scaleOf = (photograph) => photograph;
     this.map = L.map("map", {
-      // Longitude is x and latitude is y, with (0, 0) the centre of the top left pixel.
-      crs: { ...L.CRS.Simple, transformation: new L.Transformation(1, 0.5, 1, 0.5) },
-      center: [0, 0], zoom: 0, minZoom: -12, maxZoom: CLOSEST_ZOOM, zoomSnap: 0,
+      crs: PIXELS, center: [0, 0], zoom: 0, minZoom: -12, maxZoom: CLOSEST_ZOOM, zoomSnap: 0,
       zoomControl: false, attributionControl: false, scrollWheelZoom: false, doubleClickZoom: false,
       keyboard: false, boxZoom: false, trackResize: false, fadeAnimation: false, tapHold: false,
     });
@@ -199,10 +207,6 @@ class Viewer {
     $("zoom-level").textContent = `${Math.round(100 * this.scale)}%`;
     // Under perspective no one bar is true across the view.
     const { mm_per_px, scale_uniform } = this.photograph ? this.scaleOf(this.photograph) : {};
-    const perScreenPixel = (scale_uniform ? mm_per_px : 1) / this.scale;
-    const decade = 10 ** Math.floor(Math.log10(110 * perScreenPixel));
-    const length = decade * [5, 2, 1].find((times) => times * decade <= 110.01 * perScreenPixel);
-    $("ruler").style.width = `${length / perScreenPixel}px`;
-    $("ruler").textContent = `${+length.toPrecision(1)} ${scale_uniform ? "mm" : "px"}`;
+    drawRuler($("ruler"), (scale_uniform ? mm_per_px : 1) / this.scale, scale_uniform ? "mm" : "px");
   }
 }
