@@ -35,6 +35,7 @@ class Alignment:
     tried: np.ndarray  # bool (rows, columns) of the warp's nodes: the patches in the overlap
     matched: np.ndarray  # likewise, those that matched
     error_px: float  # their median distance from the warp
+    frame: Frame  # the overlap, at the resolution at which it was matched
 
     @property
     def agreement(self) -> float:
@@ -192,7 +193,7 @@ def refine(
         error = np.median(np.linalg.norm(shifts - warp.shifts, axis=-1)[matched])
         settled = best is not None and len(anchors) < 1.05 * len(best.anchors)
         if best is None or len(anchors) > 0.9 * len(best.anchors):
-            best = Alignment(warp, anchors, 1 / nodes.scale, tried, matched, error)
+            best = Alignment(warp, anchors, 1 / nodes.scale, tried, matched, error, frame)
         if settled or matched.sum() > enough * tried.sum():
             break
     return best

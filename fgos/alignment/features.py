@@ -1,7 +1,7 @@
 """What a photograph is recognised by: a small copy, and its SIFT keypoints."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -29,6 +29,14 @@ class Features:
     def reduction(self) -> float:
         """Pixels of the small copy to one of the photograph."""
         return min(1.0, SMALL_SIDE_PX / max(self.shape))
+
+    def thinned(self, count: int) -> "Features":
+        points, poses, descriptors = (
+            self.points[:count],
+            self.poses[:count],
+            self.descriptors[:count],
+        )
+        return replace(self, points=points, poses=poses, descriptors=descriptors)
 
     def small(self) -> np.ndarray:
         return np.asarray(cv2.imdecode(self.jpeg, cv2.IMREAD_GRAYSCALE))

@@ -5,7 +5,7 @@ overlap must match, out to its edges, and the wall itself must match as well as 
 """
 
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 
 import cv2
 import numpy as np
@@ -14,19 +14,20 @@ from ..errors import FGOSError
 from ..measurement.homography import project
 from .alignment import Alignment, proposals, refine
 from .features import Features, shrink, smooth, texture
-from .warp import Warp, inside, lattice
+from .warp import UNMOVED, Warp, inside, lattice, resample
 
 PATCHES_ACROSS = 18
 MIN_PATCHES = 20
 MIN_AGREEMENT, SURE_AGREEMENT = 0.5, 0.85
 MIN_SPREAD = 0.7  # the share of the overlap that the matching patches enclose
-KEPT_POINTS = 150
+QUICK_KEYPOINTS, KEPT_POINTS = 1100, 150
 
-# A patch is plain if it has this share of the matching patches' contrast, and yet is not blank.
-PLAIN_SHARE, BLANK_CONTRAST = 0.3, 0.008
-MIN_PLAIN, MIN_PLAIN_AGREEMENT = 0.08, 0.2
+# Contrasts are of the finest detail, in the logarithm of brightness. A place is plain if it has
+# this share of the overlap's usual contrast, and yet is not blank.
+PLAIN_SHARE, BLANK_CONTRAST, PRINTED_CONTRAST = 0.25, 0.005, 0.3
+MIN_PLAIN, MIN_PLAIN_LIKENESS = 0.03, 0.15
 
-REPEAT_SIDE_PX, REPEAT_BLOCK_PX, REPEAT_LIKENESS = 400, 48, 0.7
+REPEAT_SIDE_PX, REPEAT_BLOCK_PX, REPEAT_LIKENESS = 400, 48, 0.55
 
 # Of a photograph's longer side: a click's usual error, and more than a careful one can have.
 CLICK_ERROR, MAX_CLICK_MISS = 0.003, 0.03
@@ -46,35 +47,63 @@ def _hull(chosen: np.ndarray) -> float:
     return cv2.contourArea(cv2.convexHull(np.argwhere(chosen).astype(np.int32)))
 
 
-def _wall_matches(found: Alignment, features: Features) -> bool:
-    """Whether the plain patches match too. A card, gauge or sign is bolder than its wall."""
-    log = np.log(features.small().astype(np.float32) + 12)
-    step = found.spacing_px * features.reduction
-    log = shrink(log, round(max(log.shape) * 16 / step))
-    contrast = np.sqrt(smooth((log - smooth(log, 4)) ** 2, min(step, 16) / 3))
-    places = found.warp.nodes.to_photograph(np.argwhere(found.tried)[:, ::-1])
-    x, y = (places * log.shape[1] / features.shape[1]).clip(0, np.subtract(log.shape[::-1], 1)).T
-    contrast, matched = contrast[y.astype(int), x.astype(int)], found.matched[found.tried]
-    plain = (contrast > BLANK_CONTRAST) & (contrast < PLAIN_SHARE * np.median(contrast[matched]))
-    return bool(plain.mean() < MIN_PLAIN or matched[plain].mean() >= MIN_PLAIN_AGREEMENT)
+def _detail(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The finest detail in the logarithm of brightness, and its contrast around each pixel."""
+    log = np.log(grey.astype(np.float32) + 12)
+    detail = smooth(log, 0.7) - smooth(log, 1.5)
+    return detail, cv2.dilate(np.abs(detail), np.ones((5, 5)))
+
+
+def _wall_matches(found: Alignment, first: Features, second: Features) -> bool:
+    """Whether the plain parts match too. Cards, gauges, bolts and joints are bolder than walls."""
+    own, own_contrast = _detail(resample(first.small(), first.shape, UNMOVED, found.frame)[0])
+    pixels, seen = resample(second.small(), second.shape, found.warp, found.frame)
+    other, other_contrast = _detail(pixels)
+    contrast = np.maximum(own_contrast, other_contrast)
+    bold = np.quantile(contrast[seen], 0.75)
+    printed = cv2.dilate(contrast, np.ones((11, 11))) > PRINTED_CONTRAST
+    plain = seen & ~printed & (contrast > BLANK_CONTRAST) & (contrast < PLAIN_SHARE * bold)
+    if plain.sum() < MIN_PLAIN * seen.sum():
+        return bool(printed[seen].mean() < 0.5)
+    # The plainer half, since the faint edge of a white card is the same in both.
+    plain &= contrast <= np.median(contrast[plain])
+    return bool(np.corrcoef(own[plain], other[plain])[0, 1] >= MIN_PLAIN_LIKENESS)
+
+
+def _confirmed(first: Features, second: Features, proposal: Warp) -> Alignment | None:
+    found = refine(first, second, proposal, PATCHES_ACROSS, SURE_AGREEMENT)
+    if (
+        found is not None
+        and len(found.anchors) >= MIN_PATCHES
+        and found.agreement >= MIN_AGREEMENT
+        and _hull(found.matched) >= MIN_SPREAD * _hull(found.tried)
+        and _wall_matches(found, first, second)
+    ):
+        return found
+    return None
 
 
 def _repeats(features: Features, places: np.ndarray) -> bool:
-    """Whether the texture at (N, 2) places recurs elsewhere, as on wallpaper or printed tiles."""
+    """Whether the photograph would join itself, moved from (N, 2) places, as wallpaper would."""
     pattern = texture(shrink(features.small(), REPEAT_SIDE_PX))
     size, last = REPEAT_BLOCK_PX, np.subtract(pattern.shape[::-1], REPEAT_BLOCK_PX)
     if last.min() < size:
         return False
-    corners = places * pattern.shape[1] / features.shape[1] - size / 2
-    twins = 0
-    for x, y in corners[len(corners) // 8 :: -(-len(corners) // 4)].clip(0, last).astype(int):
-        likeness = cv2.matchTemplate(
-            pattern, pattern[y : y + size, x : x + size], cv2.TM_CCOEFF_NORMED
-        )
+    scale, twins = pattern.shape[1] / features.shape[1], []
+    corners = places[len(places) // 8 :: -(-len(places) // 4)] * scale - size / 2
+    for x, y in corners.clip(0, last).astype(int):
+        block = pattern[y : y + size, x : x + size]
+        likeness = cv2.matchTemplate(pattern, block, cv2.TM_CCOEFF_NORMED)
         # A groove is like itself all along, which makes one long peak and no second one.
         labels = cv2.connectedComponents((likeness > REPEAT_LIKENESS / 2).view(np.uint8))[1]
-        twins += bool((likeness[labels != labels[y, x]] > REPEAT_LIKENESS).any())
-    return twins >= 2
+        likeness[labels == labels[y, x]] = 0
+        if len(alike := np.argwhere(likeness > max(REPEAT_LIKENESS, 0.9 * likeness.max()))):
+            twins.append((likeness.max(), *min(alike - (y, x), key=np.linalg.norm)))
+    if len(twins) < 2:
+        return False
+    _, down, across = np.divide(max(twins), scale)
+    moved = Warp(np.array([[1, 0, across], [0, 1, down], [0, 0, 1]]))
+    return _confirmed(features, features, moved) is not None
 
 
 def _link_of(found: Alignment) -> Link:
@@ -90,20 +119,23 @@ def _link_of(found: Alignment) -> Link:
 
 def link(first: Features, second: Features) -> Link | None:
     """How two photographs overlap, or None unless they surely do."""
-    for proposal in proposals(first, second):
-        found = refine(first, second, proposal, PATCHES_ACROSS, SURE_AGREEMENT)
-        if (
-            found is not None
-            and len(found.anchors) >= MIN_PATCHES
-            and found.agreement >= MIN_AGREEMENT
-            and _hull(found.matched) >= MIN_SPREAD * _hull(found.tried)
-            and _wall_matches(found, first)
-        ):
+    # Most overlaps show in the first keypoints, which take a tenth of the time to match.
+    quick = islice(proposals(first.thinned(QUICK_KEYPOINTS), second.thinned(QUICK_KEYPOINTS)), 1)
+    for proposal in chain(quick, proposals(first, second)):
+        if found := _confirmed(first, second, proposal):
             ambiguous = _repeats(first, found.anchors) or _repeats(
                 second, found.warp.forward(found.anchors)
             )
             return None if ambiguous else _link_of(found)
     return None
+
+
+def similarity(points: np.ndarray) -> np.ndarray:
+    """(3, 3): the turn, zoom and shift that best take (N, 2, 2) places from first to second."""
+    turn, shift = np.polyfit(points[:, 0] @ (1, 1j), points[:, 1] @ (1, 1j), 1)
+    return np.array(
+        [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
+    )
 
 
 def _misses(matrix: np.ndarray, clicks: np.ndarray, shapes: Shapes) -> float:
@@ -130,11 +162,7 @@ def clicked_link(clicks: np.ndarray, shapes: Shapes) -> Link:
     )
     if reach[0] < 6 * CLICK_ERROR:
         raise FGOSError("These points are too close together. Choose some that lie far apart.")
-    source, target = clicks[:, 0] @ (1, 1j), clicks[:, 1] @ (1, 1j)
-    turn, shift = np.polyfit(source, target, 1)
-    matrix = np.array(
-        [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
-    )
+    matrix = similarity(clicks)
     if len(clicks) > 2 and reach[1] > 15 * CLICK_ERROR:
         matrix[:2] = np.linalg.lstsq(np.insert(clicks[:, 0], 2, 1, axis=1), clicks[:, 1])[0].T
         tilted = cv2.findHomography(clicks[:, 0], clicks[:, 1])[0] if len(clicks) > 3 else None

@@ -10,7 +10,7 @@ import numpy as np
 from ..measurement.crack import Crack
 from ..measurement.regions import Region, ranges
 from .edits import Edit, Merge, of_kind
-from .marks import ANY_LAYER, DEEDS, LAYER_OF, REACH_PX, Marks, as_bridges
+from .marks import ANY_LAYER, DEEDS, LAYER_OF, Marks, as_bridges
 from .records import Contents, Layer, Piece, Polygon
 
 # The pixels and bridges of some groups of one layer, to a piece for each, in their order
@@ -139,20 +139,3 @@ def closest_point(lines: list[Polygon], point: list[float]) -> tuple[np.ndarray,
     feet = starts + steps * shares[:, None]
     best = np.hypot(*(feet - point).T).argmin()
     return feet[best], steps[best] / lengths[best]
-
-
-def piece_at(pieces: list[Piece], points: Polygon) -> Piece | None:
-    """The piece whose centrelines or bridges pass nearest to the first point, if within reach.
-
-    Where the pixels are at hand, ``Marks.group_near`` is exact.
-    """
-    x, y = points[0]
-    gaps = []
-    for index, piece in enumerate(pieces):
-        left, top, right, bottom = piece.box
-        if left - REACH_PX <= x <= right + REACH_PX and top - REACH_PX <= y <= bottom + REACH_PX:
-            crack = piece.crack
-            foot, _ = closest_point(crack.centrelines + crack.bridges, [x, y])
-            if (distance := np.hypot(*(foot - (x, y)))) <= REACH_PX + crack.width_max_px / 2:
-                gaps.append((distance - crack.width_median_px / 2, index))
-    return pieces[min(gaps)[1]] if gaps else None

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import fields
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -48,12 +49,7 @@ def cracks_of(surface: Surface) -> tuple[list[SiteCrack], list[Dispute]]:
 
     matching = Matching(surface)
     cracks, disputes = [], []
-    # Rejected cracks keep their numbers and those added by hand come last, so that a review
-    # changes few.
-    groups = sorted(matching.groups(), key=lambda nodes: _by_hand(matching, nodes))
-    for number, nodes in enumerate(groups, start=1):
-        if not matching.counts(nodes[0]):
-            continue
+    for number, nodes in sorted(_numbered(matching).items()):
         seen = _seen(matching, sorted(nodes, key=lambda node: -_length(matching, node)))
         cracks.append(entry(number, seen, _figures(matching, nodes)))
         against = {o for n in nodes for o in matching.along[n] if not matching.counts(o)}
@@ -64,6 +60,19 @@ def cracks_of(surface: Surface) -> tuple[list[SiteCrack], list[Dispute]]:
                 Dispute(number, *(tuple(_sighting(*s) for s in side) for side in sides))
             )
     return cracks, disputes
+
+
+def _numbered(matching: Matching) -> dict[int, list[Node]]:
+    """Rejected cracks keep their numbers, and what a person adds comes last, so few change."""
+    found = sorted(matching.groups(mixed=True), key=lambda nodes: _by_hand(matching, nodes))
+    number_of = {node: number for number, nodes in enumerate(found, start=1) for node in nodes}
+    numbered, unused = {}, count(len(found) + 1)
+    for nodes in matching.groups():
+        if matching.counts(nodes[0]):
+            # A crack whose middle is rejected falls into several.
+            number = number_of[nodes[0]]
+            numbered[next(unused) if number in numbered else number] = nodes
+    return numbered
 
 
 def _members(matching: Matching, nodes: list[Node]) -> tuple[tuple[str, int], ...]:

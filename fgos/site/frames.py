@@ -6,7 +6,8 @@ import numpy as np
 from msgspec import Struct
 
 from ..alignment.facing import Facing, face_on, jacobians
-from ..alignment.layout import bending_nodes, centred, lay_out, walk
+from ..alignment.layout import bending_nodes, centred, lay_out, seams, unroll, walk
+from ..alignment.links import Link
 from ..alignment.warp import Warp
 from ..job.records import fingerprint
 from ..job.results import Result
@@ -30,6 +31,7 @@ class Layout(Struct, frozen=True):
     homographies: Array
     shifts: list[Array]
     errors: list[tuple[int, int, float]]
+    seams: list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Framed:
     warps: list[Warp]
     size: tuple[int, int]
     errors: Errors
+    seams: list[tuple[str, str]]  # the ids of photographs that overlap, but do not in the frame
     tilt: float  # as in ``Facing``, over one px of the frame
     stretch: float
 
@@ -70,19 +73,34 @@ def read_layouts(overlaps: Overlaps, wanted: list[Component]) -> list[Layout]:
     return [layouts[key] for key in stamps]
 
 
-def _layout(overlaps: Overlaps, component: Component) -> Layout:
+def _links(overlaps: Overlaps, component: Component) -> dict[tuple[int, int], Link]:
     place = {result.id: index for index, result in enumerate(component.results)}
-    links = {(place[a], place[b]): link for (a, b), link in overlaps.links(component).items()}
-    warps = lay_out([result.size for result in component.results], links)
+    return {(place[a], place[b]): link for (a, b), link in overlaps.links(component).items()}
+
+
+def _layout(overlaps: Overlaps, component: Component) -> Layout:
+    shapes, links = [result.size for result in component.results], _links(overlaps, component)
+    warps = lay_out(shapes, links)
     return Layout(
         Array.of(np.array([warp.homography for warp in warps])),
         [Array.of(warp.shifts.astype("<f4")) for warp in warps],
         [(*pair, link.error) for pair, link in links.items()],
+        seams(shapes, links, warps),
     )
 
 
+def unrolled_frame(overlaps: Overlaps, component: Component) -> Framed | None:
+    """For a column or a tunnel: the photographs side by side, each taken to be face on."""
+    results, shapes = component.results, [result.size for result in component.results]
+    if len(results) < 3 or not (unrolled := unroll(shapes, _links(overlaps, component))):
+        return None
+    warps, links = unrolled
+    errors = {pair: link.error for pair, link in links.items()}
+    return _framed(results, warps, errors, seams(shapes, links, warps), Facing(np.eye(3), 0, 0))
+
+
 def frames_of(results: list[Result], layout: Layout) -> list[Framed]:
-    """One frame, unless the photographs turn too far for that, as round a column.
+    """One frame, unless the photographs turn too far for that.
 
     A photograph that can be laid with no other is in none.
     """
@@ -104,7 +122,8 @@ def frames_of(results: list[Result], layout: Layout) -> list[Framed]:
         flat = _flat(facing.matrix @ np.array([evidence[n][0][0] for n in chosen]))
         if flat.all():
             own = [results[n] for n in chosen], [warps[n] for n in chosen]
-            frames.append(_framed(*own, _among(errors, chosen), facing))
+            broken = list(_among(dict.fromkeys(layout.seams, 0), chosen))
+            frames.append(_framed(*own, _among(errors, chosen), broken, facing))
             continue
         if not flat.any():
             nearest = [here for here, *_ in walk(_among(errors, chosen), {0: 0})]
@@ -143,7 +162,13 @@ def _flat(views: np.ndarray) -> np.ndarray:
     return near & (sides[:, 0] < MAX_STRETCH * sides[:, 1])
 
 
-def _framed(results: list[Result], warps: list[Warp], errors: Errors, facing: Facing) -> Framed:
+def _framed(
+    results: list[Result],
+    warps: list[Warp],
+    errors: Errors,
+    broken: list[tuple[int, int]],
+    facing: Facing,
+) -> Framed:
     to_px = np.linalg.inv([centred(result.size) for result in results])
     slopes = jacobians(facing.matrix @ np.array([warp.homography for warp in warps]) @ to_px)
     areas = np.linalg.det(slopes) * [min(r.size) / max(r.size) for r in results]
@@ -172,6 +197,7 @@ def _framed(results: list[Result], warps: list[Warp], errors: Errors, facing: Fa
         placed,
         (height, width),
         _among(errors, order),
+        [(results[one].id, results[other].id) for one, other in broken],
         facing.tilt / zoom,
         facing.stretch,
     )

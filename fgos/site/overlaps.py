@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from msgspec import Struct
 
-from ..alignment.features import Features, describe
+from ..alignment.features import SMALL_SIDE_PX, Features, describe
 from ..alignment.links import Link, link
 from ..alignment.retrieval import KEYPOINT, Index, sketch
 from ..errors import FGOSError
@@ -119,7 +119,7 @@ class Overlaps:
         if arrays := self._features.get({key: stamp}).get(key):
             return Features(result.size, *(array.values() for array in arrays))
         with memory_errors(result.image):
-            picture = any_picture(self.job, result)
+            picture = any_picture(self.job, result, SMALL_SIDE_PX)
             features = describe(picture, hidden=result.marker, shape=result.size)
         arrays = [Array.of(value) for name, value in vars(features).items() if name != "shape"]
         self._features.put({key: (stamp, arrays)})

@@ -13,6 +13,7 @@ from ..job.job import StoredJob
 from ..job.results import Result
 
 MAX_WHOLE_PIXELS = 120_000_000  # a larger picture is seen through its preview
+WORTH_PREVIEW = 1.5  # times as large as is needed, from which a photograph is not worth decoding
 
 
 def counts(result: Result) -> bool:
@@ -30,19 +31,24 @@ def by_name(job: StoredJob) -> list[Result]:
     return sorted(job.results(), key=lambda result: natural(result.image))
 
 
-def any_picture(job: StoredJob, result: Result, enough_px: float = math.inf) -> np.ndarray:
-    """uint8 RGB: the photograph, or else its preview if that has ``enough_px`` or it is away."""
-    preview = None
-    if enough_px < max(result.size) or math.prod(result.size) > MAX_WHOLE_PIXELS:
-        with suppress(FGOSError):
-            preview = read_image(result.path("preview"))
-    if preview is not None and (
-        max(preview.shape) >= enough_px or math.prod(result.size) > MAX_WHOLE_PIXELS
-    ):
-        return preview
+def any_picture(job: StoredJob, result: Result, enough_px: int) -> np.ndarray:
+    """uint8 RGB: the photograph, or its preview if that has ``enough_px`` a side or it is away."""
+    huge = math.prod(result.size) > MAX_WHOLE_PIXELS
+    if huge or max(result.size) > WORTH_PREVIEW * enough_px:
+        preview = _preview(result)
+        if preview is not None and (huge or max(preview.shape) >= enough_px):
+            return preview
     try:
         return job.picture(result.name)
     except FGOSError:
-        if not result.path("preview").is_file():
+        if (preview := _preview(result)) is None:
             raise
-        return read_image(result.path("preview"))
+        return preview
+
+
+def _preview(result: Result) -> np.ndarray | None:
+    """One that was written while its photograph was away is black."""
+    with suppress(FGOSError):
+        if (preview := read_image(result.path("preview"))).any():
+            return preview
+    return None

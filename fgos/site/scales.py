@@ -23,6 +23,7 @@ class Scales:
     surface: Plane | None
     views: list[Plane | None]
     notes: tuple[str, ...] = ()
+    disagree: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ def share_scale(framed: Framed) -> Scales:
             f"what it is by that of {low}. It is measured in pixels until the wrong one is "
             "corrected. One photograph's scale is enough for all."
         )
-        return Scales(None, [None] * len(results), (note,))
+        return Scales(None, [None] * len(results), (note,), disagree=True)
 
     errors = {index: math.hypot(each.error, off[index]) for index, each in readings.items()}
     lenders = {i: _frame_plane(framed, r, r.mm_per_px, errors[i]) for i, r in readings.items()}

@@ -164,8 +164,9 @@ def _with_disputes(surface: Surface, entries: _Entries) -> Surface:
         return some(list(dict.fromkeys(sighting.image for sighting in sightings)))
 
     notes = [
-        f"Crack {surface.label}-{dispute.crack} is rejected in {images(dispute.rejected)}, but "
-        f"still counts in {images(dispute.counted)}. Reject it there too, or restore it."
+        f"What was rejected in {images(dispute.rejected)} still counts in "
+        f"{images(dispute.counted)}, as all or part of crack {surface.label}-{dispute.crack}. "
+        "Reject it there too, or restore it."
         for dispute in entries.disputes
     ]
     return replace(surface, notes=(*surface.notes, *notes)) if notes else surface

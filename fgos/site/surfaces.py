@@ -14,7 +14,7 @@ from ..job.results import Result
 from ..measurement.plane import Plane
 from .caching import Array, version
 from .elements import read_elements
-from .frames import corners, frames_of, read_layouts
+from .frames import Framed, Layout, corners, frames_of, read_layouts, unrolled_frame
 from .overlaps import Component, Overlaps
 from .photographs import by_name, counts
 from .scales import Scales, share_scale
@@ -23,10 +23,11 @@ UNCOMPARED = (
     "{} has not been compared with the other photographs, so a crack that they share would count "
     "twice. It is compared as soon as its file can be read."
 )
-TOO_OBLIQUE = (
-    "It overlaps {}, but at too great an angle to be laid flat with it. A crack that both show "
-    "counts twice: leave the overlap out of one."
+SEAM = (
+    "{} overlaps {}, but they cannot be laid flat together. A crack that both show counts twice: "
+    "leave the overlap out of one."
 )
+CURVED = "It is unrolled as a curved surface, with each photograph taken to face it."
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,8 @@ class _Laid(Struct, frozen=True):
     shifts: list[Array]
     size: tuple[int, int]
     scales: Scales
+    seams: list[tuple[str, str]]
+    curved: bool
 
 
 def read_surfaces(job: StoredJob, results: list[Result] | None = None) -> list[Surface]:
@@ -98,8 +101,9 @@ def read_surfaces(job: StoredJob, results: list[Result] | None = None) -> list[S
     by_id = {result.id: result for result in results}
     laid_of = {key: laid for each in laid_out for laid in each for key in laid.ids}
     for first, second in (pair for component in linked for pair in component.errors):
-        if first not in laid_of or laid_of[first] is not laid_of.get(second):
-            notes.setdefault(second, [TOO_OBLIQUE.format(by_id[first].image)])
+        laid = laid_of.get(first)
+        if laid is None or laid is not laid_of.get(second) or (first, second) in laid.seams:
+            notes.setdefault(second, [SEAM.format(by_id[second].image, by_id[first].image)])
     rough = {key for each in linked for join in each.joins if join.link.rough for key in join.pair}
     elements, placed = read_elements(job, results), set()
     surfaces: list[Surface] = []
@@ -121,7 +125,7 @@ def read_surfaces(job: StoredJob, results: list[Result] | None = None) -> list[S
             plane = laid.scales.views[index]
             seen = by_id[key] if by_id[key].plane else replace(by_id[key], lent=plane)
             views.append(View(seen, elements[key], warp, plane, key in rough))
-        said += laid.scales.notes
+        said += laid.scales.notes + ((CURVED,) if laid.curved else ())
         surfaces.append(Surface(number, tuple(views), laid.size, laid.scales.surface, said))
     return surfaces
 
@@ -137,15 +141,29 @@ def _read_laid(overlaps: Overlaps, linked: list[Component]) -> list[list[_Laid]]
     known = shelf.get(stamps)
     stale = [component for component in linked if component.key not in known]
     for component, layout in zip(stale, read_layouts(overlaps, stale), strict=True):
-        known[component.key] = [
-            _Laid(
-                [result.id for result in framed.results],
-                Array.of(np.array([warp.homography for warp in framed.warps])),
-                [Array.of(warp.shifts) for warp in framed.warps],
-                framed.size,
-                share_scale(framed),
-            )
-            for framed in frames_of(component.results, layout)
-        ]
+        known[component.key] = _lay(overlaps, component, layout)
     shelf.put({each.key: (stamps[each.key], known[each.key]) for each in stale})
     return [known[key] for key in stamps]
+
+
+def _lay(overlaps: Overlaps, component: Component, layout: Layout) -> list[_Laid]:
+    """Flat, or else unrolled, if the photographs or their scales fit no flat wall."""
+    laid = list(map(_laid, frames_of(component.results, layout)))
+    whole = len(laid) == 1 and len(laid[0].ids) == len(component.results)
+    if (not whole or laid[0].scales.disagree) and (framed := unrolled_frame(overlaps, component)):
+        unrolled = _laid(framed, curved=True)
+        if not (whole and unrolled.scales.disagree):
+            return [unrolled]
+    return laid
+
+
+def _laid(framed: Framed, curved: bool = False) -> _Laid:
+    return _Laid(
+        [result.id for result in framed.results],
+        Array.of(np.array([warp.homography for warp in framed.warps])),
+        [Array.of(warp.shifts) for warp in framed.warps],
+        framed.size,
+        share_scale(framed),
+        framed.seams,
+        curved,
+    )

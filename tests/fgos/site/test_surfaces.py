@@ -162,3 +162,19 @@ def test_the_shortest_length_goes_by_a_lent_scale_and_spares_a_close_up(job):
     assert {seen.name for seen in crack.sightings} == {"a", "b", "c", "close"}
     job.edit("a", "restore", crack=2)
     assert len(read_schedule(job).cracks) == 2
+
+
+def test_photographs_round_a_column_are_unrolled(inspect, wall):
+    x, y = np.meshgrid(np.linspace(-1, 1, 400), np.linspace(-0.75, 0.75, 300))
+    # Each ray from a camera 2.2 radii from the axis meets the column at this depth.
+    slope = x / 3
+    depth = (2.2 - np.sqrt(2.2**2 - (1 + slope**2) * (2.2**2 - 1))) / (1 + slope**2)
+    around, up = np.arcsin(slope * depth), depth * y / 3
+    views = {}
+    for n in range(9):
+        where = np.float32(200 + 420 * (around + 0.4 * n)), np.float32(420 + 420 * up)
+        grey, mask = (cv2.remap(each, *where, 1) for each in (wall().grey, wall().mask))
+        views[str(n)] = np.uint8(np.dstack([grey] * 3).clip(0, 255)), mask > 100
+    schedule = read_schedule(inspect(views, mm_per_px=0.21))  # in the middle of each
+    assert (len(schedule.surfaces), schedule.total().count) == (1, 1)
+    assert schedule.total().amount == pytest.approx(wall().lengths_mm[0], rel=0.1)
