@@ -1,16 +1,15 @@
 """Measure how true the widths are, and store the figures that docs/measuring.md quotes.
 
-    python tools/evaluate_widths.py DATA [--only drawn benz gauge-card half-size]
+    python tools/evaluate_widths.py DATA [--only drawn benz gauge-card repeats blurred]
 
-DATA holds DeepCrack, UAV75, photos, widths/benz and widths/gauge-card. Only half-size runs the
-network, so only it has to be repeated for new weights. Parts that are not run keep their figures.
+DATA holds DeepCrack, UAV75, CrackSight, repeats and widths. Only repeats and blurred run the
+network. Parts that are not run keep their figures.
 """
 
 import argparse
 import csv
 import itertools
 import json
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -21,11 +20,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import fgos
+from fgos.alignment.alignment import align
+from fgos.alignment.features import describe
+from fgos.alignment.warp import UNMOVED, Warp
 from fgos.io.files import write_json
 from fgos.io.guard import check_outputs, guard_outputs
 from fgos.io.images import read_image
 from fgos.measurement import Crack, draw_centreline, measure_mask, widths
-from fgos.measurement.stations import quantiles
+from fgos.measurement.crack import WIDTHS
+from fgos.measurement.stations import normals
+from fgos.measurement.stretches import Stretches
 
 RESULTS = Path(__file__).resolve().parents[1] / "results" / "widths.json"
 SIDE, FINE = 160, 8  # px of a drawing, and samples to a pixel
@@ -33,6 +37,10 @@ DRAWN_WIDTHS = (0.8, 1.2, 1.7, 2.3, 3, 4, 5, 6.5, 8, 9)
 FLOORS = (0.03, 0.12, 0.25, 0.4)
 BLENDS = {"encoded": 1.0, "linear": 2.2}
 BENZ_ROWS, BENZ_MASK_PX = 48, 7
+# CrackSight's photographs of one wall each, taken on one visit from several distances.
+WALLS = ((422, 390, 473), (446, 417, 501), (432, 402, 395), (455, 471), (447, 499))
+STRETCH_PX, SAME_PLACE_PX, LEAST_STATIONS = 200, 8, 10
+CROP_PX, BLURS_PX = 640, (1.5, 2.5)
 
 Figures = dict[str, Any]
 
@@ -144,7 +152,7 @@ def benz_picture(data: Path) -> tuple[np.ndarray, np.ndarray, list[dict[str, str
 
 
 def benz(data: Path) -> Figures:
-    """In mm. Each site is measured with the two constants as fitted to the other three."""
+    """In mm. Each site is measured with the rim as fitted to the other three."""
     photo, mask, rows = benz_picture(data)
     truth, scale = (np.array([float(r[name]) for r in rows]) for name in ("width_mm", "mm_per_px"))
     site, shipped = np.array([row["site"] for row in rows]), widths.PRIORS
@@ -157,26 +165,22 @@ def benz(data: Path) -> Figures:
             widths.PRIORS = shipped
         return readings(sorted(cracks, key=lambda crack: crack.top_px)) * scale
 
-    by_floor = {floor: measure(floor=floor, error_px=0) for floor in (0, 0.05, 0.1, 0.15, 0.2)}
+    by_rim = {share: measure(rim_share=share) for share in (0.18, 0.22, 0.26, 0.3, 0.34)}
 
-    def fit(used: np.ndarray) -> dict[str, float]:
-        floor = min(by_floor, key=lambda value: abs(by_floor[value][0] - truth)[used].mean())
-        found, doubt = by_floor[floor]
-        lacking = np.sqrt(((found - truth) ** 2 - doubt**2).clip(min=0)) / scale
-        # 92%, so that 90% is likely to hold at a site that was not seen.
-        error_px = np.quantile(lacking[used], 0.92) / widths.NINE_IN_TEN
-        return {"floor": floor, "error_px": round(float(error_px), 2)}
+    def fit(used: np.ndarray) -> float:
+        return min(by_rim, key=lambda share: abs(by_rim[share][0] - truth)[used].mean())
 
     held_out, sites = np.zeros((2, len(rows))), {}
     for name in np.unique(site).tolist():
-        here, constants = site == name, fit(site != name)
-        held_out[:, here] = measure(**constants)[:, here]
-        sites[name] = errors(held_out[0, here], truth[here], held_out[1, here]) | constants
+        here, share = site == name, fit(site != name)
+        held_out[:, here] = by_rim[share][:, here]
+        sites[name] = errors(held_out[0, here], truth[here], held_out[1, here])
+        sites[name]["rim_share"] = share
     found, doubt = measure()
     return {
         "leaving_one_site_out": errors(held_out[0], truth, held_out[1]),
         "by_site": sites,
-        "fitted_to_all": fit(np.ones(len(rows), bool)),
+        "rim_share_fitted_to_all": fit(np.ones(len(rows), bool)),
         "as_shipped": errors(found, truth, doubt),
     }
 
@@ -198,61 +202,161 @@ def gauge_card(data: Path) -> Figures:
     return {"neighbours": len(ordered), "in_order": sum(ordered), "printed_and_read": scales}
 
 
-def change_at_half_size(full: list[Crack], half: list[Crack]) -> list[float] | None:
-    """Per cent, of the total length and the median width along it.
-
-    First of all that was detected, and then of the stretches that were detected at both sizes.
-    """
-    large, small = (
-        np.array([s for crack in cracks for s in crack.stations]) for cracks in (full, half)
-    )
-    if not (full and half):
+def read_stretches(photo: np.ndarray, mask: np.ndarray, warp: Warp = UNMOVED) -> Stretches | None:
+    """Those that have a width of their own, in the pixels of the view that ``warp`` leads to."""
+    cracks = measure_mask(mask, photo=photo)
+    if not cracks:
         return None
-    small = small * 2 + (0.5, 0.5, 0, 0, 0, 0)
-
-    def shared(these: np.ndarray, those: np.ndarray) -> np.ndarray:
-        distance, nearest = KDTree(those[:, :2]).query(these[:, :2])
-        return these[distance < np.hypot(those[nearest, 3] / 2, 4 + these[:, 4] / 2)]
-
-    sets = (large, small, shared(large, small), shared(small, large))
-    if not all(map(len, sets)):
-        return None
-    figures = np.array(
-        [(s[:, 3].sum(), quantiles(s[:, 4], s[:, 3], np.zeros(len(s), int))[0, 0]) for s in sets]
+    found = Stretches.joined(map(Stretches.of, cracks))
+    found = found.select(np.isfinite(found.blur))
+    xy = warp.forward(found.xy)
+    (x, y), (u, v) = (
+        (warp.forward(found.xy + step) - xy).T for step in (found.tangent, normals(found.tangent))
     )
-    return (100 * figures[1::2] / figures[::2] - 100).ravel().round(1).tolist()
+    zoom = abs(x * v - y * u) / np.hypot(x, y)
+    return replace(found, xy=xy, width=found.width * zoom, uncertainty=found.uncertainty * zoom)
 
 
-def half_size(data: Path) -> Figures:
-    """In per cent: how the figures of ``predict`` change when a photograph is halved."""
-    paths = [*sorted((data / "photos").iterdir())]
-    paths += sorted((data / "DeepCrack/train_img").iterdir())[::20]
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "photos")
-        folder.mkdir()
-        for path in paths:
-            full = read_image(path)[..., ::-1]
-            full = full[: len(full) // 2 * 2, : full.shape[1] // 2 * 2]
-            half = cv2.resize(full, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            cv2.imwrite(str(folder / f"{path.stem}.full.png"), full)
-            cv2.imwrite(str(folder / f"{path.stem}.half.png"), half)
-        results = fgos.predict(folder, Path(scratch, "results")).results
-        cracks = {result.source.stem: result.cracks for result in results}
-    changes = {
-        p.name: change_at_half_size(cracks[f"{p.stem}.full"], cracks[f"{p.stem}.half"])
-        for p in paths
-    }
-    table = np.array([change for change in changes.values() if change])
+def near(stretches: Stretches, points: np.ndarray, reach: float = SAME_PLACE_PX) -> Stretches:
+    return stretches.select(KDTree(points).query(stretches.xy)[0] < reach)
+
+
+def both_widths(one: Stretches, other: Stretches) -> np.ndarray | None:
+    """(2, 3, 2): for each view, its three widths with their ±, over what both views show."""
+    parts = near(one, other.xy), near(other, one.xy)
+    if min(len(part.xy) for part in parts) < LEAST_STATIONS:
+        return None
+    return np.array([list(part.widths("px").values()) for part in parts]).reshape(2, 3, 2)
+
+
+def compare_views(views: list[Stretches]) -> list[np.ndarray]:
+    """``both_widths`` of overlapping stretches of about STRETCH_PX, for each pair of views."""
+    pairs = []
+    for one, other in itertools.combinations(views, 2):
+        for middle in near(one, other.xy).xy[::8, None]:
+            parts = [near(view, middle, STRETCH_PX / 2) for view in (one, other)]
+            if (found := both_widths(*parts)) is not None:
+                pairs.append(found)
+    return pairs
+
+
+def agreement(pairs: list[np.ndarray]) -> Figures:
+    """Two views agree if they differ by less than their ±, added in quadrature."""
+    widths, doubts = np.array(pairs).transpose(3, 2, 1, 0)
+    figures: Figures = {"stretches": len(pairs)}
+    for name, (a, b), (u, v) in zip(WIDTHS, widths, doubts, strict=True):
+        figures[name] = {
+            "median_difference": round(float(np.median(2 * abs(a - b) / (a + b))), 3),
+            "inside_uncertainty": round(float((abs(a - b) <= np.hypot(u, v)).mean()), 3),
+            "median_uncertainty": round(float(np.median((u + v) / (a + b))), 3),
+        }
+    return figures
+
+
+def aligned_views(photos: list[np.ndarray], masks: list[np.ndarray]) -> list[Stretches]:
+    """In the pixels of the first."""
+    first, *others = map(describe, photos)
+    alignments = [align(other, first) for other in others]
+    warps = [UNMOVED, *(alignment and alignment.warp for alignment in alignments)]
+    views = zip(photos, masks, warps, strict=True)
+    found = [read_stretches(photo, mask, warp) for photo, mask, warp in views if warp]
+    return [view for view in found if view]
+
+
+def crack_sight(data: Path, number: int) -> tuple[np.ndarray, np.ndarray]:
+    """A photograph and its label."""
+    photo = read_image(data / f"CrackSight/images/image_{number:07}.jpg")
+    return photo, read_image(data / f"CrackSight/masks/image_{number:07}.png")[..., 0] > 0
+
+
+def repeats(data: Path) -> Figures:
+    """As shares of the width: how far views of one crack differ."""
+    detector = fgos.Detector(second_opinion=False)
+
+    def detected(photos: list[np.ndarray]) -> list[Stretches]:
+        return aligned_views(photos, [detector(photo).mask for photo in photos])
+
+    labelled, label = crack_sight(data, 626)  # a fifth view, whose label tells crack from paint
+    others = map(read_image, sorted((data / "repeats/abutment").glob("*.jpg")))
+    abutment = [near(view, np.argwhere(label)[:, ::-1]) for view in detected([labelled, *others])]
+    beam = detected([read_image(path) for path in sorted((data / "repeats/beam").glob("t1*"))])
+    walls = []
+    for numbers in WALLS:
+        photos, labels = zip(*(crack_sight(data, number) for number in numbers), strict=True)
+        walls += compare_views(aligned_views(list(photos), list(labels)))
     return {
-        "weights": results[0].settings.get("weights"),
-        "columns": ["length", "width", "length_found_at_both", "width_found_at_both"],
-        "median_change": np.median(table, axis=0).round(1).tolist(),
-        "median_size_of_change": np.median(abs(table), axis=0).round(1).tolist(),
-        "by_photograph": changes,
+        "abutment": agreement(compare_views(abutment)),
+        "abutment_without_the_fifth_view": agreement(compare_views(abutment[1:])),
+        "beam": agreement(compare_views(beam)),
+        "walls": agreement(walls),
     }
 
 
-PARTS = {"drawn": drawn, "benz": benz, "gauge-card": gauge_card, "half-size": half_size}
+def defocus(photo: np.ndarray, sigma: float) -> np.ndarray:
+    """Blurred in the linear light of sRGB."""
+    stored = photo / np.float32(255)
+    light = np.where(stored < 0.04045, stored / 12.92, ((stored + 0.055) / 1.055) ** 2.4)
+    light = cv2.GaussianBlur(light, (0, 0), sigma)
+    stored = np.where(light < 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
+    return (255 * stored).round().astype(np.uint8)
+
+
+def labelled_crops(data: Path) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Photographs of cracks, each with the (N, 2) pixels of its label."""
+    rng = np.random.default_rng(1)
+    paths = [(path, "masks") for path in sorted((data / "CrackSight/images").iterdir())]
+    paths += [
+        (path, "train_lab") for path in sorted((data / "DeepCrack/train_img").iterdir())[7::15]
+    ]
+    for path, labels in paths:
+        label = read_image(path.parents[1] / labels / f"{path.stem}.png")[..., 0]
+        top, left = (rng.choice(np.argwhere(label)) - CROP_PX // 2).clip(min=0)
+        window = np.s_[top : top + CROP_PX, left : left + CROP_PX]
+        yield read_image(path)[window].copy(), np.argwhere(label[window])[:, ::-1]
+
+
+def blurred(data: Path) -> Figures:
+    """As shares of the width: how it moves when a real crack is blurred, and detected again."""
+    detector = fgos.Detector(second_opinion=False)
+    pairs: dict[float, list[np.ndarray]] = {sigma: [] for sigma in BLURS_PX}
+    for photo, label in labelled_crops(data):
+        sharp = read_stretches(photo, detector(photo).mask)
+        if sharp is None:
+            continue
+        for sigma in BLURS_PX:
+            soft_photo = defocus(photo, sigma)
+            soft = read_stretches(soft_photo, detector(soft_photo).mask)
+            if soft and (found := both_widths(near(sharp, label), soft)) is not None:
+                pairs[sigma].append(found[:, 0])
+
+    def changes(found: np.ndarray) -> Figures:
+        (before, _), (after, doubt) = found.transpose(1, 2, 0)
+        change = after / before - 1
+        return {
+            "cracks": len(found),
+            "median_change": round(float(np.median(change)), 3),
+            "median_size_of_change": round(float(np.median(abs(change))), 3),
+            "within_15_percent": round(float((abs(change) <= 0.15).mean()), 3),
+            "inside_uncertainty": round(float((abs(after - before) <= doubt).mean()), 3),
+        }
+
+    figures = {}
+    for sigma in BLURS_PX:
+        found = np.array(pairs[sigma])
+        figures[str(sigma)] = {
+            "all": changes(found),
+            "from_2_px": changes(found[found[:, 0, 0] >= 2]),
+        }
+    return figures
+
+
+PARTS = {
+    "drawn": drawn,
+    "benz": benz,
+    "gauge-card": gauge_card,
+    "repeats": repeats,
+    "blurred": blurred,
+}
 
 
 def main() -> None:

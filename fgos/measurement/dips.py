@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from .brightness import Brightness
-from .stations import POINTS, Course, by_station, normals
+from .stations import POINTS, Chain, Course, by_station, normals
 from .tones import to_light
 
 SEARCH = np.linspace(-1, 1, 49)  # in units of the reach
@@ -28,6 +28,10 @@ SMALLEST_PX = 1.5  # no camera draws a narrower dip
 LIGHT_MARGIN = 1.6
 BREADTH = 0.15  # a line's score grows by this power of its size, as a wider one is less often grain
 SECTION_STATIONS = 8
+# A stain along a crack shows at its shoulders, beyond the share of the depth that blur puts there.
+# Under the crack it is darker than that.
+BLUR_AT_SHOULDER, STAIN_GAIN = 0.02, 1.25
+STAINED_SIZES_PX = (4, 7)  # a narrower dip has left its stain outside
 
 
 @dataclass
@@ -112,6 +116,15 @@ def _surface(profile: np.ndarray) -> np.ndarray:
     return np.maximum(left + (right - left) * share, 1)
 
 
+def _stained_surface(profile: np.ndarray, size: np.ndarray, stations: Chain) -> np.ndarray:
+    """Dirt and damp often follow a crack. They are surface, though blur merges them with it."""
+    surface = _surface(profile)
+    dip = 1 - profile / surface
+    stain = dip[:, np.r_[SHOULDER, -1 - SHOULDER]].mean(axis=1) - BLUR_AT_SHOULDER * dip[:, MIDDLE]
+    stain = stations.smooth(stain, 4).clip(0, 0.4) * np.interp(size, STAINED_SIZES_PX, (0, 1))
+    return surface * (1 - STAIN_GAIN * stain[:, None]).astype(np.float32)
+
+
 def half_depth_edges(dip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(N,) offsets, left and right, at which (N, OFFSETS) dips rise past half their depth."""
     rows, columns = np.arange(len(dip)), np.arange(OFFSETS.size)
@@ -147,7 +160,7 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
     shift, size = at_points(offset), found.clip(min=SMALLEST_PX)
     for _ in range(2):  # a crack wanders within its mask: follow it point by point
         values = sample(course.xy + shift[:, None] * normal, normal, size, True)
-        surface = _surface(by_station(values))
+        surface = _stained_surface(by_station(values), size, stations)
         # Near the darker side's level, or a strip of shade beside the crack would widen it.
         surface = np.minimum(surface, 1.28 * surface.min(axis=1, keepdims=True))
         dip = 1 - values / np.repeat(surface, POINTS, axis=0)
@@ -164,4 +177,4 @@ def find_dips(brightness: Brightness, course: Course) -> Dips:
     profile = (
         soft + (sharp - soft) * np.interp(size, (1.7, 2.7), (0, 1)).astype(np.float32)[:, None]
     )
-    return Dips(xy, tangent, size, light, profile, _surface(profile))
+    return Dips(xy, tangent, size, light, profile, _stained_surface(profile, size, stations))
