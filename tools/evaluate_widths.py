@@ -257,7 +257,7 @@ def aligned_views(photos: list[np.ndarray], masks: list[np.ndarray]) -> list[Str
     """In the pixels of the first."""
     first, *others = map(describe, photos)
     alignments = [align(other, first) for other in others]
-    warps = [UNMOVED, *(alignment and alignment.warp for alignment in alignments)]
+    warps = [UNMOVED, *(alignment.warp if alignment else None for alignment in alignments)]
     views = zip(photos, masks, warps, strict=True)
     found = [read_stretches(photo, mask, warp) for photo, mask, warp in views if warp]
     return [view for view in found if view]
@@ -365,15 +365,17 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--out", type=Path, default=RESULTS)
     arguments = parser.parse_args()
+    # The project's own file of figures came with the repository, and is there to be updated.
+    outputs = {} if arguments.out == RESULTS else {"--out": arguments.out}
     try:
-        check_outputs({"--out": arguments.out})
+        check_outputs(outputs)
     except fgos.FGOSError as error:
         parser.error(str(error))
     figures = json.loads(arguments.out.read_text())["parts"] if arguments.out.exists() else {}
     for name in arguments.only:
         figures[name] = PARTS[name](arguments.data)
         print(name, json.dumps(figures[name]))
-        with guard_outputs({"--out": arguments.out}):
+        with guard_outputs(outputs):
             write_json(arguments.out, {"format_version": 1, "parts": figures})
 
 

@@ -104,10 +104,10 @@ def _confirm(
     """None for a stain or a brick that happens to read as a marker."""
     cell_px = side_px(corners) / len(pattern)
     for _ in range(4):
-        edges = measure_edges(grey, pattern, corners)
-        if edges is None:
+        measured = measure_edges(grey, pattern, corners)
+        if measured is None:
             return None
-        alone = fit([edges])
+        edges, alone = measured, fit([measured])
         moved = np.abs(alone.corners - corners).max()
         if moved > cell_px:
             return None

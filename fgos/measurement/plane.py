@@ -3,12 +3,15 @@
 Pixels are (x, y), with (0, 0) the centre of the top left one. On the surface too, y points down.
 """
 
+import json
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -221,29 +224,17 @@ class Plane:
         )
 
     def to_json(self) -> dict[str, Any]:
-        def lists(value: Any) -> Any:
-            return list(map(lists, value)) if isinstance(value, tuple) else value
-
-        return {key: lists(value) for key, value in asdict(self).items()}
+        return json.loads(msgspec.json.encode(self))
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "Plane":
-        try:
-            matrices = np.array([content["homography"], *content.get("deviations", ())], float)
+        with suppress(msgspec.ValidationError, ValueError):
+            plane = msgspec.convert(content, cls)
+            matrices = np.array([plane.homography, *plane.deviations])
             usable = matrices.shape[1:] == (3, 3) and np.isfinite(matrices).all()
-            if not usable or np.linalg.det(matrices[0]) == 0:
-                raise ValueError
-            return cls(
-                _rows(matrices[0]),
-                str(content["source"]),
-                str(content["description"]),
-                positive(content["mm_per_px"], "The size of a pixel"),
-                _rows(content.get("points", ())),
-                float(content.get("error", 0)),
-                tuple(map(_rows, matrices[1:])),
-            )
-        except (KeyError, TypeError, ValueError):
-            raise FGOSError("The stored scale is damaged. Set the scale again.") from None
+            if usable and np.linalg.det(plane.matrix) and 0 < plane.mm_per_px < math.inf:
+                return plane
+        raise FGOSError("The stored scale is damaged. Set the scale again.")
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -267,10 +258,6 @@ class Plane:
         """The length on the surface of (N, 2) pixels joined by straight lines."""
         mm = self.to_mm(np.reshape(polyline, (-1, 2)))
         return float(np.linalg.norm(np.diff(mm, axis=0), axis=1).sum())
-
-    def area_mm2(self, points: ArrayLike) -> float:
-        """The area on the surface of the pixels at (N, 2) points."""
-        return float(_area(_jacobian(self.matrix, np.reshape(points, (-1, 2)))[1]).sum())
 
     def mm_per_px_at(self, points: ArrayLike, directions: ArrayLike | None = None) -> np.ndarray:
         """(...) millimetres per pixel along (..., 2) directions, or else the mean of all."""

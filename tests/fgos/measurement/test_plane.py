@@ -59,7 +59,7 @@ def test_local_scale_along_and_across_a_line(plane, degrees):
 def test_area(plane):
     pixels = np.argwhere(np.ones((900, 700)))
     inside = (np.abs(plane.to_mm(pixels)) < (150, 100)).all(axis=1)
-    assert plane.area_mm2(pixels[inside]) == pytest.approx(300 * 200, rel=2e-3)
+    assert (plane.mm_per_px_at(pixels[inside]) ** 2).sum() == pytest.approx(300 * 200, rel=2e-3)
 
 
 def test_error_grows_away_from_the_rectangle_and_stops_at_the_horizon(plane):
