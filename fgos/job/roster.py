@@ -51,6 +51,10 @@ class Roster:
         self._held = store.database.held_contents()
         for entry, _ in store.listed():
             self._enter(entry)
+        # An older copy of edits/ that was put back gains the photographs that came after it.
+        stored = {entry.id for entry, _ in store.database.listed()}
+        if later := [entry for entry in self.entries.values() if entry.id not in stored]:
+            store.database.put_entries(later)
 
     def recognise(
         self,

@@ -88,6 +88,9 @@ def test_an_older_backup_keeps_later_photographs(worked, wall, out, photograph, 
         ("plain", 1),
         ("wall", 3),
     ]
+    predict(wall, out)
+    shutil.rmtree(out / "records")
+    assert Job(out)["later"].status == "missing"
 
 
 def test_an_accepted_photograph_outlives_a_file_that_is_cut_short(worked, wall, out):
