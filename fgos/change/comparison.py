@@ -7,8 +7,8 @@ from pathlib import Path
 from ..alignment.pairing import Pair, pair_photographs
 from ..io.files import as_path, printable, remove
 from ..io.guard import check_outputs, guard_outputs
+from ..io.screen import Screen
 from ..job.results import Result
-from ..job.screen import Screen
 from .dates import check_pairs, check_visits
 from .merging import RealCrack, real_cracks
 from .page import write_page

@@ -7,7 +7,7 @@ from contextlib import nullcontext, suppress
 
 from ..errors import FGOSError
 from ..io.files import as_path, printable
-from ..job.screen import Screen
+from ..io.screen import Screen
 from ..outputs.job import Job
 from ..review.launch import opened_in_browser
 from ..review.server import open_server

@@ -42,7 +42,7 @@ def fingerprint(*content: object) -> str:
 def code_version() -> str:
     """Changes with any of the code that a mask or its figures depend on."""
     package = Path(__file__).parents[1]
-    parts = ("io", "measurement", "detection", "job")
+    parts = ("io", "measurement", "detection", "job", "pipeline")
     files = sorted(file for part in parts for file in (package / part).glob("*.py"))
     return fingerprint(__version__, [file.read_bytes() for file in files])
 

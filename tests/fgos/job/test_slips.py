@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import FGOSError, Job, pipeline
+from fgos import FGOSError, Job
 from fgos.job.store import Store
 from fgos.measurement import marker, scale
-from fgos.pipeline import measure, predict
+from fgos.pipeline import measure, predict, steps
 
 pytestmark = pytest.mark.usefixtures("network")
 
@@ -150,7 +150,7 @@ def test_the_job_remembers_its_weights_and_settings(worked, wall, out, photograp
 
 
 def test_other_code_detects_again_and_verdicts_hold(worked, wall, out, monkeypatch, network):
-    monkeypatch.setattr(pipeline, "code_version", lambda: "another")
+    monkeypatch.setattr(steps, "code_version", lambda: "another")
     assert predict(wall.parent, out).reused == 1 and worked["wall"].review == "accepted"
 
 

@@ -16,14 +16,14 @@ from ..io.listing import LeftOut, describe_left_out, fold
 from ..io.mask_values import check_mask_values
 from ..io.masks import MASK_ENDING, load_mask, refuse_inverted
 from ..io.sources import Source
+from ..job.job import StoredJob
+from ..job.layout import is_results
+from ..job.records import Run, Written
+from ..job.results import Result
+from ..job.store import Found
 from ..measurement.grouping import group_pieces
 from ..measurement.pieces import remove_specks
 from .inputs import find_inputs
-from .job import StoredJob
-from .layout import is_results
-from .records import Run, Written
-from .results import Result
-from .store import Found
 
 if TYPE_CHECKING:
     from ..detection.detector import Detector

@@ -8,11 +8,11 @@ from ..io.decoding import Size
 from ..io.files import printable
 from ..io.listing import some
 from ..io.sources import Source
+from ..job.records import Scales
+from ..job.results import Result
 from ..measurement.calibration import Calibration
 from ..measurement.plane import Plane, positive
 from ..measurement.scale import decide_scale
-from .records import Scales
-from .results import Result
 from .roster import Input
 
 NO_SCALE = "none"

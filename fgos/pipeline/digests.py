@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..errors import FGOSError
 from ..io.files import file_digest
-from .cache import Cache
-from .records import file_stamp
+from ..job.cache import Cache
+from ..job.records import file_stamp
 
 # A file that is changed twice within one tick of a memory card's clock would keep its stamp.
 SETTLED_S = 3

@@ -12,8 +12,8 @@ from ..io.files import as_path, printable
 from ..io.guard import is_listed
 from ..io.kinds import why_left_out
 from ..io.listing import OTHER_KIND, LeftOut, describe_left_out, find_files
-from .job import StoredJob
-from .layout import EDITS, FILES, FOLDERS, MARKER, TABLES, TILES, file_of, is_results
+from ..job.job import StoredJob
+from ..job.layout import EDITS, FILES, FOLDERS, MARKER, TABLES, TILES, file_of, is_results
 
 Paths = str | Path | Iterable[str | Path]
 

@@ -12,13 +12,13 @@ from msgspec import structs
 
 from ..io.files import move, printable, remove
 from ..io.listing import fold
+from ..job.corrections import clear_files
+from ..job.layout import file_of
+from ..job.photographs import file_content
+from ..job.records import Entry, InputFile, Place, fingerprint
+from ..job.store import Store
 from . import names
-from .corrections import clear_files
 from .digests import Digests
-from .layout import file_of
-from .photographs import file_content
-from .records import Entry, InputFile, Place, fingerprint
-from .store import Store
 
 PLACES_KEPT = 4
 

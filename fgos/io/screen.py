@@ -2,12 +2,11 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from ..detection.detector import NON_COMMERCIAL
-from ..io.files import printable
+from .files import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -36,17 +35,6 @@ class Screen:
             self.warnings.append(message)
             if self.shown:
                 log.warning(message)
-
-    def say_terms(self, settings: Mapping[str, object]) -> None:
-        """Before any work is done, and so before any is reviewed."""
-        if "weights" in settings:
-            terms = settings["licence"] or "not stated"
-            self.say(f"Weights: {settings['weights']}. Their terms: {terms}.")
-        if settings.get("licence") == NON_COMMERCIAL:
-            self.say(
-                "These results are for non-commercial use only. For paid work, give --weights "
-                "open before you review them."
-            )
 
     @contextmanager
     def bar(self, total: int) -> Iterator[None]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from ..io.files import printable
 from ..io.guard import is_ours
 from ..io.listing import fold
-from .corrections import GUARDED
-from .layout import FILES, file_of
+from ..job.corrections import GUARDED
+from ..job.layout import FILES, file_of
 
 NAME_BYTES = 200
 
