@@ -36,9 +36,7 @@ class Derivation:
         geometry = geometry_key(record.run.basis, sheets, edits)
         if geometry != record.geometry:
             layers = self.photographs.unpack(entry, record.found)
-            marks = replay(
-                layers, as_bridges(record.bridges), record.run.basis, sheets, shaping(edits)
-            )
+            marks = replay(layers, as_bridges(record.bridges), record.run, sheets, shaping(edits))
             del layers
         elif record.layers is not None and record.provisional and self.photographs.find(entry):
             marks = Marks.of(record)

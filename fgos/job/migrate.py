@@ -373,7 +373,7 @@ class _Migration:
         found = self._model(entry, old)
         if found is not None:
             packed = Region.of(found).pack()
-            marks = replay(found, as_bridges(None), run.basis, record.sheets, shaping(edits))
+            marks = replay(found, as_bridges(None), run, record.sheets, shaping(edits))
             in_step = old.applied == self._edits_digest(entry.name) or not (edits or old.edits)
             record = structs.replace(
                 record,

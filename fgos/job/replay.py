@@ -42,7 +42,7 @@ from .marks import (
     as_bridges,
     pixel_within,
 )
-from .records import Polygon
+from .records import Polygon, Run
 
 CUT_WIDTH_PX = 3
 # Another model's piece is the one that a person chose if this much of it lies along theirs.
@@ -56,13 +56,15 @@ Pixels = tuple[np.ndarray, np.ndarray]  # rows and columns
 def replay(
     layers: np.ndarray,
     bridges: np.ndarray,
-    basis: str,
+    run: Run,
     sheets: list[Polygon],
     edits: Sequence[Edit],
 ) -> Marks:
     """Apply the edits that shape the mask to the model's uint8 (H, W) layers, in place."""
+    basis = run.basis
     for sheet in sheets:
-        _erase(layers, _within(layers, sheet, True), 0)
+        # A run from an earlier format has no key, and keeps its rows.
+        _trim(layers, bridges, Exclude(sheet, sweeps=bool(run.key)), 0)
     for edit in edits:
         match edit:
             case Choice():
@@ -78,7 +80,7 @@ def replay(
                     _erase(layers, stroke(layers.shape, line, CUT_WIDTH_PX), CUT)
                     bridges = _take_down(layers, bridges, bridges[crossed(bridges, line)])
             case Outline() | Exclude():
-                _trim(layers, bridges, edit)
+                _trim(layers, bridges, edit, TRIMMED)
             case Trace():
                 _move(layers, stroke(layers.shape, edit.points, edit.width_px), CRACK | TRACED)
                 bridges = _build(layers, bridges, as_bridges(edit.bridges))
@@ -158,11 +160,11 @@ def _take_down(layers: np.ndarray, bridges: np.ndarray, gone: np.ndarray) -> np.
     return bridges[~lost]
 
 
-def _trim(layers: np.ndarray, bridges: np.ndarray, edit: Outline | Exclude) -> None:
+def _trim(layers: np.ndarray, bridges: np.ndarray, edit: Outline | Exclude, deed: int) -> None:
     """Erase an area, and the crumbs that it leaves of what lay mostly in it."""
     before = Marks(Region.of(layers), bridges)
     y, x = _within(layers, edit.points, isinstance(edit, Exclude))
-    _erase(layers, (y, x), TRIMMED)
+    _erase(layers, (y, x), deed)
     if edit.sweeps and y.size:
         after = Marks(Region.of(layers), bridges)
         lost = np.bincount(before.group_on(np.column_stack([x, y])), minlength=before.areas.size)

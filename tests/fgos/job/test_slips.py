@@ -162,6 +162,13 @@ def test_a_marker_size_does_not_change_an_accepted_mask(worked, wall, out, monke
     assert np.array_equal(worked.mask("wall"), mask) and not worked.mask("plain").any()
 
 
+def test_a_markers_paper_leaves_no_crumbs(wall, out, monkeypatch):
+    paper = scale.Markers(regions=([[0, 110], [64, 110], [64, 130], [0, 130]],))
+    monkeypatch.setattr(marker, "find_markers", lambda *arguments: paper)
+    (result,) = predict(wall, out, marker_mm=50).results
+    assert [crack.top_px for crack in result.cracks] == [20, 70]
+
+
 def test_a_kill_while_following_a_rename_counts_it_once(worked, wall, out, monkeypatch):
     def kill(*arguments):
         raise SystemExit
