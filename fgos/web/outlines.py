@@ -28,7 +28,8 @@ def add_rings(
     details: dict[str, Any], marks: Marks, known: dict[Shape, Rings] | None = None
 ) -> None:
     """Give each row of a photograph's details its "rings". Those not yet ``known`` are added."""
-    rings, new = {} if known is None else known, defaultdict(list)
+    rings = {} if known is None else known
+    new: dict[Shape, Rings] = defaultdict(list)
     if marks.region.area:
         order = np.argsort(marks.parts, kind="stable")
         for part in np.split(order, np.flatnonzero(np.diff(marks.parts[order])) + 1):
