@@ -9,7 +9,7 @@ function totalsOf(p) {
   return [
     total(WHOLE.format(count), count === 1 ? "crack" : "cracks"),
     place?.cracks > 0 && [
-      total(amount(place, "length"), place.views > 1 ? "long, over all views" : "long in all"),
+      total(amount(place, "length"), place.views > 1 ? "over all views" : "long in all"),
       total(amount(place, "width_p95"), place.widest_by_gauge ? "widest, by gauge" : "widest (95%)"),
     ],
   ];
