@@ -7,3 +7,7 @@ class FGOSError(Exception):
 
 class Refused(FGOSError):
     """An edit that makes no sense, such as a cut that misses. Nothing failed or was lost."""
+
+
+class TooLarge(FGOSError):
+    """A picture with more pixels than may be decoded."""

@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from ..errors import FGOSError
+from ..errors import FGOSError, TooLarge
 from . import curves, jpeg, tiff
 from .files import require_file
 from .listing import RAW, RAW_SUFFIXES, VIDEO, unread_kind
@@ -314,7 +314,7 @@ def _what_else(path: Path) -> str:
 
 def _too_large(path: str | Path, max_pixels: int | None) -> FGOSError:
     limit = pixel_limit() if max_pixels is None else max_pixels
-    return FGOSError(
+    return TooLarge(
         f"{path} is over the limit of {limit / 1e6:g} megapixels. Shrink it or cut it into parts, "
         "or raise the limit with --max-megapixels or FGOS_MAX_MEGAPIXELS."
     )

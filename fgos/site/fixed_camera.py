@@ -30,7 +30,7 @@ def apply_to_many(job: StoredJob, source: str, kind: str, names: Iterable[str]) 
         if result.error:
             applied.skipped[result.name] = "It has no result."
         elif result.size != model.size:
-            applied.skipped[result.name] = f"It has not the size of {model.image}."
+            applied.skipped[result.name] = f"Its size is not that of {model.image}."
         elif result.signed_off and (kind == "outline" or result.plane):
             applied.skipped[result.name] = "It has been signed off. Mark it as unreviewed first."
         else:

@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Struct
 from PIL import Image
 
-from ..errors import FGOSError
+from ..errors import FGOSError, TooLarge
 from ..io.files import printable
 from ..io.images import fit, read_image, resize_image
 from ..job.job import StoredJob
@@ -162,6 +162,8 @@ def _decode(content: bytes, title: str) -> np.ndarray:
         path.write_bytes(content)
         try:
             pixels = read_image(path)
+        except TooLarge:
+            raise FGOSError(f"{title} has too many pixels. Save it as a smaller picture.") from None
         except FGOSError as error:
             raise FGOSError(str(error).replace(str(path), title)) from None
     return resize_image(pixels, fit(pixels.shape, SIDE_PX))

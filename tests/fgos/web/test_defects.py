@@ -59,7 +59,7 @@ def test_drawing_changing_and_removing_a_defect(app, results, on_screen):
     app.keyboard.press("Control+z")
     app.saved(6)
     assert read_schedule(job).defects == [defect]
-    expect(app.locator("#open-totals")).to_contain_text("1 other defect")
+    expect(app.locator("#open-totals")).to_contain_text("1 defect")
 
 
 def test_advice_on_a_crack_survives_a_reload_and_is_undone(app, results):

@@ -145,6 +145,9 @@ def test_changing_elements(tab, job):
     assert read_schedule(job).elements == [MARKUP, "pier"]
 
     tab.click("#element-list button:has-text('3 photographs')")
+    tab.fill("#elements [type=search]", "deck/")
+    expect(tab.locator("#set-element")).to_have_text("Put 2 photographs in it")
+    tab.click("#element-list button:has-text('3 photographs')")
     tab.click("text=By their folders")
     expect(tab.locator("#element-list bdi")).to_have_text(["deck", "pier"])
     tab.click("#site-outcome >> text=Undo")
@@ -163,7 +166,7 @@ def sheet(kind, **options):
 
 def test_pinning_photographs_on_a_plan(tab, job, names):
     outcome = tab.locator("#site-outcome")
-    tab.click("text=Pin on a plan")
+    tab.click("#site-links >> text=Plan")
     upload(tab, "notes.png", b"These are words.")
     expect(outcome).to_contain_text("notes.png")
     expect(outcome.locator(".bad")).to_be_visible()
@@ -201,8 +204,14 @@ def test_pinning_photographs_on_a_plan(tab, job, names):
     assert not read_plans(job)
 
 
-def test_a_page_of_a_pdf_is_a_plan(tab, job):
+def test_a_page_of_a_pdf_is_a_plan_but_a_huge_picture_is_not(tab, job, monkeypatch):
     tab.keyboard.press("4")
+    with monkeypatch.context() as patch:
+        patch.setenv("FGOS_MAX_MEGAPIXELS", "0.01")
+        upload(tab, "Scan.png", sheet("PNG"))
+        expect(tab.locator("#site-outcome")).to_have_text(
+            "Scan.png has too many pixels. Save it as a smaller picture."
+        )
     strip = Image.new("RGB", (1000, 20), "white")
     upload(tab, "Drawings.pdf", sheet("PDF", save_all=True, append_images=[strip]))
     tab.keyboard.type("3\n")
@@ -217,17 +226,22 @@ def test_a_page_of_a_pdf_is_a_plan(tab, job):
 def test_a_fixed_camera_says_what_it_skipped(tab, job, names):
     outcome, corners = tab.locator("#site-outcome"), [[10, 10], [390, 10], [390, 290], [10, 290]]
     job.edit(names["a"], "outline", points=corners)
+    job.edit(names["c"], "scale", mm_per_px=2)
     job.edit(names["b"], "status", status="accepted")
     expect(tab.locator("#edits li")).to_have_count(2)
-    tab.click("text=Apply to others")
+    tab.click("text=Apply to many")
     tab.click("#camera >> text=All")
+    expect(tab.locator("#camera .picks")).to_contain_text("2 mm/px")
     tab.dblclick("#apply")
+    expect(tab.locator("#question")).to_contain_text("replaces the scale that 1 photograph had")
+    tab.dblclick("#question-yes")
     expect(outcome).to_contain_text("The scale was given to 2 photographs. Skipped 1:deck/d.png")
     expect(outcome).to_contain_text("The outline was given to 1 photograph. Skipped 2:")
     expect(outcome).to_contain_text("pier/b.png: It has been signed off")
     given = job[names["c"]]
-    assert (given.mm_per_px, given.outline, len(given.edits)) == (0.5, corners, 2)
+    assert (given.mm_per_px, given.outline, len(given.edits)) == (0.5, corners, 3)
+    expect(tab.locator("#camera .picks")).not_to_contain_text("2 mm/px")
 
     tab.click("text=Undo all of it")
     expect(outcome).to_contain_text("as they were")
-    assert [len(job[names[each]].edits) for each in "abcd"] == [2, 1, 0, 0]
+    assert [len(job[names[each]].edits) for each in "abcd"] == [2, 1, 1, 0]

@@ -94,7 +94,7 @@ class CrackPage extends Page {
     const total = schedule?.job.total, defects = Object.keys(schedule?.defects ?? {}).length;
     put($("open-totals"), total
       ? [html("b", {}, plural(total.count, "crack")), total.count > 0 && known(total.amount) && html("span", {}, lengthText(total)),
-        defects > 0 && html("span", {}, plural(defects, "other defect"))]
+        defects > 0 && html("span", {}, plural(defects, "defect"))]
       : "Totals…");
     put($("totals-tables"), schedule ? totalsTables() : notice("quiet", "The photographs are being matched with each other."));
   }

@@ -3,7 +3,7 @@
 class CameraTab {
   title = "Fixed camera";
   key = "5";
-  link = "Apply to others";
+  link = "Apply to many";
   meaning = "Apply its scale, plane or outline to many";
 
   source = html("div", { id: "camera-source", class: "stack" });
@@ -58,25 +58,30 @@ class CameraTab {
     this.apply.textContent = count ? `Apply to ${plural(count, "photograph")}` : "Tick some photographs";
   }
 
-  #apply() {
-    const { names } = this.picker, { kinds } = this, source = page.photograph.name;
+  async #apply() {
+    const { names } = this.picker, { kinds } = this, { name: source, mm_per_px } = page.photograph;
+    const scaled = names.map((name) => page.photographs.get(name)).filter((p) => p.mm_per_px && p.mm_per_px !== mm_per_px);
+    const question = `This replaces the scale that ${plural(scaled.length, "photograph")} had, such as ${scaled[0]?.image}.`;
+    if (kinds.includes("scale") && scaled.length && !(await ask(question, "Replace"))) return;
     site.work(`Applying it to ${plural(names.length, "photograph")}…`, async () => {
       const made = [], outcome = [];
       for (const kind of kinds) {
-        const { edits, skipped } = await request("fixed-camera", { source, kind, names });
-        made.push(...Object.entries(edits));
-        outcome.push(this.#outcome(kind, names.length, Object.keys(edits).length, Object.entries(skipped)));
+        outcome.push(await request("fixed-camera", { source, kind, names }).then(({ edits, skipped }) => {
+          made.push(...Object.entries(edits));
+          return this.#outcome(kind, names.length, Object.keys(edits).length, Object.entries(skipped));
+        }, (error) => notice("bad", error.message)));
       }
       this.picker.ticked.clear();
-      return [outcome, made.length > 0 && html("p", {}, button("Undo all of it", () => this.#undo(made), { class: "link" }))];
+      return [made.length > 0 && html("p", {}, button("Undo all of it", () => this.#undo(made), { class: "link" })), outcome];
     });
   }
 
   #outcome(kind, asked, applied, skipped) {
-    const had = asked - applied - skipped.length;
+    const had = asked - applied - skipped.length, reasons = [...new Set(skipped.map(([, why]) => why))];
+    const imagesFor = (reason) => skipped.filter(([, why]) => why === reason).map(([name], index) => [index > 0 && ", ", imageOf(name)]);
     return notice(skipped.length ? "warning" : "good",
       `The ${kind} was given to ${plural(applied, "photograph")}. `, had > 0 && `${had} had it already. `,
-      skipped.length > 0 && [`Skipped ${skipped.length}:`, skipped.map(([name, why]) => html("span", { class: "obstacle" }, imageOf(name), `: ${why}`))]);
+      skipped.length > 0 && [`Skipped ${skipped.length}:`, reasons.map((why) => html("span", { class: "obstacle" }, imagesFor(why), `: ${why}`))]);
   }
 
   #undo(edits) {

@@ -77,7 +77,7 @@ class DefectEditor {
   }
 
   #change(fields) {
-    page.edit({ kind: "defect", key: page.defects.chosen.key, ...fields });
+    page.edit({ kind: "defect", key: this.shown, ...fields });
   }
 
   #remove() {

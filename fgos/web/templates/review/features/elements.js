@@ -25,8 +25,8 @@ class ElementsTab {
       html("h3", {}, "In this job"), this.list),
     this.picker.node);
 
-  start() {
-    this.picker.reset([page.photograph?.name]);
+  start(names) {
+    this.picker.reset(names);
   }
 
   draw() {
@@ -37,8 +37,8 @@ class ElementsTab {
     put(this.list, this.elements.map((element) => {
       const names = all.filter((p) => elementOf(p) === element).map(({ name }) => name);
       return button([html("bdi", {}, element || "No element"), html("span", { class: "value" }, plural(names.length, "photograph"))], () => {
-        this.picker.tick(names);
-        this.picker.reveal();
+        this.picker.reset(names);
+        this.draw();
       }, { class: "plain", title: "Tick its photographs" });
     }));
     this.#drawTicked();

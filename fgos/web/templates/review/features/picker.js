@@ -5,7 +5,7 @@ const thumbnailOf = (p) => html("img", { loading: "lazy", alt: "", src: `${p.url
 class Picker {
   photographs = [];
   ticked = new Set();
-  search = html("input", { type: "search", placeholder: "Search", "aria-label": "Search the photographs", autocomplete: "off", oninput: () => this.#draw() });
+  search = html("input", { type: "search", placeholder: "Search", "aria-label": "Search the photographs", autocomplete: "off", oninput: () => this.#narrow() });
   bar = html("div", { class: "row" }, this.search);
   list = html("div", { class: "picks" });
   node = html("div", { class: "picker" }, this.bar, this.list);
@@ -18,7 +18,7 @@ class Picker {
     Object.assign(this, { describe, extra, onChange, single });
     if (single) return;
     this.bar.append(
-      button("All", () => this.tick([...this.ticked, ...this.shown.map(({ name }) => name)]), { class: "fixed", title: "Tick all that the search finds" }),
+      button("All", () => this.tick(this.shown.map(({ name }) => name)), { class: "fixed", title: "Tick all that the search finds" }),
       button("None", () => this.tick([]), { class: "fixed" }));
   }
 
@@ -49,6 +49,12 @@ class Picker {
 
   reveal() {
     this.boxes.get(this.names[0])?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** What a search hides is no longer ticked, so that nothing is changed unseen. */
+  #narrow() {
+    this.#draw();
+    this.tick(this.names.filter((name) => this.boxes.has(name)));
   }
 
   /** With Shift, all from the last one clicked to this. */

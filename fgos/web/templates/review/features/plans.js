@@ -9,10 +9,11 @@ const PINS_NAMED = 40;
 class PlansTab {
   title = "Plans";
   key = "4";
-  link = "Pin on a plan";
+  link = "Plan";
   meaning = "Load a plan, and pin photographs on it";
 
   plans = [];
+  unsaved = 0;
   choice = html("select", { id: "plan-choice", onchange: () => this.#turnTo(this.choice.value) });
   chooser = labelled("Plan or elevation", this.choice);
   file = html("input", { id: "plan-file", type: "file", accept: "image/*,.heic,.tif,.tiff,.pdf", hidden: "", onchange: () => this.#chosen() });
@@ -29,7 +30,7 @@ class PlansTab {
   board = new Board((point) => this.#click(point));
   node = html("div", { class: "pane" },
     html("aside", {}, this.chooser,
-      html("div", { class: "row" }, button("Load a plan…", () => this.file.click(), { id: "load-plan" }), this.renaming, this.removing, this.file),
+      html("div", { class: "row" }, button("Load…", () => this.file.click(), { id: "load-plan" }), this.renaming, this.removing, this.file),
       this.question, this.picker.node),
     this.board.node);
 
@@ -41,19 +42,24 @@ class PlansTab {
     return this.plan?.pins ?? new Map();
   }
 
-  start() {
-    this.starting = true;
+  start(names) {
+    this.starting = names;
+    this.drawn = null;
+    put(this.question);
   }
 
   async draw() {
     const asked = (this.asked = {}), { plans } = await request("plans"), name = page.photograph?.name;
-    if (asked !== this.asked) return;
+    const content = JSON.stringify([plans, placed().map((p) => p.name)]);
+    // Drawing again would drop a pin that is on its way to the server, or being dragged.
+    if (asked !== this.asked || this.unsaved || content === this.drawn) return;
+    this.drawn = content;
     this.plans = plans.map((plan) => ({ ...plan, pins: new Map(plan.pins) }));
     if (this.starting && !this.pins.has(name)) this.shown = this.plans.find(({ pins }) => pins.has(name))?.key ?? this.shown;
     if (!this.plan) this.shown = plans[0]?.key;
     // A photograph that has no pin yet is ready to be given one.
-    if (this.starting) this.picker.reset(this.pins.has(name) ? [] : [name]);
-    this.starting = false;
+    if (this.starting) this.picker.reset(this.pins.has(name) ? [] : this.starting);
+    this.starting = null;
     this.#drawAll();
   }
 
@@ -107,10 +113,11 @@ class PlansTab {
     const before = pins.get(name) ?? null;
     if (point) pins.set(name, point);
     else pins.delete(name);
-    this.asked = null;
+    this.asked = this.drawn = null;
+    this.unsaved++;
     this.#drawAll();
     site.work("", async () => {
-      await request(`plans/${key}/pins`, { name, point });
+      await request(`plans/${key}/pins`, { name, point }).finally(() => this.unsaved--);
       const undo = () => this.#pin(name, before, this.plans.find((plan) => plan.key === key));
       return notice("good", !point ? "Took off " : before ? "Moved " : "Pinned ", imageOf(name), ". ", button("Undo", undo, { class: "link" }));
     });

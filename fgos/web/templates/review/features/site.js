@@ -23,28 +23,26 @@ class SiteDialog {
       { id: "open-site", "aria-label": "Site", title: "Surfaces, elements and plans" }));
     $("note").after(html("div", { id: "site-links" }));
     page.on("photograph", (p) => ($("site-links").hidden = !counts(p)));
-    page.on("schedule", () => {
-      if (this.early) this.open(this.name);
-      else if ($("site").open && !this.working) this.#draw();
-    });
+    page.on("schedule", () => (this.early ? this.open(this.name, this.forPhotograph) : this.#follow()));
+    page.on("entries", () => this.#follow());
     $("site").addEventListener("close", () => (this.early = false));
   }
 
   /**
    * A tab has a `title`, a `key`, a `meaning`, the `link` that leads to it from a photograph, and a `node`.
-   * `start()` sets it to the photograph that is shown, and `draw()` is called whenever the job has changed.
+   * `start(names)` begins it afresh, with the name of the photograph if its link or key led there.
+   * `draw()` is called whenever the job has changed.
    */
   add(name, tab) {
     this.tabs.set(name, tab);
     $("site-tabs").append(button(tab.title, () => this.open(name), { id: `tab-${name}`, class: "plain", role: "tab", "aria-controls": name }));
     $("site-panes").append(fill(tab.node, { id: name, role: "tabpanel", "aria-labelledby": `tab-${name}`, hidden: "" }));
-    $("site-links").append(button(tab.link, () => this.open(name), { class: "link", title: `${tab.meaning} (${tab.key})` }));
-    page.keys.add("Site", tab.key, tab.meaning, once(() => this.open(name)));
+    $("site-links").append(button(tab.link, () => this.open(name, true), { class: "link", title: `${tab.meaning} (${tab.key})` }));
+    page.keys.add("Site", tab.key, tab.meaning, once(() => this.open(name, true)));
   }
 
-  open(name) {
-    this.name = name;
-    this.early = !schedule;
+  open(name, forPhotograph = false) {
+    Object.assign(this, { name, forPhotograph, early: !schedule });
     for (const [each, { node }] of this.tabs) {
       node.hidden = each !== name || this.early;
       fill($(`tab-${each}`), { "aria-selected": each === name });
@@ -53,7 +51,7 @@ class SiteDialog {
     if (!$("site").open) $("site").showModal();
     $(`tab-${name}`).focus();
     if (this.early) return;
-    this.tabs.get(name).start();
+    this.tabs.get(name).start(forPhotograph && page.photograph ? [page.photograph.name] : []);
     this.#draw();
   }
 
@@ -94,6 +92,10 @@ class SiteDialog {
       this.say(outcome);
       await this.#draw();
     }));
+  }
+
+  #follow() {
+    if ($("site").open && !this.early && !this.working) this.#draw();
   }
 
   #block(busy) {

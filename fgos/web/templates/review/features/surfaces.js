@@ -48,8 +48,12 @@ class SurfacesTab {
     this.picker.list.onpointerleave = () => this.#drawOutlines();
   }
 
+  start() {
+    this.#begin(page.photograph?.name);
+  }
+
   /** A surface is known by the `name` of one of its photographs, since a split or a join changes its label. */
-  start(name = page.photograph?.name) {
+  #begin(name) {
     this.name = name;
     this.picker.reset();
     this.overview.hidden = false;
@@ -57,7 +61,7 @@ class SurfacesTab {
   }
 
   #turnTo(name) {
-    this.start(name);
+    this.#begin(name);
     this.draw().catch((error) => site.say(notice("bad", error.message)));
   }
 
@@ -93,14 +97,14 @@ class SurfacesTab {
         ["Element", present(distinct(places.map(({ element }) => element))).join(", ")],
         ["Shows", present([plural(total.count, "crack"), lengthText(total), defects > 0 && plural(defects, "other defect")]).join(" · ")],
       ]),
-      places[0].messages.map((text) => notice("warning", text)));
+      places[0].messages.map((text) => notice("warning", text)),
+      members.length > 1 && notice("quiet", "Tick any that do not belong, to split them off."));
   }
 
   #drawTicked() {
     const { names, photographs } = this.picker;
     this.split.disabled = !names.length || names.length === photographs.length;
     this.split.textContent = this.split.disabled ? "Split off" : `Split off ${names.length}`;
-    this.split.title = "Tick the photographs that do not belong here, but not all";
     this.#drawOutlines();
   }
 
@@ -145,7 +149,7 @@ class SurfacesTab {
     const { names, photographs } = this.picker;
     site.work("Splitting…", async () => {
       await request("surfaces/split", { names });
-      this.start(photographs.find(({ name }) => !names.includes(name)).name);
+      this.#begin(photographs.find(({ name }) => !names.includes(name)).name);
       return notice("good", `Split off ${plural(names.length, "photograph")}. A crack that both parts show now counts in each.`);
     });
   }
