@@ -7,11 +7,12 @@ import numpy as np
 from PIL import Image
 
 from ..io.files import atomic_path
-from ..io.images import fit, resize_image, row_bands
+from ..io.images import fit, row_bands
 from ..measurement.crack import Crack
 
 COLOUR = (255, 0, 80)
 OPACITY = 0.6
+QUALITY = 80
 OVERLAY_SIDE = 16384
 PREVIEW_SIDE = 2048
 THUMBNAIL_SIDE = 160
@@ -28,15 +29,28 @@ def encode_png(grey: np.ndarray) -> bytes:
     return cv2.imencode(".png", np.ascontiguousarray(grey))[1].tobytes()
 
 
-def _save_jpeg(path: Path, bgr: np.ndarray, quality: int, full_colour: bool = False) -> None:
+def encode_jpeg(bgr: np.ndarray, quality: int, full_colour: bool = False) -> bytes:
     options = [cv2.IMWRITE_JPEG_QUALITY, quality]
     if full_colour:  # or a hairline's tint would bleed away
         options += [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
-    save(path, cv2.imencode(".jpg", bgr, options)[1].tobytes())
+    return cv2.imencode(".jpg", bgr, options)[1].tobytes()
+
+
+def halve(picture: np.ndarray) -> np.ndarray:
+    """Each side halved and rounded up. OpenCV averages even sides ten times as fast as others."""
+    odd_rows, odd_columns = (side % 2 for side in picture.shape[:2])
+    if odd_rows or odd_columns:
+        picture = cv2.copyMakeBorder(picture, 0, odd_rows, 0, odd_columns, cv2.BORDER_REPLICATE)
+    return cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _reduce(picture: np.ndarray, side: int) -> np.ndarray:
-    return resize_image(picture, fit(picture.shape, side))
+    size = fit(picture.shape, side)
+    while min(picture.shape[0] / size[0], picture.shape[1] / size[1]) >= 2:
+        picture = halve(picture)
+    if picture.shape[:2] == size:
+        return picture
+    return cv2.resize(picture, size[::-1], interpolation=cv2.INTER_LINEAR)
 
 
 def mask_picture(mask: np.ndarray) -> np.ndarray:
@@ -48,7 +62,11 @@ def reduce_mask(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """A pixel is crack if any that it covers is, so that a hairline stays in sight."""
     if mask.shape == size[:2]:
         return mask
-    return resize_image(mask.view(np.uint8) * np.uint8(255), (size[0], size[1])) > 0
+    reduced = np.zeros(size[:2], bool)
+    for rows in row_bands(mask):
+        y, x = np.divmod(np.flatnonzero(mask[rows]), mask.shape[1])
+        reduced[(y + rows.start) * size[0] // len(mask), x * size[1] // mask.shape[1]] = True
+    return reduced
 
 
 def _tint(bgr: np.ndarray, mask: np.ndarray) -> None:
@@ -87,16 +105,16 @@ def write_pictures(
     overlay = cv2.cvtColor(_reduce(picture, OVERLAY_SIDE), cv2.COLOR_RGB2BGR)
     small = _reduce(overlay, PREVIEW_SIDE)
     if preview:
-        _save_jpeg(paths["preview"], small, 85)
+        save(paths["preview"], encode_jpeg(small, QUALITY))
     small_mask = reduce_mask(mask, small.shape)
     layer = Image.fromarray(small_mask.view(np.uint8))
     layer.putpalette((0, 0, 0, *COLOUR))
     with atomic_path(paths["layer"]) as partial:
-        layer.save(partial, transparency=0)
+        layer.save(partial, transparency=0, compress_level=1)
     thumbnail = _reduce(small, THUMBNAIL_SIDE).copy()
     _tint(thumbnail, small_mask)
-    _save_jpeg(paths["thumbnail"], thumbnail, 85)
+    save(paths["thumbnail"], encode_jpeg(thumbnail, QUALITY))
 
     _tint(overlay, mask)
     _number(overlay, cracks, overlay.shape[1] / mask.shape[1])
-    _save_jpeg(paths["overlay"], overlay, 90, full_colour=True)
+    save(paths["overlay"], encode_jpeg(overlay, QUALITY, full_colour=True))
