@@ -1,10 +1,11 @@
-"""Time ``fgos predict`` from start to report, against an older checkout in the same run.
+"""Time ``fgos predict`` from start to report, against a released checkout in the same run.
 
-    python tools/compare_speed.py wall.jpg --old ../older-checkout --json speed.json
+    python tools/compare_speed.py data/CrackSight/images --against ../released --json speed.json
 
 Both sides are fresh processes of this Python on the same cores, with their own shipped weights and
-default scales. They take turns, after a warm-up that fills Numba's and the disk's caches. The
-pictures are the photograph resized. Needs Linux or macOS, and an idle machine.
+default settings. They take turns, after a warm-up that fills the disk's cache. The jobs are twenty
+of the folder's photographs, evenly spaced by name, and the first of them resized to 0.3 and to 50
+megapixels. Needs Linux or macOS, and an idle machine.
 """
 
 import argparse
@@ -21,89 +22,98 @@ from typing import Any
 
 from fgos.errors import FGOSError
 from fgos.io.files import write_json
-from fgos.io.guard import check_outputs, guard_outputs
+from fgos.io.guard import guard_outputs
+from fgos.io.listing import IMAGE_SUFFIXES, list_files
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-SIZES = {"small": (480, 640), "12 MP": (3000, 4000), "50 MP": (5774, 8660)}
-OLD, ALONE, SECOND = "old", "new, no second opinion", "new, second opinion"
-PLAN = {"small": (OLD, ALONE), "12 MP": (OLD, ALONE, SECOND), "50 MP": (SECOND,)}
+PHOTOGRAPHS = 20
+SIZES = {"small": (480, 640), "50 MP": (5774, 8660)}
 
 
-def write_pictures(photograph: Path, paths: dict[str, Path]) -> None:
+def write_resized(photograph: Path, path: Path, size: tuple[int, int]) -> None:
     from PIL import Image
 
     from fgos.io.images import read_image, resize_image
 
-    pixels = read_image(photograph)
-    for name, path in paths.items():
-        Image.fromarray(resize_image(pixels, SIZES[name])).save(path, quality=92)
+    Image.fromarray(resize_image(read_image(photograph), size)).save(path, quality=92)
 
 
-def predict(side: str, picture: Path, old: Path) -> dict[str, float]:
-    """One run into a new folder: its seconds, peak memory and cracks."""
-    package, checkout = ("mmseg_fgos", old) if side == OLD else ("fgos", CHECKOUT)
-    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:
-        command = [sys.executable, "-m", package, "predict", str(picture), "--out", out]
-        command += ["--no-second-opinion"] * (side == ALONE)
+def predict(checkout: Path, pictures: list[Path]) -> dict[str, float]:
+    """One run into a new folder: what it took, and what it wrote."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        out = Path(folder, "results")
+        command = [sys.executable, "-m", "fgos", "predict", *map(str, pictures), "--out", str(out)]
         env = os.environ | {"PYTHONPATH": str(checkout), "PYTHONDONTWRITEBYTECODE": ""}
         start = time.perf_counter()
-        child = subprocess.Popen(command, cwd=picture.parent, env=env, stdout=log, stderr=log)
+        child = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
         _, child.returncode, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - start
         log.seek(0)
         if child.returncode:
             raise FGOSError(f"{' '.join(command)} failed:\n{log.read()}")
-        with Path(out, "summary.csv").open(encoding="utf-8-sig", newline="") as file:
-            (row,) = csv.DictReader(file)
-        if side == SECOND and row["second_opinion"] != "used":
-            raise FGOSError(f"The second opinion did not run ({row['second_opinion']}).")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return dict(seconds=seconds, peak_mb=peak / 1e6, cracks=int(row["cracks"]))
+        with (out / "summary.csv").open(encoding="utf-8-sig", newline="") as file:
+            rows = list(csv.DictReader(file))
+        written = sum(path.stat().st_size for path in out.rglob("*"))
+    for row in rows:
+        if row["second_opinion"].startswith("unavailable"):
+            raise FGOSError(f"The second opinion is {row['second_opinion']}")
+    return dict(
+        seconds=seconds,
+        cpu_seconds=usage.ru_utime + usage.ru_stime,
+        peak_mb=usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6,
+        written_mb=written / 1e6,
+        cracks=sum(int(row["cracks"]) for row in rows),
+    )
 
 
-def compare(photograph: Path, old: Path, repeats: int, folder: Path) -> list[dict[str, Any]]:
-    paths = {name: folder / f"{size[1]}.jpg" for name, size in SIZES.items()}
+def make_jobs(source: Path, folder: Path) -> dict[str, list[Path]]:
+    found = list_files(source.resolve(), IMAGE_SUFFIXES, False)
+    if len(found) < PHOTOGRAPHS:
+        raise FGOSError(f"{source} has {len(found)} photographs, and {PHOTOGRAPHS} are needed.")
+    jobs = {name: [folder / f"{size[1]}.jpg"] for name, size in SIZES.items()}
     # In another process, because a child's peak memory starts from its parent's.
     with ProcessPoolExecutor(1) as pool:
-        pool.submit(write_pictures, photograph, paths).result()
-    for side in (OLD, SECOND):
-        predict(side, paths["small"], old)
-    rows = []
-    for name, sides in PLAN.items():
-        count = repeats if OLD in sides else 1
-        rounds = [[predict(side, paths[name], old) for side in sides] for _ in range(count)]
-        times: dict[str, float] = {}
-        for side, runs in zip(sides, zip(*rounds, strict=True), strict=True):
-            times[side] = statistics.median(run["seconds"] for run in runs)
-            row: dict[str, Any] = dict(picture=name, side=side, seconds=round(times[side], 2))
-            row["peak_mb"] = round(max(run["peak_mb"] for run in runs))
-            row["cracks"] = runs[0]["cracks"]
-            if OLD in times and side != OLD:
-                row["times_as_fast"] = round(times[OLD] / times[side], 2)
-            print("  ".join(f"{key}: {value}" for key, value in row.items()), flush=True)
-            rows.append(row)
+        for name, (path,) in jobs.items():
+            pool.submit(write_resized, found[0], path, SIZES[name]).result()
+    return jobs | {"twenty": [found[n * len(found) // PHOTOGRAPHS] for n in range(PHOTOGRAPHS)]}
+
+
+def compare(jobs: dict[str, list[Path]], released: Path, repeats: int) -> list[dict[str, Any]]:
+    sides = {"released": released.resolve(), "this": CHECKOUT}
+    for checkout in sides.values():
+        predict(checkout, jobs["small"])
+    rows: list[dict[str, Any]] = []
+    for job, pictures in jobs.items():
+        rounds = [[predict(side, pictures) for side in sides.values()] for _ in range(repeats)]
+        before, after = (
+            {key: round(statistics.median(run[key] for run in runs), 2) for key in runs[0]}
+            for runs in zip(*rounds, strict=True)
+        )
+        after["times_as_fast"] = round(before["seconds"] / after["seconds"], 2)
+        for side, figures in zip(sides, (before, after), strict=True):
+            rows.append({"job": job, "side": side, **figures})
+            print("  ".join(f"{key}: {value}" for key, value in rows[-1].items()), flush=True)
     return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("photograph", type=Path, help="one with cracks")
-    parser.add_argument("--old", type=Path, required=True, metavar="DIR", help="the older checkout")
-    parser.add_argument("--repeats", type=int, default=3, help="timed rounds (default: 3)")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    add = parser.add_argument
+    add("photographs", type=Path, help="a folder of large ones, with cracks")
+    add("--against", type=Path, required=True, metavar="DIR", help="the released checkout")
+    add("--repeats", type=int, default=3, help="timed rounds (default: 3)")
+    add("--json", type=Path, metavar="FILE", help="also write the figures here")
     args = parser.parse_args()
-    if args.repeats < 1 or not (args.old / "mmseg_fgos").is_dir():
-        parser.error("--old must be a checkout of this project, and --repeats at least 1")
+    if args.repeats < 1 or not (args.against / "fgos").is_dir():
+        parser.error("--against must be a checkout of this project, and --repeats at least 1")
     try:
-        check_outputs({"--json": args.json})
-        with tempfile.TemporaryDirectory() as folder:
-            rows = compare(args.photograph, args.old.resolve(), args.repeats, Path(folder))
+        with guard_outputs({"--json": args.json}), tempfile.TemporaryDirectory() as folder:
+            rows = compare(make_jobs(args.photographs, Path(folder)), args.against, args.repeats)
+            if args.json:
+                setting = dict(repeats=args.repeats, cores=os.cpu_count())
+                write_json(args.json, dict(format_version=2, **setting, rows=rows))
     except FGOSError as error:
         sys.exit(str(error))
-    if args.json:
-        setting = dict(photograph=args.photograph.name, repeats=args.repeats, cores=os.cpu_count())
-        with guard_outputs({"--json": args.json}):
-            write_json(args.json, dict(format_version=1, **setting, rows=rows))
 
 
 if __name__ == "__main__":
