@@ -16,6 +16,7 @@ description = dict(
     scales=[1.0, 0.25],
     reduced_min_width_px=7,
     join_px=32,
+    second_opinion="general",
 )
 model = dict(
     backbone=dict(fgos_strides=()),

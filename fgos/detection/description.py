@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from ..errors import FGOSError
 from ..io.files import check_version
@@ -15,16 +18,29 @@ MAX_WIDTH, MAX_DEPTH, MAX_NESTING = 16384, 256, 32
 _COUNTS_LAYERS = re.compile(r"depth|layers|blocks|stages|steps|convs|modules|branches")
 
 
-def _is_size(value: object, low: int, high: int) -> bool:
-    """Whether this is one side, or a height and a width, within the bounds."""
-    sides = value if isinstance(value, list) and len(value) == 2 else [value]
-    return all(type(side) is int and low <= side <= high for side in sides)
+def _size(least: int) -> tuple[Any, str]:
+    side = Annotated[int, Meta(ge=least, le=MAX_TILE)]
+    # Not a tuple: msgspec crashes on one in a union with a bounded number.
+    pair = Annotated[list[side], Meta(min_length=2, max_length=2)]  # type: ignore[valid-type]
+    return side | pair, f"one side, or a height and a width, of {least} to {MAX_TILE} px"
 
 
-def _are_scales(value: object) -> bool:
-    if not isinstance(value, list) or not 0 < len(value) <= MAX_SCALES:
-        return False
-    return all(type(scale) in (int, float) and 0 < scale <= 1 for scale in value)
+_Scale = Annotated[float, Meta(gt=0, le=1)]
+#: The keys that prediction reads: the type of each, and the same in words.
+_KEYS: dict[str, tuple[Any, str]] = {
+    "threshold": (Annotated[float, Meta(gt=0, lt=1)], "a number between 0 and 1"),
+    "tile": _size(MIN_TILE),
+    "input_size": _size(1),
+    "scales": (
+        Annotated[list[_Scale], Meta(min_length=1, max_length=MAX_SCALES)],
+        f"a list of up to {MAX_SCALES} numbers above 0 and at most 1",
+    ),
+    "reduced_min_width_px": (Annotated[int, Meta(ge=1, le=64)], "1 to 64 px"),
+    "join_px": (Annotated[int, Meta(ge=0, le=256)], "a gap of 0 to 256 px"),
+    "licence": (str, "text"),
+    "second_opinion": (str, "the name of a shipped model"),
+    "model": (dict, "a model's config"),
+}
 
 
 def _walk(value: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -57,20 +73,11 @@ def parse_description(text: object, source: object) -> dict[str, Any]:
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise FGOSError(f"{source} has a damaged description. Fetch the file again.") from error
     check_version(source, version, FORMAT_VERSION)
-    sides = "one side, or a height and a width, of {} to {} px".format
-    rules = {
-        "threshold": (lambda v: type(v) is float and 0 < v < 1, "a number between 0 and 1"),
-        "tile": (lambda v: _is_size(v, MIN_TILE, MAX_TILE), sides(MIN_TILE, MAX_TILE)),
-        "input_size": (lambda v: _is_size(v, 1, MAX_TILE), sides(1, MAX_TILE)),
-        "scales": (_are_scales, f"a list of up to {MAX_SCALES} numbers above 0 and at most 1"),
-        "reduced_min_width_px": (lambda v: type(v) is int and 1 <= v <= 64, "1 to 64 px"),
-        "join_px": (lambda v: type(v) is int and 0 <= v <= 256, "a gap of 0 to 256 px"),
-        "licence": (lambda v: isinstance(v, str), "text"),
-        "model": (lambda v: isinstance(v, dict), "a model's config"),
-    }
-    for key, (holds, wanted) in rules.items():
-        if description.get(key) is not None and not holds(description[key]):
-            raise _absurd(source, key, description[key], wanted)
+    for key, (kind, wanted) in _KEYS.items():
+        try:
+            msgspec.convert(description.get(key), kind | None)
+        except msgspec.ValidationError:
+            raise _absurd(source, key, description[key], wanted) from None
     return description
 
 

@@ -14,17 +14,17 @@ import numpy as np
 
 from ..errors import FGOSError
 from ..io.decoding import Size, pixel_limit
-from ..io.files import file_digest
+from ..io.files import as_path, file_digest
 from ..io.images import resize_image
 from ..io.sources import Photograph, Source
+from ..measurement.grouping import group_pieces
 from ..measurement.pieces import remove_specks
 from .description import is_convolutional
-from .dinov2_file import Unreachable
 from .joining import join_fragments
 from .network import load_network
 from .onnx_network import OnnxNetwork
-from .second_opinion import SecondOpinion, doubt
-from .shipped import find_weights, is_shipped
+from .second_opinion import RULES, SecondOpinion
+from .shipped import NAMES, find_weights, is_shipped
 from .tiling import LARGE_OVERLAP, Runner, large_tile, predict_tiled
 
 DEFAULT_TILE = 256
@@ -41,7 +41,7 @@ SMALLEST_WHOLE_SCALE = 0.25
 CPU_BATCH_PIXELS, GPU_BATCH_PIXELS, MAX_BATCH = 1 << 18, 1 << 21, 32
 
 OnProgress = Callable[[float], None]
-Opinion = bool | str | Path | None
+Asked = bool | str | Path | None
 
 
 @dataclass
@@ -53,7 +53,13 @@ class Detection:
     doubtful: np.ndarray  # bool: what the second opinion took out of the mask
     scales: list[float]  # at which the network looked
     notes: list[str] = field(default_factory=list)
-    second_opinion: str = "off"  # or "used", "not needed", or "unavailable: " and why
+    # "used" (the line network and DINOv2), "lines only", "not needed" (nothing was detected),
+    # "off", or "unavailable: " and why DINOv2 was, so that the line network judged alone
+    second_opinion: str = "off"
+    # int (B, 2, 2): the gaps across which pieces of the mask are one crack, as two (x, y) each
+    bridges: np.ndarray = field(default_factory=lambda: np.zeros((0, 2, 2), int))
+    # uint8, from the second opinion: 1 to 255 on the mask and the doubtful, by how likely a crack
+    belief: np.ndarray | None = None
 
 
 def auto_scales(size: Size) -> tuple[float, ...]:
@@ -85,15 +91,19 @@ def _checked_scales(scales: float | Sequence[float] | None) -> list[float] | Non
     return sorted(set(values), reverse=True)
 
 
-def _find_probe(weights: Path, licence: str | None, second_opinion: Opinion) -> Path | None:
-    """A shipped model has its own probe. Other weights borrow one that adds no restriction."""
-    if isinstance(second_opinion, str | Path):
-        return Path(second_opinion).expanduser()
-    if not (is_shipped(weights) if second_opinion is None else second_opinion):
+def _lender(weights: Path, description: dict[str, Any], asked: Asked) -> str | None:
+    """The shipped model whose second opinion these weights get, if any.
+
+    That is their own or their base's. Other weights, if asked, borrow one that adds no restriction.
+    """
+    if asked is False:
         return None
-    lender = "general" if licence == NON_COMMERCIAL else "open"
-    owner = weights if is_shipped(weights) else find_weights(lender)
-    return owner.with_suffix(".probe.safetensors")
+    base = weights.stem if is_shipped(weights) else description.get("second_opinion")
+    if base in NAMES:
+        return base
+    if asked is None:
+        return None
+    return "general" if description.get("licence") == NON_COMMERCIAL else "open"
 
 
 class Detector:
@@ -107,8 +117,10 @@ class Detector:
         device: "cpu", "cuda", "cuda:N" or "mps". By default ONNX files and the shipped models
             run on the CPU, and other weights on a CUDA GPU if there is one.
         config: the config of a checkpoint whose model has parts from another package.
-        second_opinion: True, False or a probe's file. By default the shipped models have one.
-        dinov2: a folder that holds DINOv2, which is otherwise fetched once.
+        second_opinion: True, False or a probe's file. By default the shipped models have one,
+            and so do their fine-tunes.
+        dinov2: a folder that holds DINOv2, which is otherwise fetched once. With False, the second
+            opinion is the line network's alone, and nothing is fetched.
         progress: show a bar while fetching it.
     """
 
@@ -120,8 +132,8 @@ class Detector:
         *,
         device: str | None = None,
         config: str | Path | None = None,
-        second_opinion: Opinion = None,
-        dinov2: str | Path | None = None,
+        second_opinion: Asked = None,
+        dinov2: str | Path | bool | None = None,
         progress: bool = False,
     ) -> None:
         self.scales = _checked_scales(scales)
@@ -140,7 +152,11 @@ class Detector:
 
         description = self.network.description or {}
         crop, whole = description.get("tile"), description.get("input_size")
-        self.threshold = float(threshold or description.get("threshold") or 0.5)
+        lender = _lender(path, description, second_opinion)
+        own = (
+            RULES[lender].threshold if lender and is_shipped(path) else description.get("threshold")
+        )
+        self.threshold = float(threshold or own or 0.5)
         self.tile = self.network.size or _pair(crop or whole or DEFAULT_TILE)
         self.saw_whole_pictures = not crop and bool(whole)
         self.native = not crop and not whole
@@ -158,12 +174,15 @@ class Detector:
         self._own_scales = _checked_scales(description.get("scales"))
         self._reduced_min_px = description.get("reduced_min_width_px") or REDUCED_MIN_WIDTH_PX
         self._max_gap_px = description.get("join_px")
-        self.probe = _find_probe(path, description.get("licence"), second_opinion)
-        self.second_opinion = SecondOpinion(self.probe, dinov2, progress) if self.probe else None
-        if self.probe:
-            self.settings["probe_sha256"] = file_digest(self.probe)
-        if self.second_opinion and self.second_opinion.probe.licence == NON_COMMERCIAL:
-            self.settings["licence"] = NON_COMMERCIAL  # the stricter terms bind the result
+        self.second_opinion: SecondOpinion | None = None
+        if lender:
+            probe = as_path(second_opinion) if isinstance(second_opinion, str | Path) else None
+            self.second_opinion = opinion = SecondOpinion(lender, probe, dinov2, progress)
+            for part, file in opinion.files.items():
+                self.settings[f"{part}_sha256"] = file_digest(file)
+            probe_terms = opinion.reader.probe.licence if opinion.reader else None
+            if lender == "general" or probe_terms == NON_COMMERCIAL:
+                self.settings["licence"] = NON_COMMERCIAL  # the stricter terms bind the result
         if config:
             described = json.dumps(description, sort_keys=True).encode()
             self.settings["config_sha256"] = hashlib.sha256(described).hexdigest()
@@ -229,25 +248,27 @@ class Detector:
         self, source: Source, on_progress: OnProgress | None = None, min_area: int = MIN_AREA_PX
     ) -> Detection:
         """Find the cracks in an opened picture, less specks of under ``min_area`` pixels."""
-        probability = self.probability(source, on_progress)
+        return self.interpret(source, self.probability(source, on_progress), min_area)
+
+    def interpret(
+        self, source: Source, probability: np.ndarray, min_area: int = MIN_AREA_PX
+    ) -> Detection:
+        """All that ``detect`` does after the network has looked."""
         mask = remove_specks(probability > math.floor(255 * self.threshold), min_area)
         sizes = self.sizes(source.size)
         scales = [round(math.sqrt(math.prod(size) / mask.size), 3) for size in sizes]
         if self._max_gap_px:
             mask = join_fragments(mask, source, self._max_gap_px / min(scales[0], 1))
-        doubtful, opinion = np.zeros(mask.shape, bool), "off"
-        if self.second_opinion and not mask.any():
-            opinion = "not needed"
-        elif self.second_opinion:
-            try:
-                support = self.second_opinion.support(source, mask, sizes[0])
-            except Unreachable as error:
-                opinion = f"unavailable: {error}"
-            else:
-                probe, opinion = self.second_opinion.probe, "used"
-                doubtful = doubt(mask, support, probe.cut, probe.keep, min_area)
-                mask ^= doubtful
-        return Detection(probability, mask, doubtful, scales, second_opinion=opinion)
+        found = Detection(probability, mask, np.zeros(mask.shape, bool), scales)
+        if not self.second_opinion:
+            found.bridges = group_pieces(mask, source).bridges
+        elif not mask.any():
+            found.second_opinion = "not needed"
+        else:
+            opinion = self.second_opinion(source, sizes[0], mask, min_area)
+            found.mask, found.bridges, found.belief, found.second_opinion = opinion
+            found.doubtful = mask ^ found.mask
+        return found
 
     def __call__(self, rgb: Any, min_area: int = MIN_AREA_PX) -> Detection:
         """Find the cracks in an array: (H, W, 3) RGB, or grey, or with alpha, of any depth."""

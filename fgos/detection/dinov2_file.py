@@ -62,12 +62,16 @@ def _cause(error: Exception) -> str:
     return f"{type(error).__name__}: {text.rstrip('.')}"
 
 
-def _fetch(progress: bool) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.utils import tqdm
+def _cached() -> Path:
+    """Its place in the hub's cache. Asking the hub's client costs half a second of imports."""
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, FILE, revision=REVISION), str):
-        return Path(cached)
+    return Path(HF_HUB_CACHE, f"models--{REPOSITORY.replace('/', '--')}/snapshots", REVISION, FILE)
+
+
+def _fetch(progress: bool) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils import tqdm
 
     class Bar(tqdm):
         def __init__(self, **options: object) -> None:
@@ -91,7 +95,7 @@ def _fetch(progress: bool) -> Path:
 def find_dinov2(folder: str | Path | None = None, progress: bool = False) -> Path:
     """The checked file: ``folder``'s, or else the cache's, which is fetched if need be."""
     if folder is None:
-        path = _fetch(progress)
+        path = _cached() if _cached().is_file() else _fetch(progress)
     else:
         path = as_path(folder)
         path = path / FILE if path.is_dir() else path

@@ -1,5 +1,7 @@
 """Joining the fragments of one crack across short gaps, where the photograph shows it go on."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -31,21 +33,25 @@ def _ends(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return lines.xy[tips] + corner, heading, lines.radius[roots]
 
 
-def _darkest_way(strip: np.ndarray, pinned: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The column in each row of a (steps, side) strip, and its darkness, moving one at most."""
+def _scores(strip: np.ndarray, pinned: bool) -> np.ndarray:
+    """(steps, side + 2): the most darkness on a way down to each place, by single sidesteps."""
     steps, side = strip.shape
     score = np.full((steps, side + 2), -np.inf)
-    score[0, 1:-1] = np.where(pinned & (abs(np.arange(side) - side // 2) > 1), -np.inf, strip[0])
-    for row in range(1, steps):
-        before = score[row - 1]
-        score[row, 1:-1] = strip[row] + np.maximum(
-            np.maximum(before[:-2], before[2:]), before[1:-1]
-        )
-    way = [side // 2 + 1 if pinned else int(score[-1].argmax())]
-    for row in range(steps - 2, -1, -1):
-        way.append(way[-1] - 1 + int(score[row, way[-1] - 1 : way[-1] + 2].argmax()))
+    score[:, 1:-1] = strip
+    if pinned:
+        score[0, abs(np.arange(side + 2) - side // 2 - 1) > 1] = -np.inf
+    for before, row in pairwise(score):
+        row[1:-1] += np.maximum(np.maximum(before[:-2], before[2:]), before[1:-1])
+    return score
+
+
+def _darkest_way(strip: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The column in each row of a strip, from middle to middle, and the darkness there."""
+    way = [strip.shape[1] // 2 + 1]
+    for row in _scores(strip, pinned=True)[-2::-1].tolist():
+        way.append(max(range(way[-1] - 1, way[-1] + 2), key=row.__getitem__))
     columns = np.array(way[::-1]) - 1
-    return columns, strip[np.arange(steps), columns]
+    return columns, strip[np.arange(len(strip)), columns]
 
 
 def _bridge(
@@ -68,10 +74,12 @@ def _bridge(
         darkness[:, centre - ASIDE_PX // 2 : centre + ASIDE_PX // 2 + 1]
         for centre in (ASIDE_PX, 3 * ASIDE_PX, 5 * ASIDE_PX)
     )
-    columns, found = _darkest_way(middle[HEADING_PX:], pinned=True)
-    beside = np.mean([_darkest_way(part[HEADING_PX:], False)[1].mean() for part in (left, right)])
+    columns, found = _darkest_way(middle[HEADING_PX:])
     crack = np.median(middle[:HEADING_PX].max(axis=1))
-    if np.quantile(found, 0.3) <= MIN_DEPTH * crack or found.mean() <= MIN_LEAD * beside:
+    if np.quantile(found, 0.3) <= MIN_DEPTH * crack:
+        return None
+    beside = np.mean([_scores(part[HEADING_PX:], False)[-1].max() for part in (left, right)])
+    if found.sum() <= MIN_LEAD * beside:
         return None
     return spine[HEADING_PX:] + np.outer(columns - ASIDE_PX // 2, normal)
 
@@ -84,8 +92,10 @@ def join_fragments(mask: np.ndarray, source: Source, max_gap_px: float) -> np.nd
     joined, read_rows = mask.copy(), source.reader(source.size)
     pixels, flat, bridged = np.column_stack([x, y]), y * mask.shape[1] + x, set()
     for tip, heading, radius in zip(*_ends(mask), strict=True):
-        own = piece[np.searchsorted(flat, tip[1] * mask.shape[1] + tip[0])]
-        band = slice(*np.searchsorted(y, [tip[1] - max_gap_px, tip[1] + max_gap_px]))
+        own = piece[np.searchsorted(flat, int(tip[1] * mask.shape[1] + tip[0]))]
+        band = slice(
+            *np.searchsorted(y, np.ceil([tip[1] - max_gap_px, tip[1] + max_gap_px]).astype(int))
+        )
         near = band.start + np.flatnonzero(
             (abs(x[band] - tip[0]) <= max_gap_px) & (piece[band] != own)
         )

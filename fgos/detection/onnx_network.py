@@ -26,9 +26,12 @@ def seal(content: bytes) -> bytes:
     return content + _SEAL + hashlib.sha256(content).hexdigest().encode()
 
 
+def is_sealed(content: bytes) -> bool:
+    return seal(content[: -len(_SEAL) - 64]) == content
+
+
 def _seal_is_broken(content: bytes) -> bool:
-    start = len(content) - len(_SEAL) - 64
-    return content.startswith(_SEAL, max(start, 0)) and seal(content[:start]) != content
+    return content[:-64].endswith(_SEAL) and not is_sealed(content)
 
 
 def thread_count() -> int:

@@ -10,7 +10,7 @@ import safetensors
 import safetensors.numpy
 
 from ..errors import FGOSError
-from ..io.files import atomic_path
+from ..io.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
 #: Convolutions as (outputs, inputs, side), with a ReLU between them.
@@ -68,8 +68,7 @@ class Probe:
         try:
             with safetensors.safe_open(path, "np") as file:
                 rule = json.loads(file.metadata()["probe"])
-                if rule["format_version"] > FORMAT_VERSION:
-                    raise FGOSError(f"{path} is from a later release. Upgrade mmseg-fgos.")
+                check_version(path, rule["format_version"], FORMAT_VERSION)
                 layers = [
                     (
                         file.get_tensor(f"{n}.weight").reshape(out, inputs, side, side).astype("f"),

@@ -1,138 +1,136 @@
-"""Telling cracks from joints, cables and frames, by a probe on a frozen DINOv2."""
+"""Telling cracks from joints, paint and cables.
+
+A small network reads along each line of the mask. Where it is unsure, a probe on DINOv2 is asked.
+"""
 
 import math
-import threading
-from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..errors import FGOSError
 from ..io.decoding import Size
 from ..io.sources import Source
-from ..measurement.pieces import pixels_by_piece, remove_specks
-from .dinov2_file import Unreachable, find_dinov2
-from .probe import Probe
-from .tiling import lay_tiles, run_ahead
+from .dinov2_file import Unreachable
+from .judging import Limits, Scores, diagonal, judge
+from .line_network import LineNetwork
+from .paths import Paths, find_paths, nearest_points
+from .probe_reader import ProbeReader
+from .ribbon import cut_ribbon
+from .shipped import find_lines, find_probe
 
-if TYPE_CHECKING:
-    from .dinov2 import Dinov2
-
-CELL_PX = 28  # one patch of 14 px, at half size
-WINDOW, OVERLAP = 18, 2  # cells, at most and at least
-
-
-def cells(size: Size) -> Size:
-    """The grid of a picture of this size. Cells stretch a little to cover it exactly."""
-    return max(2, round(size[0] / CELL_PX)), max(2, round(size[1] / CELL_PX))
+USED, LINES_ONLY = "used", "lines only"
+SMOOTHING_PX = 32  # to either side, along a line
+# An opened mortar joint is as straight as a sound one, but black. A line's bonus grows from
+# nothing to the whole as its brightness, against its sides, falls from one share to the other.
+GAP_BRIGHTNESS = (0.45, 0.2)
 
 
-def _lay_windows(length: int) -> tuple[np.ndarray, np.ndarray]:
-    """As ``lay_tiles``, with the fewest windows, and those as small as will do."""
-    count = max(1, math.ceil((length - OVERLAP) / (WINDOW - OVERLAP)))
-    return lay_tiles(length, math.ceil((length + (count - 1) * OVERLAP) / count), OVERLAP)
+class Rule(NamedTuple):
+    """How a model's logits along a line become a verdict."""
+
+    threshold: float  # of the shipped detector: with a second opinion, it can afford a lower one
+    unsure: tuple[float, float]  # between these logits, the probe could change the answer
+    least_unsure: float  # of line in a window, for DINOv2 to be asked: a share of the diagonal
+    probe_share: float  # of the logit, where it was asked
+    gap_bonus: float  # logits
+    limits: Limits
 
 
-def _on_grid(y: np.ndarray, x: np.ndarray, size: Size, grid: Size) -> list[np.ndarray]:
-    """Pixels' places among the cells' centres."""
-    return [(at + 0.5) * n / side - 0.5 for at, side, n in zip((y, x), size, grid, strict=True)]
+#: Chosen on validation photographs.
+RULES = {
+    "general": Rule(0.4, (-3, 2), 0.02, 0.5, 2, Limits(cut=-1.5, credit=0, evidence=0.15)),
+    "open": Rule(0.12, (-5, 5), 0.01, 0.55, 4, Limits(cut=-1.5, credit=0, evidence=0.1)),
+}
+OWN_PROBE_SHARE, OWN_PROBE_EVIDENCE = 0.75, 0.05
 
 
-def _sample(support: np.ndarray, y: np.ndarray, x: np.ndarray, size: Size) -> np.ndarray:
-    """The (h, w) cells' values, bilinearly, at pixels of a picture of ``size``."""
-    down, across = (at + 1 for at in _on_grid(y, x, size, support.shape))
-    padded, top, left = np.pad(support, 1, "edge"), down.astype(int), across.astype(int)
-    return sum(
-        padded[top + i, left + j] * (1 - abs(down - top - i)) * (1 - abs(across - left - j))
-        for i, j in np.ndindex(2, 2)
-    )  # type: ignore[return-value]
+class Opinion(NamedTuple):
+    cracks: np.ndarray  # bool (H, W)
+    bridges: np.ndarray  # as in ``Groups``
+    belief: np.ndarray  # as in ``Detection``, and so is the last
+    ran: str
 
 
-def doubt(
-    mask: np.ndarray, support: np.ndarray, cut: float, keep: float, min_area: int
-) -> np.ndarray:
-    """The part of a bool (H, W) mask that the cells' ``support`` does not bear out.
-
-    What is surely no crack is cut away first, since a crack often runs into a joint. Each
-    remaining piece then stays if it is surely a crack somewhere.
-    """
-    y, x, _ = pixels_by_piece(mask)
-    doubtful, kept = np.zeros(mask.shape, bool), np.zeros(mask.shape, bool)
-    doubtful[y, x] = True
-    kept[y, x] = _sample(support, y, x, mask.shape) >= cut
-    y, x, piece = pixels_by_piece(kept)
-    sure = np.bincount(piece, _sample(support, y, x, mask.shape) >= keep) > 0
-    stays = (sure & (np.bincount(piece) >= min_area))[piece]
-    doubtful[y[stays], x[stays]] = False
-    return remove_specks(doubtful, min_area)  # crumbs go back to the crack they were cut from
+def _logit(probability: float) -> float:
+    return math.log(max(probability, 1e-9) / (1 - probability))
 
 
 class SecondOpinion:
-    """A probe, and DINOv2 once there is something to judge. Threads may share one."""
+    """That of a shipped model, which ``base`` names. Threads may share one.
+
+    Args:
+        probe: a probe that was fine-tuned for one site. It knows better there, so it is asked
+            everywhere, has most of the say, and sets the thresholds.
+        dinov2, progress: as for ``Detector``.
+    """
 
     def __init__(
-        self, probe: Path, folder: str | Path | None = None, progress: bool = False
-    ) -> None:
-        self.probe, self.folder, self.progress = Probe.load(probe), folder, progress
-        self._lock = threading.Lock()
-        self._outcome: Dinov2 | Unreachable | None = None
-        if folder is not None:
-            self.available()  # a wrong folder is a mistake to hear of at once
-
-    def available(self) -> "Dinov2":
-        """DINOv2, or ``Unreachable``. The network is tried once, not for every photograph."""
-        with self._lock:
-            if self._outcome is None:
-                try:
-                    path = find_dinov2(self.folder, self.progress)
-                except Unreachable as error:
-                    self._outcome = error
-                else:
-                    from .dinov2 import Dinov2
-
-                    self._outcome = Dinov2(path, int8=True)
-        if isinstance(self._outcome, FGOSError):
-            raise self._outcome
-        return self._outcome
-
-    def support(
         self,
-        source: Source,
-        mask: np.ndarray,
-        size: Size | None = None,
-    ) -> np.ndarray:
-        """float32 (h, w): how surely a crack crosses each cell, for the cells near ``mask``.
+        base: str,
+        probe: Path | None = None,
+        dinov2: str | Path | bool | None = None,
+        progress: bool = False,
+    ) -> None:
+        if probe and dinov2 is False:
+            raise FGOSError(f"{probe} reads DINOv2. Leave out either it or --no-dinov2.")
+        self.rule, self.files = RULES[base], {"lines": find_lines(base)}
+        self._limits_alone = self.rule.limits
+        self.lines = LineNetwork(self.files["lines"])
+        self.reader: ProbeReader | None = None
+        if dinov2 is not False:
+            self.files["probe"] = probe or find_probe(base)
+            folder = None if dinov2 is True else dinov2
+            self.reader = ProbeReader(self.files["probe"], folder, progress)
+            if probe:
+                cut, keep = _logit(self.reader.probe.cut), _logit(self.reader.probe.keep)
+                self.rule = self.rule._replace(
+                    unsure=(-math.inf, math.inf),
+                    least_unsure=0,
+                    probe_share=OWN_PROBE_SHARE,
+                    limits=Limits(cut, keep, OWN_PROBE_EVIDENCE),
+                )
 
-        ``size`` is that at which the detector saw the picture; by default its own.
-        """
-        from .dinov2 import PATCH
+    def available(self) -> None:
+        """Raise ``Unreachable`` if DINOv2 is wanted and cannot be had."""
+        if self.reader:
+            self.reader.available()
 
-        network, grid = self.available(), cells(size or source.size)
-        wanted: np.ndarray = np.zeros(grid, np.uint8)
-        y, x, _ = pixels_by_piece(mask)
-        y, x = _on_grid(y, x, source.size, grid)
-        wanted[y.round().astype(int), x.round().astype(int)] = 1
-        wanted = cv2.dilate(wanted, np.ones((3, 3), np.uint8))
-        read_rows = source.reader((grid[0] * PATCH, grid[1] * PATCH))
-        axes = [zip(*_lay_windows(count), strict=True) for count in grid]
-        logits, weights = np.zeros((2, *grid), np.float32)
-        windows = [
-            (np.s_[top : top + len(down), left : left + len(across)], np.outer(down, across))
-            for (top, down), (left, across) in product(*axes)
-        ]
-        # A window that only touches a detection with its rim leaves it to its neighbour.
-        windows = [(at, weight) for at, weight in windows if (wanted[at] * weight).max() > 0.2]
+    def _ask_probe(self, source: Source, size: Size, paths: Paths, logits: np.ndarray) -> str:
+        """Blend its logits into the (N,) of the line network where need be, and say what ran."""
+        if not self.reader:
+            return LINES_ONLY
+        unsure = (logits > self.rule.unsure[0]) & (logits < self.rule.unsure[1])
+        least = max(self.rule.least_unsure * diagonal(source.size), 1)
+        try:
+            probed = self.reader.logits(source, size, paths.xy, unsure, least)
+        except Unreachable as error:
+            return f"unavailable: {error}"
+        asked = ~np.isnan(probed)
+        logits[asked] += self.rule.probe_share * (probed - logits)[asked]
+        return USED if asked.any() else LINES_ONLY
 
-        def read(down: slice, across: slice) -> np.ndarray:
-            rows = read_rows(down.start * PATCH, down.stop * PATCH)
-            return rows[None, :, across.start * PATCH : across.stop * PATCH]
+    def score(self, source: Source, size: Size, paths: Paths) -> tuple[np.ndarray, str]:
+        """(N,) logits for the points of the paths, and what ran to give them."""
+        if not paths.radius.size:
+            return np.zeros(0), LINES_ONLY
+        ribbon, places = cut_ribbon(source, size, paths)
+        logits, brightness = (
+            paths.smooth(np.interp(places, np.arange(len(values)), values), SMOOTHING_PX // 2)
+            for values in (self.lines(ribbon), ribbon.brightness())
+        )
+        ran = self._ask_probe(source, size, paths, logits)
+        logits += np.interp(brightness, GAP_BRIGHTNESS[::-1], (self.rule.gap_bonus, 0))
+        return paths.smooth(logits, SMOOTHING_PX), ran
 
-        encoded = run_ahead(network, (read(*at) for at, _ in windows), network.workers)
-        with threadpool_limits(1, "blas"):  # its idle threads would spin on DINOv2's cores
-            for (at, weight), tokens in zip(windows, encoded, strict=True):
-                logits[at] += self.probe(tokens)[0] * weight
-                weights[at] += weight
-        return (weights > 0) * (1 + np.tanh(logits / np.maximum(weights, 1e-6) / 2)) / 2
+    def __call__(self, source: Source, size: Size, mask: np.ndarray, min_area: int) -> Opinion:
+        """Of a bool (H, W) mask, which the detector found in the picture at ``size``."""
+        paths = find_paths(mask)
+        logits, ran = self.score(source, size, paths)
+        y, x, nearest = nearest_points(mask, paths)
+        limits = self.rule.limits if ran == USED else self._limits_alone
+        verdict = judge(mask, Scores(y, x, logits[nearest]), source, limits, min_area)
+        belief = mask.astype(np.uint8)
+        belief[y, x] = (128 + 127 * np.tanh(logits / 2)).round()[nearest]
+        return Opinion(*verdict, belief, ran)

@@ -1,4 +1,4 @@
-"""The shipped weights: each model's safetensors, its ONNX form and its second opinion's probe."""
+"""The shipped weights: each model's safetensors, its ONNX form and its second opinion."""
 
 import os
 from pathlib import Path
@@ -16,6 +16,14 @@ def find_weights(weights: str | Path | None) -> Path:
         return SHIPPED_WEIGHTS
     path = Path(os.path.expanduser(weights))
     return FOLDER / f"{path.stem}.safetensors" if is_shipped(path) else path
+
+
+def find_lines(name: str) -> Path:
+    return FOLDER / f"{name}.lines.onnx"
+
+
+def find_probe(name: str) -> Path:
+    return FOLDER / f"{name}.probe.safetensors"
 
 
 def is_shipped(path: Path) -> bool:

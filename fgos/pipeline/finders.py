@@ -79,8 +79,10 @@ class FromPhotograph:
         found = self.detector.detect(photograph, on_progress, self.min_area)
         run = Run(scales=found.scales, notes=found.notes, second_opinion=found.second_opinion)
         doubtful = group_pieces(found.doubtful).bridges
-        bridges = np.concatenate([group_pieces(found.mask, photograph).bridges, doubtful])
-        return Found(run, found.mask, found.doubtful, found.probability, bridges=bridges)
+        bridges = np.concatenate([found.bridges, doubtful])
+        return Found(
+            run, found.mask, found.doubtful, found.probability, belief=found.belief, bridges=bridges
+        )
 
 
 class FromMask:

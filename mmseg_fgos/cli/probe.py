@@ -5,7 +5,7 @@ import logging
 from pathlib import Path
 
 from fgos.detection.detector import NON_COMMERCIAL
-from fgos.detection.shipped import NAMES, find_weights
+from fgos.detection.shipped import NAMES, find_probe
 from fgos.errors import FGOSError
 from fgos.io.guard import guard_outputs
 from fgos.io.text import command_line
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
     args.from_probe = args.from_probe or _usual_probe(args.data.expanduser())
     base = Path(args.from_probe).expanduser()
     if args.from_probe in NAMES:
-        base = find_weights(args.from_probe).with_suffix(".probe.safetensors")
+        base = find_probe(args.from_probe)
     dataset = CrackFolderDataset(args.data, "trainval", hold_out="auto", **dataset_options(args))
     for note in dataset.contents.notes:
         log.warning(note.message)

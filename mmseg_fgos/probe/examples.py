@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from fgos.detection.dinov2 import PATCH, Dinov2
-from fgos.detection.second_opinion import CELL_PX
+from fgos.detection.probe_reader import CELL_PX
 
 from ..models.mixed_labels import Mark
 

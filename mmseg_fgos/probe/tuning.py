@@ -11,7 +11,7 @@ from rich.progress import track
 
 from fgos.data.layouts import Pair
 from fgos.detection.probe import Probe
-from fgos.detection.second_opinion import SecondOpinion
+from fgos.detection.probe_reader import ProbeReader
 from fgos.errors import FGOSError
 from fgos.io.images import read_image
 from fgos.io.masks import IGNORE, read_mask, size_mismatch
@@ -59,8 +59,8 @@ def fine_tune_probe(
     base: Path, dataset: CrackFolderDataset, crops: int, dinov2: Path | None = None
 ) -> tuple[Probe, Scores, Scores]:
     """The new probe, and :func:`score` before and after on crops that it did not learn from."""
-    opinion, rng = SecondOpinion(base, dinov2, progress=True), np.random.default_rng(0)
-    network, console = opinion.available(), Console(stderr=True)
+    reader, rng = ProbeReader(base, dinov2, progress=True), np.random.default_rng(0)
+    network, console = reader.available(), Console(stderr=True)
     held = max(1, round(crops * HELD_SHARE))
 
     def examples(draw: Draw, count: int, title: str) -> Examples:
@@ -77,5 +77,5 @@ def fine_tune_probe(
         SurfaceMixer({}, {}, SIDE_PX), int(crops * GENERATED_SHARE) + 1, "Drawing others"
     )
     mixed = Examples(*map(np.concatenate, zip(learnt, generated, strict=True)))
-    probe = fit(opinion.probe, mixed, EPOCHS, RATE)
-    return probe, score(opinion.probe, scored), score(probe, scored)
+    probe = fit(reader.probe, mixed, EPOCHS, RATE)
+    return probe, score(reader.probe, scored), score(probe, scored)

@@ -14,11 +14,11 @@ SCRIPT = Path(__file__).parents[2] / "tools" / "evaluate_general.py"
 class DarkIsCrack(Detector):
     """Stands in for a network, so that the right scores can be worked out."""
 
-    def __init__(self, weights, scales, threshold, second_opinion):
+    def __init__(self, weights, scales, threshold, **opinion):
         super().__init__(weights, scales, 0.5, second_opinion=False)
         self._max_gap_px = None
 
-    def probability(self, source, on_progress):
+    def probability(self, source):
         return 255 - source.picture()[..., 0]
 
 
@@ -58,6 +58,8 @@ def test_validation_scores_and_sweeps_and_leaves_the_unseen_set_alone(score):
     assert list(result["cracks"]) == ["DeepCrack", "CrackMap"]
     cracks, crops = result["cracks"]["DeepCrack"], result["crack_free"]["DeepCrack crops"]
     assert cracks["metrics"]["F1"] == pytest.approx(100 * 1024 / (1024 + 64))
+    counted = [cracks["metrics"][key] for key in ("rows", "false_rows", "recall_12px")]
+    assert counted == [2, 1, 100]
     assert cracks["sweep"]["0.7"]["F1"] == 100
     assert crops["metrics"]["flagged_percent"] == pytest.approx(100 * 64 / 128**2)
     assert crops["metrics"]["false_cracks_per_image"] == 1

@@ -165,6 +165,12 @@ def _finding(survey: Survey) -> str:
         sentences.append(
             f"A neural network marked the cracks in {count(len(modelled), 'photograph')}."
         )
+    opinions = [str(result.second_opinion).partition(":")[0] for result in modelled]
+    if judged := sum(word in ("used", "lines only", "unavailable") for word in opinions):
+        sentences.append(
+            f"A second network checked the lines in {judged:,}, helped by DINOv2 in "
+            f"{opinions.count('used'):,}."
+        )
     if doubtful := sum(result.totals["doubtful"] for result in modelled):
         sentences.append(
             "Lines that look more like joints, stains or cables were set aside as doubtful, and "

@@ -2,9 +2,12 @@
 
 import json
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
+
+from fgos.detection.shipped import is_shipped
 
 from ...evaluation.threshold import SourceCurve
 from ..config.nests import steps_of
@@ -28,6 +31,8 @@ class Lineage:
             return cls(json.loads(meta.get("inherited", "{}")), stored_marks(meta))
         inherited = inherited_keys(base, describe(cfg))
         inherited["threshold"] = inherited.get("threshold") or 0.5
+        if is_shipped(path := Path(str(source))):
+            inherited["second_opinion"] = path.stem
         crops = [s for s in steps_of(cfg.get("train_dataloader"), "CrackAugment") if s.get("crop")]
         if crops and not describe(cfg)["input_size"] and base.get("input_size", True):
             inherited.setdefault("tile", crops[0].get("size", (256, 256)))

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from fgos import Detector, FGOSError
-from fgos.detection import detector, shipped
+from fgos.detection import detector
 from fgos.io.sources import Photograph
 
 
@@ -145,14 +145,15 @@ def test_threads_share_a_detector(weights, wall, monkeypatch):
     assert all(np.array_equal(masks[n], np.roll(wall[..., 0] < 100, n, 0)) for n in range(4))
 
 
-def test_which_weights_get_a_second_opinion(weights):
-    def probe(weights, asked):
-        return detector._find_probe(shipped.find_weights(weights), "non-commercial", asked)
+def test_which_weights_get_a_second_opinion(weights, make_weights):
+    def lines(weights, asked=None):
+        opinion = Detector(weights, second_opinion=asked).second_opinion
+        return opinion and opinion.files["lines"].name
 
-    assert probe("open", None).name == "open.probe.safetensors"
-    assert probe(weights, True).name == "general.probe.safetensors"
-    assert probe(weights, "mine.safetensors").name == "mine.safetensors"
-    assert probe(weights, None) is None and probe("general", False) is None
+    assert lines("open") == "open.lines.onnx" and lines(weights, True) == "general.lines.onnx"
+    assert lines(weights) is None and lines("general", False) is None
+    fine_tune = make_weights(second_opinion="open", licence="non-commercial")
+    assert lines(fine_tune) == "open.lines.onnx" and lines(fine_tune, False) is None
 
 
 def test_a_model_may_name_its_own_scales(make_weights):

@@ -36,6 +36,7 @@ def test_the_hub_hears_of_the_file_alone(tmp_path):
         done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True)
         server.shutdown()
     assert "checksum" in done.stderr  # so it was fetched
+    assert list(tmp_path.glob(f"hub/*/snapshots/{dinov2_file.REVISION}/{dinov2_file.FILE}"))
     for path, headers in heard:
         assert path.endswith(dinov2_file.FILE)
         assert "hf_private" not in headers and "torch" not in headers
@@ -48,11 +49,11 @@ def test_the_hub_hears_of_the_file_alone(tmp_path):
         (ValueError("Bad proxy 'socks://me:secret@proxy'\nmore"), "Bad proxy 'its address')"),
     ],
 )
-def test_a_failure_names_its_cause_and_no_secret(error, said, monkeypatch):
+def test_a_failure_names_its_cause_and_no_secret(error, said, monkeypatch, tmp_path):
     def fail(*args, **options):
         raise error
 
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *args, **options: None)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", fail)
     with pytest.raises(dinov2_file.Unreachable) as caught:
         dinov2_file.find_dinov2()

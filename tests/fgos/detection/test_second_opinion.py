@@ -7,9 +7,9 @@ import pytest
 
 import fgos
 from fgos import Detector, FGOSError
-from fgos.detection import dinov2, dinov2_file, second_opinion
+from fgos.detection import dinov2, dinov2_file, probe_reader, second_opinion, shipped
 from fgos.detection.probe import LAYERS, Probe
-from fgos.detection.second_opinion import doubt
+from fgos.detection.probe_reader import WINDOW, lay_windows
 
 
 @pytest.fixture
@@ -34,9 +34,19 @@ def windows(monkeypatch):
         return np.repeat(20.0 * (cells[..., :1] > cells[..., 2:] + 5), 768, axis=3).astype("f")
 
     encode.workers = 2
-    monkeypatch.setattr(second_opinion, "find_dinov2", lambda folder, progress: None)
+    monkeypatch.setattr(probe_reader, "find_dinov2", lambda folder, progress: None)
     monkeypatch.setattr(dinov2, "Dinov2", lambda path, int8: encode)
     return seen
+
+
+@pytest.fixture
+def lines(monkeypatch):
+    """Stand in for the line network with one that gives every step the logit in this list."""
+    logit = [0.0]
+    monkeypatch.setattr(
+        second_opinion.LineNetwork, "__call__", lambda _, ribbon: np.full(len(ribbon.line), logit)
+    )
+    return logit
 
 
 def wall(width=560):
@@ -46,21 +56,37 @@ def wall(width=560):
     return pixels
 
 
-def test_a_joint_is_cut_off_the_crack_that_runs_into_it():
-    mask, support = np.zeros((112, 280), bool), np.zeros((4, 10))
-    mask[40:44] = mask[96:100, :100] = True
-    support[1, :5] = [0.3, 0.3, 0.9, 0.3, 0.3]
-    support[3] = 0.5  # never ruled out, and never sure
-    doubtful = doubt(mask, support, 0.1, 0.7, 20)
-    assert not doubtful[40:44, :135].any() and doubtful[40:44, 150:].all()
-    assert doubtful[96:100, :100].all() and not (doubtful & ~mask).any()
+@pytest.mark.parametrize(("logit", "ran"), [(9, "lines only"), (0, "used"), (-9, "lines only")])
+def test_dinov2_runs_only_where_the_line_network_is_unsure(logit, ran, weights, windows, lines):
+    lines[0] = logit
+    found = Detector(weights, second_opinion=True)(wall())
+    assert found.second_opinion == ran and bool(windows) == (ran == "used")
+    if ran == "lines only":
+        assert (found.mask.any(), found.doubtful.any()) == (logit > 0, logit < 0)
 
 
-def test_what_is_rejected_is_doubtful_and_not_gone(weights, probe_file, windows):
+def test_without_dinov2_the_line_network_judges_alone(weights, windows, lines):
+    alone, both = (Detector(weights, second_opinion=True, dinov2=use) for use in (False, None))
+    assert alone(wall()).second_opinion == "lines only" and not windows
+    assert alone.settings != both.settings
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (12, 13), (40, 31)])
+def test_windows_cover_all_that_is_worth_it_and_no_more(shape):
+    worth, covered = np.random.default_rng(0).random(shape) < 0.3, np.zeros(shape, bool)
+    worth[0, 0] = worth[-1, -1] = True
+    for window in lay_windows(worth, 1):
+        assert covered[window].shape == tuple(min(side, WINDOW) for side in shape)
+        covered[window] = True
+    assert covered[worth].all() and not list(lay_windows(worth, 101))
+
+
+def test_what_is_rejected_is_doubtful_and_not_gone(weights, probe_file, windows, lines):
     plain, found = (Detector(weights, second_opinion=p)(wall()) for p in (None, probe_file))
     assert (plain.second_opinion, found.second_opinion) == ("off", "used")
     assert found.mask[60:64, 20:300].all() and found.doubtful[220:224, 20:300].all()
     assert np.array_equal(found.mask ^ found.doubtful, plain.mask) and not plain.doubtful.any()
+    assert found.belief[62, 150] > 200 > 50 > found.belief[222, 150] > 0 == found.belief[0, 0]
 
 
 def test_it_looks_only_where_something_was_detected(weights, probe_file, windows):
@@ -68,16 +94,16 @@ def test_it_looks_only_where_something_was_detected(weights, probe_file, windows
     assert detector(np.full((99, 99, 3), 220, np.uint8)).second_opinion == "not needed"
     assert not windows
     detector(wall(width=2800))
-    assert len(windows) == 1
+    assert len(windows) <= 2
 
 
-@pytest.mark.parametrize("size", [(1, 40), (30, 30), (29, 1000)])
-def test_a_picture_of_any_shape_is_judged(size, weights, probe_file, windows):
+@pytest.mark.parametrize("size", [(1, 40), (12, 70), (29, 1000)])
+def test_a_picture_of_any_shape_is_judged(size, weights, probe_file, windows, lines):
     found = Detector(weights, second_opinion=probe_file)(np.full((*size, 3), (40, 9, 9), np.uint8))
     assert found.second_opinion == "used" and found.mask.all()
 
 
-def test_the_summary_counts_doubtful_pieces(weights, probe_file, windows, table, tmp_path):
+def test_the_summary_counts_doubtful_pieces(weights, probe_file, windows, lines, table, tmp_path):
     from PIL import Image
 
     Image.fromarray(wall()).save(tmp_path / "wall.png")
@@ -103,7 +129,9 @@ def test_with_no_network_predict_carries_on_and_says_so(
         done = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
     assert "--dinov2" in done.stdout + done.stderr
     (row,) = table(tmp_path / "out/summary.csv")
-    assert row["cracks"] == "1" and row["second_opinion"].startswith("unavailable")
+    assert int(row["cracks"]) + int(row["doubtful"]) == 1 and row["second_opinion"].startswith(
+        "unavailable"
+    )
 
 
 def test_a_folder_without_the_published_file_is_refused_at_once(weights, probe_file, tmp_path):
@@ -124,10 +152,10 @@ def test_a_damaged_probe_is_refused(damage, probe_file):
 @pytest.mark.parametrize(("licence", "lender"), [("non-commercial", "general"), (None, "open")])
 def test_a_borrowed_probe_adds_no_restriction(licence, lender, make_weights):
     detector = Detector(make_weights(tile=64, licence=licence), second_opinion=True)
-    assert detector.probe.name == f"{lender}.probe.safetensors"
+    assert {file.name.split(".")[0] for file in detector.second_opinion.files.values()} == {lender}
     assert detector.settings["licence"] == licence
 
 
 def test_a_non_commercial_probe_binds_the_result():
-    probe = Detector("general").probe
+    probe = shipped.find_probe("general")
     assert Detector("open", second_opinion=probe).settings["licence"] == "non-commercial"

@@ -8,6 +8,7 @@ import fgos
 from fgos import Detector, FGOSError
 from fgos.detection import shipped
 from fgos.io.files import file_digest
+from fgos.io.sources import Photograph
 from mmseg_fgos.datasets.synthetic import make_sample
 
 TERMS = {"general": "non-commercial", "open": "Apache-2.0"}
@@ -57,3 +58,28 @@ def test_a_generated_crack_is_found_and_the_report_gives_the_terms(name, scene, 
     found = np.array(Image.open(tmp_path / "out/masks/wall.png")) > 0
     assert 2 * (found & (label == 1)).sum() / (found.sum() + label.sum()) > 0.6
     assert TERMS[name] in inspection.report.read_text(encoding="utf-8")
+
+
+@each_model
+def test_the_line_network_alone_tells_a_crack_from_a_sawn_joint(name, scene):
+    image, label = scene[0].copy(), scene[1] > 0
+    joint = np.zeros(label.shape, bool)
+    joint[:, 40:43] = True
+    image[joint] = image[joint] * 0.6
+    opinion = Detector(name, dinov2=False).second_opinion
+    found = opinion(Photograph.from_array(image), label.shape, label | joint, 20)
+    assert found.cracks[label].mean() > 0.9 and found.cracks[joint & ~label].mean() < 0.3
+
+
+@each_model
+def test_an_opened_mortar_joint_stays(name):
+    rng = np.random.default_rng(0)
+    y, x = np.indices((300, 400))
+    mortar = (y % 60 < 10) | ((x + y // 60 * 70) % 140 < 10)
+    wall = np.where(mortar[..., None], (190, 185, 175), (150, 80, 60))
+    gap = np.zeros(mortar.shape, bool)
+    gap[61:69, :149] = gap[61:129, 211:219] = gap[61:69, 140:219] = gap[121:129, 211:] = True
+    wall[gap] = 18
+    image = (wall + rng.normal(0, 6, (*gap.shape, 1))).clip(0, 255).astype(np.uint8)
+    opinion = Detector(name, dinov2=False).second_opinion
+    assert opinion(Photograph.from_array(image), gap.shape, gap, 20).cracks[gap].mean() > 0.9

@@ -40,6 +40,11 @@ def test_four_pairs_all_train_and_the_base_models_settings_stay(fine_tune, weigh
     assert not [name for name in changed if "running" in name]
 
 
+def test_a_fine_tune_of_a_shipped_model_keeps_its_second_opinion(fine_tune):
+    best, _ = fine_tune("open", 2, "--steps", "1")
+    assert Detector(best).second_opinion.files == Detector("open").second_opinion.files
+
+
 def test_a_dozen_pairs_are_scored_on_whole_photographs(fine_tune, trained, capsys):
     best, splits = fine_tune(trained / "best.pth", 12, "--epochs", "1")
     assert len(splits["train"]) == 9

@@ -6,9 +6,12 @@ from transformers import Dinov2Config, Dinov2Model
 
 from fgos import Detector
 from fgos.cli import main
-from fgos.detection.dinov2 import MEAN, STD, TAPS, Dinov2
+from fgos.detection.dinov2 import MEAN, STD, Dinov2
 from fgos.detection.dinov2_file import Unreachable, find_dinov2
+from fgos.detection.dinov2_graph import TAPS
 from fgos.detection.probe import Probe
+from fgos.detection.probe_reader import ProbeReader
+from fgos.detection.shipped import find_probe
 from fgos.io.sources import Photograph
 from mmseg_fgos.datasets.synthetic import make_sample, write_dataset
 from mmseg_fgos.models.mixed_labels import Mark
@@ -40,6 +43,19 @@ def test_our_graph_gives_the_tokens_of_dinov2_in_torch(published, size):
     assert 0.98 < torch.cosine_similarity(torch.from_numpy(rounded), expected).mean() < 0.99999
 
 
+def test_the_cached_graph_is_used_and_a_damaged_one_is_built_again(
+    published, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path))
+    picture = make_sample(np.random.default_rng(0), (56, 56))[0][None]
+    expected = Dinov2(published, int8=True)(picture)
+    (cached,) = tmp_path.glob("*/*.onnx")
+    cached.write_bytes(cached.read_bytes()[:-1000])
+    Dinov2(published, int8=True)
+    monkeypatch.delattr("fgos.detection.dinov2_graph.build")
+    assert np.array_equal(Dinov2(published, int8=True)(picture), expected)
+
+
 def test_cells_are_cracked_sound_or_undecided():
     marks = np.zeros((SIDE_PX, SIDE_PX), np.uint8)
     marks[20:31, :28], marks[25, :28] = Mark.CRACK, Mark.SKELETON
@@ -69,9 +85,9 @@ def test_the_command_writes_a_probe_that_predict_takes(published, tmp_path, caps
     out.unlink()
     assert main([*command, "--crops", "6", "--dinov2", str(published.parent)]) == 0
     assert "before" in capsys.readouterr().out
-    detector, base = Detector("open", second_opinion=out), Detector("open")
+    detector = Detector("open", second_opinion=out)
     assert detector.settings["licence"] == "Apache-2.0"
-    assert (load_file(out)["0.weight"] != load_file(base.probe)["0.weight"]).any()
+    assert (load_file(out)["0.weight"] != load_file(find_probe("open"))["0.weight"]).any()
 
 
 @pytest.mark.parametrize("name", ["general", "open"])
@@ -79,9 +95,9 @@ def test_the_shipped_probes_bear_out_a_crack_and_not_a_ruled_line(published, nam
     picture, label = make_sample(np.random.default_rng(5), (384, 512), True)
     ruled = np.full_like(picture, 190)
     ruled[::64] = ruled[1::64] = ruled[:, ::64] = ruled[:, 1::64] = 40
-    opinion = Detector(name).second_opinion
+    reader = ProbeReader(find_probe(name))
     cracked, tiled = (
-        opinion.support(Photograph.from_array(p), m)
+        reader.logits(Photograph.from_array(p), m.shape, np.argwhere(m)[:, ::-1], m[m], 1)
         for p, m in ((picture, label > 0), (ruled, ruled[..., 0] < 99))
     )
-    assert cracked.max() > opinion.probe.keep > tiled.max()
+    assert cracked.max() > 0.5 > tiled.max()
