@@ -18,7 +18,7 @@ from ..io.files import as_path, file_digest
 from ..io.images import resize_image
 from ..io.sources import Photograph, Source
 from ..measurement.grouping import group_pieces
-from ..measurement.pieces import remove_specks
+from ..measurement.pieces import pixels_by_piece, remove_specks
 from .description import is_convolutional
 from .joining import join_fragments
 from .network import load_network
@@ -153,10 +153,11 @@ class Detector:
         description = self.network.description or {}
         crop, whole = description.get("tile"), description.get("input_size")
         lender = _lender(path, description, second_opinion)
-        own = (
-            RULES[lender].threshold if lender and is_shipped(path) else description.get("threshold")
+        self._plain_threshold = self.threshold = float(
+            threshold or description.get("threshold") or 0.5
         )
-        self.threshold = float(threshold or own or 0.5)
+        if lender and is_shipped(path) and not threshold:
+            self.threshold = RULES[lender].threshold
         self.tile = self.network.size or _pair(crop or whole or DEFAULT_TILE)
         self.saw_whole_pictures = not crop and bool(whole)
         self.native = not crop and not whole
@@ -181,7 +182,8 @@ class Detector:
             for part, file in opinion.files.items():
                 self.settings[f"{part}_sha256"] = file_digest(file)
             probe_terms = opinion.reader.probe.licence if opinion.reader else None
-            if lender == "general" or probe_terms == NON_COMMERCIAL:
+            restricted = lender == "general" or probe_terms == NON_COMMERCIAL
+            if restricted and NON_COMMERCIAL not in (description.get("licence") or ""):
                 self.settings["licence"] = NON_COMMERCIAL  # the stricter terms bind the result
         if config:
             described = json.dumps(description, sort_keys=True).encode()
@@ -268,7 +270,17 @@ class Detector:
             opinion = self.second_opinion(source, sizes[0], mask, min_area)
             found.mask, found.bridges, found.belief, found.second_opinion = opinion
             found.doubtful = mask ^ found.mask
+            self._forget_faint(found.doubtful, probability, opinion.belief)
         return found
+
+    def _forget_faint(
+        self, doubtful: np.ndarray, probability: np.ndarray, belief: np.ndarray
+    ) -> None:
+        """Drop what only a lowered threshold let in, unless the second opinion leans towards it."""
+        y, x, piece = pixels_by_piece(doubtful)
+        plain = probability[y, x] > math.floor(255 * self._plain_threshold)
+        doubtful[y, x] = stays = (np.bincount(piece, plain | (belief[y, x] > 128)) > 0)[piece]
+        belief[y, x] *= stays
 
     def __call__(self, rgb: Any, min_area: int = MIN_AREA_PX) -> Detection:
         """Find the cracks in an array: (H, W, 3) RGB, or grey, or with alpha, of any depth."""

@@ -10,6 +10,7 @@ from fgos import Detector, FGOSError
 from fgos.detection import dinov2, dinov2_file, probe_reader, second_opinion, shipped
 from fgos.detection.probe import LAYERS, Probe
 from fgos.detection.probe_reader import WINDOW, lay_windows
+from fgos.io.sources import Photograph
 
 
 @pytest.fixture
@@ -63,6 +64,18 @@ def test_dinov2_runs_only_where_the_line_network_is_unsure(logit, ran, weights, 
     assert found.second_opinion == ran and bool(windows) == (ran == "used")
     if ran == "lines only":
         assert (found.mask.any(), found.doubtful.any()) == (logit > 0, logit < 0)
+
+
+@pytest.mark.parametrize(("logit", "faint_stays"), [(-9, False), (9, True)])
+def test_a_faint_line_counts_only_if_the_second_opinion_believes_in_it(logit, faint_stays, lines):
+    lines[0], detector, source = logit, Detector(dinov2=False), Photograph.from_array(wall())
+    probability = np.zeros(source.size, np.uint8)
+    probability[60:64, 20:300], probability[220:224, 20:300] = 250, 125
+    found = detector.interpret(source, probability)
+    marked = found.mask | found.doubtful
+    assert marked[62, 100] and marked[222, 100] == faint_stays
+    assert np.array_equal(found.belief > 0, marked)
+    assert not Detector(second_opinion=False).interpret(source, probability).mask[222, 100]
 
 
 def test_without_dinov2_the_line_network_judges_alone(weights, windows, lines):
