@@ -49,8 +49,10 @@ def test_drawing_changing_and_removing_a_defect(app, results, on_screen):
     assert (defect.kind, defect.priority) == (MARKUP, "urgent")
     assert defect.recommendation == "Clear the drain"
 
-    app.click_at((200, 140))
-    expect(app.locator("#defect")).to_be_hidden()
+    app.keyboard.press("Escape")
+    app.click("#history summary")
+    app.click("#edits li:has-text('Drew damp') button")
+    expect(app.locator("#toast")).to_contain_text("later changes first")
     app.click_at((400, 250))
     app.keyboard.press("x")
     app.saved(7)

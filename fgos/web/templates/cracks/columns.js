@@ -10,7 +10,7 @@ function classColour(classes) {
 const crackTags = (crack) => [
   crack.layer !== "cracks" && tag(crack.layer, crack.layer),
   crack.classes && tag(classColour(crack.classes), crack.width_class, `By ${schedule.scheme}`),
-  crack.priority && tag("retake", crack.priority),
+  crack.priority && tag(["urgent", "high"].includes(crack.priority) ? "retake" : "todo", crack.priority),
   crack.note && tag("todo", "note", crack.note),
 ];
 

@@ -17,6 +17,9 @@ function retrace(step, verb, ...more) {
 const redo = () => retrace(page.edits.redo(), "Redone");
 
 async function takeBack(photograph, edit) {
+  // Each edit of a defect holds all of it, so taking back an earlier one would change nothing.
+  const overtaken = edit.key && page.details.edits.findLast(({ key }) => key === edit.key).id !== edit.id;
+  if (overtaken) return toast("That defect has changed since. Take back its later changes first.");
   if (!(await ask(`Take back “${describeEdit(edit, photograph)}” (${whenEdited(edit)})?`, "Take back"))) return;
   page.edits.takeBack(photograph, edit);
   retrace({ photograph, edit }, "Undone", button("Redo", redo, { class: "link" }));
