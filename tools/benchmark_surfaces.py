@@ -33,8 +33,8 @@ def draw_job(folder: Path, count: int, side: int) -> float:
     rng, rows = np.random.default_rng(0), math.ceil(math.sqrt(count / 2))
     width, height = (np.array([math.ceil(count / rows), rows]) + 2) * VIEW // 2
     wall, cracks = np.full((height, width), 85, np.uint8), np.zeros((height, width), np.uint8)
-    for size in (2, 5, 12, 30):
-        grain = rng.integers(0, 40, (height // size, width // size), np.uint8)
+    for step in (2, 5, 12, 30):
+        grain = rng.integers(0, 40, (height // step, width // step), np.uint8)
         wall += cv2.resize(grain, (width, height), interpolation=cv2.INTER_CUBIC)
     square = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
     middles = [(np.array(divmod(number, rows)) + 1.5) * VIEW / 2 for number in range(count)]

@@ -33,4 +33,4 @@ def set_element(job: StoredJob, names: Iterable[str], element: str | None) -> No
     def change(old: dict[str, str]) -> dict[str, str]:
         return {key: name for key, name in old.items() if key not in chosen} | new
 
-    job.update(KEY, dict[str, str], {}, change)
+    job.update(KEY, dict[str, str], dict[str, str](), change)

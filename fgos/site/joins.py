@@ -42,7 +42,7 @@ def join(job: StoredJob, first: str, second: str, points: Any) -> str:
     one, other = job[first], job[second]
     if one.id == other.id or not (counts(one) and counts(other)):
         raise FGOSError("Choose two photographs, neither of which failed or is to be retaken.")
-    clicks = np.empty(0)
+    clicks: np.ndarray = np.empty(0)
     with suppress(TypeError, ValueError, OverflowError):
         clicks = np.array(points, float)
     if clicks.shape[1:] != (2, 2) or not 2 <= len(clicks) <= MAX_CLICKS:
@@ -81,9 +81,9 @@ def take_back(job: StoredJob, key: str) -> None:
             raise FGOSError("There is no such split or join to take back.")
         return [decision for decision in old if decision.key != key]
 
-    job.update(KEY, list[Decision], [], change)
+    job.update(KEY, list[Decision], list[Decision](), change)
 
 
 def _decide(job: StoredJob, decision: Decision) -> str:
-    job.update(KEY, list[Decision], [], lambda old: [*old, decision])
+    job.update(KEY, list[Decision], list[Decision](), lambda old: [*old, decision])
     return decision.key

@@ -61,6 +61,15 @@ def postpone_comparing(job: StoredJob) -> None:
     memory_of(job).comparing = False
 
 
+def is_alone(job: StoredJob, key: str) -> bool:
+    """Whether a photograph surely overlaps no other. It reads none of the job's results."""
+    trials = job.cache.all("trials", tuple[str, Trials])
+    if key not in trials or any(isinstance(d, Join) and key in d.pair for d in read_decisions(job)):
+        return False
+    errors = [*trials[key][1].errors.values(), *(own.errors.get(key) for _, own in trials.values())]
+    return all(error is None for error in errors)
+
+
 class Overlaps:
     def __init__(self, job: StoredJob, results: list[Result] | None = None) -> None:
         self.job, self.results = job, by_name(job) if results is None else results

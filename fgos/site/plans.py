@@ -91,7 +91,7 @@ def add_plan(job: StoredJob, content: bytes, title: str, page: int = 1) -> str:
     key, picture = secrets.token_hex(6), _encode(pixels)
     job.update(f"plan {key}", bytes, b"", lambda old: picture)
     plan = _Stored(title, (pixels.shape[0], pixels.shape[1]))
-    job.update(KEY, _Plans, {}, lambda old: old | {key: plan})
+    job.update(KEY, _Plans, _Plans(), lambda old: old | {key: plan})
     return key
 
 
@@ -133,7 +133,7 @@ def _change(job: StoredJob, key: str, change: Callable[[_Plans], object]) -> Non
         change(plans)
         return plans
 
-    job.update(KEY, _Plans, {}, changed)
+    job.update(KEY, _Plans, _Plans(), changed)
 
 
 def _title(title: str) -> str:

@@ -10,6 +10,7 @@ from ..job.job import StoredJob
 from ..job.records import Layer
 from ..job.results import Result
 from .matching import Matching
+from .overlaps import is_alone
 from .schedule import read_schedule
 from .surfaces import Surface, read_surfaces
 
@@ -28,7 +29,7 @@ def followers(job: StoredJob, edit_id: str) -> list[tuple[Result, dict[str, Any]
 
 
 def follow(job: StoredJob, name: str, edit: dict[str, Any]) -> None:
-    if not _leads(edit):
+    if not _leads(edit) or is_alone(job, job[name].id):
         return
     for surface in read_surfaces(job):
         names = [view.result.name for view in surface.views]

@@ -123,7 +123,8 @@ def read_schedule(job: StoredJob, scheme: Scheme | None = None) -> Schedule:
     }
     with memory.lock:
         shelf = memory.shelf(job, "entries", _Entries)
-        known, made, numbered = shelf.get(stamps), {}, {}
+        known, made = shelf.get(stamps), {}
+        numbered: dict[object, _Entries] = {}
         for surface, (key, stamp) in zip(surfaces, stamps.items(), strict=True):
             if key not in known:
                 cracks, disputes = cracks_of(surface)
@@ -132,7 +133,7 @@ def read_schedule(job: StoredJob, scheme: Scheme | None = None) -> Schedule:
             place = stamp, surface.number, scheme
             numbered[place] = memory.numbered.get(place) or _numbered(known[key], surface, scheme)
         shelf.put(made)
-        memory.numbered = dict(numbered.items())
+        memory.numbered = numbered
     entries = list(numbered.values())
     return Schedule(
         scheme,

@@ -149,10 +149,12 @@ def _read_laid(overlaps: Overlaps, linked: list[Component]) -> list[list[_Laid]]
 def _lay(overlaps: Overlaps, component: Component, layout: Layout) -> list[_Laid]:
     """Flat, or else unrolled, if the photographs or their scales fit no flat wall."""
     laid = list(map(_laid, frames_of(component.results, layout)))
-    whole = len(laid) == 1 and len(laid[0].ids) == len(component.results)
-    if (not whole or laid[0].scales.disagree) and (framed := unrolled_frame(overlaps, component)):
+    # An oblique photograph or two do not make a wall curved.
+    torn = len(component.results) - max((len(each.ids) for each in laid), default=0) > 2
+    disagree = any(each.scales.disagree for each in laid)
+    if (torn or disagree) and (framed := unrolled_frame(overlaps, component)):
         unrolled = _laid(framed, curved=True)
-        if not (whole and unrolled.scales.disagree):
+        if torn or not unrolled.scales.disagree:
             return [unrolled]
     return laid
 

@@ -136,9 +136,9 @@ class Union:
                 edges = np.flatnonzero(np.diff(shown, prepend=False, append=False))
                 for start, stop in edges.reshape(-1, 2):
                     run = points[max(start - 1, 0) : stop + 1].astype(np.float32)
-                    run = cv2.approxPolyDP(run, LINE_TOLERANCE_PX * pixel, False)[:, 0]
-                    if len(run) > 1:
-                        lines.append(run.astype(float).round(1).tolist())
+                    simple = cv2.approxPolyDP(run, LINE_TOLERANCE_PX * pixel, False)[:, 0]
+                    if len(simple) > 1:
+                        lines.append(simple.astype(float).round(1).tolist())
         return lines
 
 
