@@ -49,13 +49,14 @@ def read_controls(views: Views, xy: np.ndarray) -> tuple[np.ndarray, float]:
     steps = np.linspace(-SPOT_PX, SPOT_PX, STATIONS)[:, None]
     size, none = np.full(len(spots), SPOT_PX), np.zeros(len(spots), int)
     segments = Segments(
-        none,
-        none,
-        np.arange(len(spots)),
-        spots[:, None] + steps * normal[..., ::-1],
-        normal,
-        size,
-        size,
+        visit=none,
+        crack=none,
+        line=np.arange(len(spots)),
+        xy=spots[:, None] + steps * normal[..., ::-1],
+        normal=normal,
+        length=size,
+        radius=size,
+        slip=np.zeros((len(spots), 2)),
     )
     blur = added_blur(views.greys[0], views.greys[1], views.surface, spots, normal[:, 0])
     dips = read_dips(views.greys, segments, blur, 0)

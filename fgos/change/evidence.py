@@ -74,8 +74,13 @@ def _missing(dips: Dips, depth: np.ndarray, near: Neighbours) -> tuple[np.ndarra
     return lacks, hairline | (mean > np.maximum(noise.clip(MIN_DEPTH), MISSING * mean[::-1]))
 
 
-def examine(views: Views, segments: Segments, identity: np.ndarray) -> Evidence:
-    """For N segments, at least one, of the cracks that ``identity`` (N,) tells apart."""
+def examine(
+    views: Views, segments: Segments, identity: np.ndarray, twinned: np.ndarray
+) -> Evidence:
+    """For N segments, at least one, of the cracks that ``identity`` (N,) tells apart.
+
+    ``twinned`` (N,) says which of them both visits found.
+    """
     centre, normal = segments.centre, segments.normal[:, STATIONS // 2]
     blur = added_blur(views.greys[0], views.greys[1], views.surface, centre, normal)
     dips = read_dips(views.greys, segments, blur, views.alignment.error_px * views.frame.scale)
@@ -91,7 +96,7 @@ def examine(views: Views, segments: Segments, identity: np.ndarray) -> Evidence:
     anchored = near.mean(views.anchored(centre, normal, edge), 9) > 0.5
     # The far side of a crack that has slid matches nothing, but the crack's own course does.
     on_surface = np.bincount(identity, cover <= Cover.ALTERED) > np.bincount(identity) / 3
-    followed = (cover == Cover.UNALIGNED) & on_surface[identity] & views.cracked_in_both(centre)
+    followed = (cover == Cover.UNALIGNED) & on_surface[identity] & twinned
     cover[followed] = Cover.NONE
     cover[(cover <= Cover.ALTERED) & edge & ~anchored] = Cover.UNALIGNED
     seen = cover <= Cover.ALTERED

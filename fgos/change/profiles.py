@@ -179,8 +179,9 @@ def read_dips(
         offsets = (spacing[batch, None] * SAMPLES)[:, None, :, None]
         at = segments.xy[batch, :, None] + offsets * segments.normal[batch, :, None]
         versions = []
-        for grey, lacking in zip(greys, (blur[batch], -blur[batch]), strict=True):
-            strips = ndimage.map_coordinates(grey, at.T[::-1], np.float32, 1, "nearest").T
+        places = at, at + segments.slip[batch, None, None]
+        for grey, xy, lacking in zip(greys, places, (blur[batch], -blur[batch]), strict=True):
+            strips = ndimage.map_coordinates(grey, xy.T[::-1], np.float32, 1, "nearest").T
             variance = lacking.clip(0) / spacing[batch] ** 2
             versions.append([_level(strips + BLACK_LEVEL, variance, gamma) for gamma in GAMMAS])
         dips = _read(np.array(versions), segments[batch], spacing[batch], play[batch])

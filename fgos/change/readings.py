@@ -74,8 +74,11 @@ def _gauge(views: Views, segments: Segments, evidence: Evidence, run: np.ndarray
     for stretch in np.split(np.arange(len(run)), cuts):
         for part in np.array_split(stretch, len(stretch) // GAUGED_AT_ONCE + 1):
             if wanted[part].any():
-                grey, line = views.greys[int(later[part[0]])], segments.xy[part].reshape(-1, 2)
-                along = widths_along(grey, line, np.median(segments.radius[part])).width
+                visit = int(later[part[0]])
+                line = (segments.xy[part] + visit * segments.slip[part, None]).reshape(-1, 2)
+                along = widths_along(
+                    views.greys[visit], line, np.median(segments.radius[part])
+                ).width
                 middles = segments.length[part].cumsum() - segments.length[part] / 2
                 width[part] = along[
                     (middles / segments.length[part].sum() * len(along)).astype(int)
@@ -91,7 +94,8 @@ def read_pair(before: Shot, after: Shot, views: Views) -> tuple[Readings, list[N
     twins = find_twins(every)
     identity = identify(every, twins)
     segments, kept = merge_twins(every, twins)
-    evidence, run = examine(views, segments, identity[kept]), _runs(segments)
+    evidence = examine(views, segments, identity[kept], twins[kept] >= 0)
+    run = _runs(segments)
 
     numbers: list[Numbers] = [([], []) for _ in range(identity.max() + 1)]
     names = np.column_stack([identity, every.visit, every.crack])

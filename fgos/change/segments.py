@@ -9,17 +9,19 @@ from scipy.spatial import KDTree
 
 from ..alignment.warp import inside
 from ..measurement.regions import components
+from .slips import slips_at
 from .views import Shot, Views, look_up
 
 SEGMENT_PX = 6
 STATIONS = 6
 # Two centrelines are one crack's if their masks come this near.
 TWIN_PX = 2.0
+FINE_RADIUS_PX = 6
 
 
 @dataclass(frozen=True)
 class Segments:
-    """N segments, in px of the frame."""
+    """N segments, in px of the frame, where the earlier picture has them or would."""
 
     visit: np.ndarray  # 0 or 1: in whose mask it lies
     crack: np.ndarray  # its crack's number there
@@ -28,6 +30,7 @@ class Segments:
     normal: np.ndarray  # (N, STATIONS, 2)
     length: np.ndarray
     radius: np.ndarray  # the mask's half-width
+    slip: np.ndarray  # (N, 2) from ``xy`` to where the later picture shows the same surface
 
     @property
     def centre(self) -> np.ndarray:
@@ -77,7 +80,7 @@ def cut_segments(before: Shot, after: Shot, views: Views) -> Segments:
     """The segments of all that lies in the frame."""
     stations = np.zeros((0, STATIONS, 2))
     labels, sizes = np.zeros(0, int), np.zeros(0)
-    parts = [(labels, labels, labels, stations, stations, sizes, sizes)]
+    parts = [(labels, labels, labels, stations, stations, sizes, sizes, np.zeros((0, 2)))]
     for visit, shot in enumerate((before, after)):
         depth = cv2.distanceTransform(views.masks[visit].view(np.uint8), cv2.DIST_L2, 3)
         for crack, centrelines in shot.cracks.items():
@@ -89,8 +92,13 @@ def cut_segments(before: Shot, after: Shot, views: Views) -> Segments:
                 for (run,) in ndimage.find_objects(ndimage.label(shown)[0]):
                     cut = _cut(points[run], depth)
                     names = (np.full(len(cut[0]), name) for name in (visit, crack, len(parts)))
-                    parts.append((*names, *cut))
-    return Segments(*map(np.concatenate, zip(*parts, strict=True)))
+                    parts.append((*names, *cut, np.zeros((len(cut[0]), 2))))
+    segments = Segments(*map(np.concatenate, zip(*parts, strict=True)))
+    # The surface has no one place beside a wide crack, whose two sides have parted.
+    fine = segments.radius <= FINE_RADIUS_PX
+    segments.slip[fine] = slips_at(views, segments.centre[fine])
+    segments.xy[segments.visit == 1] -= segments.slip[segments.visit == 1, None]
+    return segments
 
 
 def find_twins(segments: Segments) -> np.ndarray:
@@ -140,4 +148,5 @@ def merge_twins(segments: Segments, twins: np.ndarray) -> tuple[Segments, np.nda
     later = np.flatnonzero((segments.visit == 1) & (twins >= 0))
     np.maximum.at(radius, twins[later], segments.radius[later])
     kept = (segments.visit == 0) | (twins < 0)
-    return replace(segments, radius=radius)[kept], kept
+    slip = segments.slip * (radius <= FINE_RADIUS_PX)[:, None]
+    return replace(segments, radius=radius, slip=slip)[kept], kept

@@ -40,7 +40,7 @@ def _judged(crack: RealCrack) -> tuple[ReadPair, Row]:
     verdict = decide(readings, (bool(crack.listed[0]), bool(crack.listed[1])), crack.whole)
 
     def shown(part: Part) -> list[float]:
-        lengths = part.readings.length * part.pixel
+        lengths = part.readings.length.clip(1e-9) * part.pixel
         return [lengths[which].sum() for which in _telling(part, verdict.change)]
 
     main = max(crack.parts, key=shown)

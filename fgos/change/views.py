@@ -80,10 +80,6 @@ class Views:
         small = self.small.from_photograph(self.frame.to_photograph(xy))
         return np.where(inside(xy, self.frame.shape), look_up(self.cover, small), Cover.OUTSIDE)
 
-    def cracked_in_both(self, xy: np.ndarray) -> np.ndarray:
-        """Which (..., 2) points of the frame lie in both visits' masks."""
-        return look_up(self.masks[0], xy) & look_up(self.masks[1], xy)
-
     def anchored(self, xy: np.ndarray, normal: np.ndarray, edge: np.ndarray) -> np.ndarray:
         """Which of N cracks have matched patches on both sides, as far as the frame has room.
 

@@ -82,5 +82,8 @@ class Visit:
         return replace(overlaps.features(result.id), cracks=cracks)
 
     def shot(self, result: Result) -> Shot:
-        picture, mask = self.job.picture(result.name), self.job.mask(result.name)
-        return Shot(picture, mask, _centrelines(result))
+        """With the cracks that the schedule counts."""
+        name, (_, view) = result.name, self.place_of(result.name)
+        cracks = _centrelines(view.result)
+        counted = {n: lines for n, lines in cracks.items() if self.schedule.crack_at(name, n)}
+        return Shot(self.job.picture(name), self.job.mask(name), counted)

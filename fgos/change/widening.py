@@ -24,6 +24,7 @@ GRAINS = 2.5
 SHORT_CRACK = 1.6
 BLUR_ALLOWANCE = 1.3
 ONE_STRETCH = 1.4
+LIMB, ONE_LIMB = 3, 1.4  # so few segments must change by so many times what is explicable
 # Where not even a change of this size would count, the widths have not been compared.
 USELESS_LIMIT = np.log(5)
 
@@ -63,6 +64,18 @@ def _unevenness(
     return np.hypot(SCATTERS * scatter, WANDERS * wander)
 
 
+def _stretches_beyond(excess: np.ndarray, identity: np.ndarray, near: Neighbours) -> np.ndarray:
+    """Which of N segments have changed, given how many times its limit each one's change is."""
+    count, ones = np.bincount(identity)[identity], np.ones(len(excess))
+    over, needed = excess > 1, np.clip(0.6 * count, MIN_SEGMENTS, STRETCH)
+    beyond = near.over_run(over, ones) >= needed
+    mostly = np.bincount(identity, over)[identity] >= 0.6 * count
+    as_a_whole = over & mostly & (np.bincount(identity, beyond)[identity] > 0)
+    # A long crack has many stretches, so that one of them will always stand out a little.
+    clearly = near.over_run(excess > ONE_STRETCH, ones) >= needed
+    return as_a_whole | (beyond & (near.over_run(over, clearly) > 0))
+
+
 def compare_widths(
     sizes: Sizes, unlikeness: float, segments: Segments, identity: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -84,29 +97,26 @@ def compare_widths(
     # A short crack may be a single bend, or a chip that is all shadow.
     explicable *= np.sqrt(4 * STRETCH / count).clip(1, SHORT_CRACK)
     unevenness = _unevenness(ratio, level, count, abs(level) < explicable, near)
-    parts = (
-        np.minimum(unevenness, explicable),
-        near.median(np.ptp(ratios, axis=0) / 2, STRETCH),  # from the correction for blur
-        near.median(sizes.doubt, STRETCH),
-    )
-    limit = np.sqrt(LEAST_LIMIT**2 + np.square(parts).sum(axis=0))
+    blurring = near.median(np.ptp(ratios, axis=0) / 2, STRETCH)
+    others = np.hypot(LEAST_LIMIT, np.hypot(blurring, near.median(sizes.doubt, STRETCH)))
+    limit = np.hypot(others, np.minimum(unevenness, explicable))
     # Among many short cracks, as among the stretches of a long one, one always stands out a little.
     limit[count < STRETCH] *= ONE_STRETCH
 
     # A fine crack widens by darkening. A broad one may darken with the light, so its edges must
     # move as well, though blur hides some of that.
-    moved = np.where(np.isnan(sizes.edges[0]), level, BLUR_ALLOWANCE * log_ratios(sizes.edges))
-    moved = near.median(moved, STRETCH)
+    fine, edges = np.isnan(sizes.edges[0]), BLUR_ALLOWANCE * log_ratios(sizes.edges)
+    moved = near.median(np.where(fine, level, edges), STRETCH)
+    on_limb = near.median(ratio, LIMB), near.median(np.where(fine, ratio, edges), LIMB)
 
     signs = np.zeros(len(ratio), int)
-    ones, needed = np.ones(len(ratio)), np.clip(0.6 * count, MIN_SEGMENTS, STRETCH)
     for sign in (1, -1):
         excess = np.minimum(sign * level, sign * moved) / limit
-        beyond = near.over_run(excess > 1, ones) >= needed
-        mostly = np.bincount(identity, excess > 1)[identity] >= 0.6 * count
-        # A long crack has many stretches, so that one of them will always stand out a little.
-        clearly = near.over_run(excess > ONE_STRETCH, ones) >= needed
-        signs[beyond & (near.over_run(excess > 1, clearly) > 0)] = sign
-        signs[(excess > 1) & mostly & (np.bincount(identity, beyond)[identity] > 0)] = sign
+        signs[_stretches_beyond(excess, identity, near)] = sign
+    # A zigzag that slides opens on every other limb and closes on the rest, which medians hide.
+    for sign in (1, -1):
+        beyond = np.min(sign * np.array(on_limb), axis=0) > ONE_LIMB * np.hypot(others, explicable)
+        repeated = near.mean(beyond, 4 * STRETCH) * count.clip(max=4 * STRETCH) >= STRETCH
+        signs[beyond & repeated] = sign
     useless = (count < MIN_SEGMENTS) | ((limit > USELESS_LIMIT) & (signs == 0))
     return signs, np.where(useless, np.nan, limit)

@@ -53,7 +53,7 @@ class Wall:
         near[near > 0] = outer - inner
         return near
 
-    def slid(self, slip, width, hairline=False):
+    def slid(self, slip, width):
         """RGB and mask. A zigzag crack parts the wall, and all below it has moved by (x, y)."""
         rng = np.random.default_rng(self.seed)
         corners = np.arange(-40, WIDTH + 80, 36)
@@ -61,16 +61,12 @@ class Wall:
         x, y = np.meshgrid(np.arange(WIDTH, dtype="f4"), np.arange(HEIGHT, dtype="f4"))
         above = (np.interp(x, corners, heights) - y + 0.5).clip(0, 1)
         below = (y - slip[1] - width - np.interp(x - slip[0], corners, heights) + 0.5).clip(0, 1)
-        surface, fine = self.surface(), np.zeros((HEIGHT, WIDTH))
-        if hairline:
-            fine = np.roll(self.stroke(0, 150, 1.5), 45, axis=0)
-        lower = np.dstack([surface + (45 - surface) * fine, fine])
-        lower = cv2.remap(lower, x - slip[0], y - slip[1], cv2.INTER_LINEAR, None, 2)
-        gap = (1 - above - below).clip(0)
-        grey = above * surface + (1 - above - gap) * lower[..., 0] + 45 * gap
+        surface, gap = self.surface(), (1 - above - below).clip(0)
+        lower = cv2.remap(surface, x - slip[0], y - slip[1], cv2.INTER_LINEAR, None, 2)
+        grey = above * surface + (1 - above - gap) * lower + 45 * gap
         grey = cv2.GaussianBlur(grey, (0, 0), 0.7) + rng.normal(0, 2, grey.shape)
         along = abs(np.interp(x, corners, heights) + 1 - y) < 2
-        mask = cv2.dilate(np.uint8((gap > 0.3) | along | (lower[..., 1] > 0.3)), np.ones((3, 3)))
+        mask = cv2.dilate(np.uint8((gap > 0.3) | along), np.ones((3, 3)))
         return np.dstack([grey.clip(0, 255).astype(np.uint8)] * 3), mask > 0
 
     def photograph(

@@ -103,8 +103,26 @@ def test_one_stretch_that_widens_is_grown(wall, aside):
 def test_a_crack_that_slides_opens_unevenly_and_is_wider(wall, seed, slip):
     before, after = wall(seed).slid((0, 0), 5), wall(seed).slid(slip, 5)
     (row,) = compare(before, after)
-    assert (row["change"], row["note"][:6]) == ("grown", "Wider.")
+    assert row["change"] == "grown"
+    assert "Wider." in row["note"]
     assert row["width_after_px"] > 1.4 * row["width_before_px"]
+
+
+def test_a_zigzag_that_only_slides_is_wider_on_every_other_limb(wall):
+    before, after = wall(3).slid((0, 0), 6), wall(3).slid((6, 0), 6)
+    for pair in ((before, after), (after, before)):
+        (row,) = compare(*pair)
+        assert "Wider. Narrower in part." in row["note"]
+        assert row["length_wider_px"] == pytest.approx(row["length_narrower_px"], rel=0.7)
+
+
+def test_a_hairline_that_moved_with_its_part_of_the_wall_is_neither_gone_nor_new(wall):
+    def drop(grey, mask):
+        for values in (grey, mask):
+            values[100:210, 20:200] = values[86:196, 20:200].copy()
+
+    cracks = [(0, 120, 1.5)]
+    assert changes(wall().photograph(cracks), wall().photograph(cracks, paint=drop)) == [SAME]
 
 
 @pytest.mark.parametrize("seed", range(4))
