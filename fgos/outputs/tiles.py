@@ -1,6 +1,5 @@
 """A photograph's own pixels, cut into tiles that the pages load as the view comes close."""
 
-import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,17 +8,10 @@ import numpy as np
 
 from ..io.files import atomic_path, remove
 from ..io.sources import Source
+from ..web.tiling import TILE_SIDE, tile_levels
 from .pictures import QUALITY, encode_jpeg, halve
 
-TILE_SIDE = 1024
-# The side of the preview, which stands in for every level that is no larger.
-COARSEST_SIDE = 2048
 FULL_SIZE_QUALITY = 88  # what an engineer judges a hairline by is compressed least
-
-
-def tile_levels(size: tuple[int, int]) -> int:
-    """How many levels a picture of (H, W) has. Level 0 is full size, and each next is half."""
-    return max(0, math.ceil(math.log2(max(size) / COARSEST_SIDE)))
 
 
 def write_tiles(folder: Path, source: Source) -> None:

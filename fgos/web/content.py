@@ -7,9 +7,9 @@ from ..job.results import Result
 from ..measurement.crack import RESOLUTION_LIMIT_PX, WIDTH_FLAGS, WIDTHS
 from ..measurement.plane import Plane
 from ..measurement.rounding import format_width
-from ..outputs.tiles import TILE_SIDE, tile_levels
 from ..site.defects import drawings_on
 from ..site.entries import DEFECT_KINDS, PRIORITIES
+from .tiling import TILE_SIDE, tile_levels
 
 # Of a row of summary.csv. Lengths and widths come from the schedule.
 ENTRY_COLUMNS = (
