@@ -7,7 +7,7 @@ from fgos.outputs import pictures, tiles
 
 def test_each_level_of_tiles_is_the_whole_picture_at_half_the_last(tmp_path, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_SIDE", 32)
-    monkeypatch.setattr(tiles, "COARSEST_SIDE", 20)
+    monkeypatch.setattr("fgos.web.tiling.COARSEST_SIDE", 20)
     y, x = np.indices((101, 151), np.uint8)
     tiles.write_tiles(tmp_path / "t", Photograph.from_array(np.dstack([x, y, 0 * x])))
     for level, (height, width) in enumerate([(101, 151), (51, 76), (26, 38)]):
