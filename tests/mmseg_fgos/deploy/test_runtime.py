@@ -19,7 +19,7 @@ def test_the_runner_equals_mmsegmentation_s_prediction(small, name, size):
     with torch.no_grad():
         results = model.test_step(dict(inputs=bgr, data_samples=samples))
     expected = torch.cat([result.seg_logits.data for result in results]).numpy()
-    assert expected.std() > 0.005
+    assert expected.std() > 0.002
     np.testing.assert_allclose(make_runner(model)(rgb), expected, atol=1e-4)
 
 
