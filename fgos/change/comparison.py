@@ -90,8 +90,8 @@ def compare_visits(
 
     for name, visit in zip(VISITS, visits, strict=True):
         visit.read(screen.track, f"Reading {name}")
-    features = (visit.features for visit in visits)
-    found = pair_photographs(*features, partial(screen.track, step="Pairing"))
+    track = partial(screen.track, step="Pairing")
+    found = pair_photographs(visits[0].features, visits[1].features, track)
     if not ignore_dates:
         check_pairs(visits, (_results(visits, pair) for pair in found))
 

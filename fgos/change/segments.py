@@ -80,7 +80,8 @@ def cut_segments(before: Shot, after: Shot, views: Views) -> Segments:
     """The segments of all that lies in the frame."""
     stations = np.zeros((0, STATIONS, 2))
     labels, sizes = np.zeros(0, int), np.zeros(0)
-    parts = [(labels, labels, labels, stations, stations, sizes, sizes, np.zeros((0, 2)))]
+    none = Segments(labels, labels, labels, stations, stations, sizes, sizes, np.zeros((0, 2)))
+    parts = [tuple(vars(none).values())]
     for visit, shot in enumerate((before, after)):
         depth = cv2.distanceTransform(views.masks[visit].view(np.uint8), cv2.DIST_L2, 3)
         for crack, centrelines in shot.cracks.items():
