@@ -8,6 +8,7 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,7 +17,7 @@ import msgspec
 from ..errors import FGOSError
 from ..io.files import atomic_path, check_version
 from .edits import AnyEdit, Edit, Review, standing_verdict
-from .layout import FORMAT_VERSION
+from .layout import FORMAT_VERSION, MANY
 from .records import Entry, Record, plain
 from .sqlite import Damaged, pack, stamp, transaction, unpack
 
@@ -80,7 +81,7 @@ class Database:
                 for photograph, text in connection.execute(query, values):
                     stamps[photograph].append(text)
             rows = connection.execute(f"SELECT entry FROM photographs WHERE {chosen}", values)
-            entries = [_decode(text, Entry) for (text,) in rows]
+            entries = [_entry(text) for (text,) in rows]
         return [Listed(entry, stamps[entry.id]) for entry in entries]
 
     def put_entries(self, entries: Iterable[Entry]) -> None:
@@ -210,6 +211,11 @@ def _decode(text: str, kind: Any) -> Any:
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, TypeError, UnicodeError) as error:
         raise Damaged(str(error)) from None
+
+
+@lru_cache(MANY)
+def _entry(text: str) -> Entry:
+    return _decode(text, Entry)
 
 
 def _entry_row(entry: Entry) -> tuple[str, str, str]:

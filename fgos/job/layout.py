@@ -1,6 +1,7 @@
 """Where things lie in a folder of results."""
 
 import os
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from ..io.files import check_version, write_json
 
 FORMAT_VERSION = 3  # of the folder
 EXPORT_VERSION = 1  # of the files that others read: centrelines, GeoJSON and the report's details
+
+MANY = 1 << 14  # paths to remember: making them is most of the work of listing a large job
 
 MARKER = "fgos-results.json"
 EDITS = "edits"  # all that no run can make again
@@ -65,6 +68,7 @@ def is_results(folder: str | Path) -> bool:
     return any(os.path.isfile(Path(folder, name)) for name in (MARKER, DATABASE))
 
 
+@lru_cache(MANY)
 def file_of(out: Path, kind: str, name: str) -> Path:
     """One of a photograph's ``FILES``, or its folder of "tiles". Names are UTF-8 in any locale."""
     relative = f"{TILES}/{name}" if kind == "tiles" else FILES[kind].format(name)

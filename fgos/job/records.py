@@ -2,11 +2,12 @@
 
 import hashlib
 import os
+import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote, unquote_to_bytes
@@ -20,6 +21,7 @@ from ..io.exif import Capture
 from ..measurement.crack import Crack
 from ..measurement.plane import Plane
 from ..measurement.scale import Markers, Scale
+from .layout import MANY
 
 Polygon = list[list[float]]
 Bridges = list[list[list[int]]]  # two pixels each, as [x, y], that belong to one crack
@@ -93,16 +95,28 @@ class Place(Struct, frozen=True):
 
     @classmethod
     def of(cls, path: Path, out: Path) -> Self:
-        relative = path
-        with suppress(ValueError):  # on another drive
-            relative = Path(os.path.relpath(path, out))
-        return cls(*(quote(os.fsencode(each.as_posix())) for each in (relative, path)))
+        folder, name = os.path.split(path)
+        ending = quote(os.fsencode(name))
+        return cls(*(posixpath.join(text, ending) for text in _folder_texts(folder, out)))
 
-    def paths(self, out: Path) -> list[Path]:
+    def paths(self, out: Path) -> tuple[Path, ...]:
         """Where the file may be now."""
-        texts = (os.fsdecode(unquote_to_bytes(text)) for text in (self.relative, self.absolute))
-        distinct = dict.fromkeys(os.path.normpath(os.path.join(out, text)) for text in texts)
-        return [Path(text) for text in distinct]
+        return _paths(self.relative, self.absolute, out)
+
+
+@lru_cache(MANY)
+def _folder_texts(folder: str, out: Path) -> list[str]:
+    relative = folder
+    with suppress(ValueError):  # on another drive
+        relative = os.path.relpath(folder, out)
+    return [quote(os.fsencode(Path(text).as_posix())) for text in (relative, folder)]
+
+
+@lru_cache(MANY)
+def _paths(relative: str, absolute: str, out: Path) -> tuple[Path, ...]:
+    texts = (os.fsdecode(unquote_to_bytes(text)) for text in (relative, absolute))
+    distinct = dict.fromkeys(os.path.normpath(os.path.join(out, text)) for text in texts)
+    return tuple(map(Path, distinct))
 
 
 class InputFile(Struct, frozen=True):

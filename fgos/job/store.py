@@ -6,7 +6,7 @@ Reading saves no work. It may only add to the cache.
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
@@ -128,11 +128,11 @@ class Store:
         written = cache(partial(self.cache.all, "written", Written, only))
         results, fresh, shortest = [], {}, self.shortest()
         for entry, stamps in listed:
-            key = fingerprint(code_version(), entry, stamps, records.get(entry.id), shortest)
-            token = key, file_stamp(file_of(self.out, "mask", entry.name))
+            inputs = entry, stamps, records.get(entry.id), shortest
+            token = inputs, file_stamp(file_of(self.out, "mask", entry.name))
             seen, result = self._seen.get(entry.id, (None, None))
             if result is None or seen != token or self._can_improve(entry, result):
-                known = summaries().get(entry.id)
+                key, known = fingerprint(code_version(), inputs), summaries().get(entry.id)
                 if (
                     known
                     and known.key == key
@@ -182,7 +182,7 @@ class Store:
             photograph = entry.photograph.path(self.out) if entry.photograph else None
         return Result(
             **vars(summary or Summary(revision=fingerprint(entry))),
-            **asdict(entry.capture),
+            **vars(entry.capture),
             id=entry.id,
             name=entry.name,
             image=entry.image,

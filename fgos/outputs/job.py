@@ -37,5 +37,5 @@ class Job(StoredJob):
         """Write the masks, pictures, tables and report that are out of date. Returns warnings."""
         self.check_writable()
         problems = self.writer.write_all()
-        warnings, unwritten = self.writer.write_tables()
-        return problems + warnings + unwritten
+        tables = self.writer.write_tables()
+        return problems + tables.warnings + tables.unwritten

@@ -10,8 +10,7 @@ from ..job.layout import TILES
 from ..job.marks import Marks
 from ..job.results import Result
 from ..site.details import read_details
-from ..site.lending import scaled_results
-from ..site.schedule import read_schedule
+from ..site.schedule import Schedule
 from ..web import content
 from ..web.outlines import add_rings
 from ..web.pages import REPORT, render
@@ -29,15 +28,15 @@ def write_details(result: Result, marks: Marks) -> None:
 
 def _entry(result: Result, gps: bool) -> dict[str, Any]:
     files = {} if result.error else {kind: result.relative(kind) for kind in LINKED}
-    if (result.out / TILES / result.name).is_dir():
+    if result.path("tiles").is_dir():
         files["tiles"] = f"{TILES}/{result.name}"
     return content.entry(result, {kind: quote(file) for kind, file in files.items()}, gps)
 
 
-def write_report(job: StoredJob) -> None:
-    results, details = scaled_results(job), read_details(job)
+def write_report(job: StoredJob, results: list[Result], schedule: Schedule) -> None:
+    details = read_details(job)
     facts = content.job_facts("Crack report", results, [_entry(r, details.gps) for r in results])
-    facts["schedule"] = schedule_content(job, read_schedule(job, details.scheme))
+    facts["schedule"] = schedule_content(job, schedule)
     # summary.csv holds the positions, so the page must not invite sending it along.
     link_summary = details.gps or all(result.latitude is None for result in results)
     predicted = any(map(content.predicted, results))

@@ -1,8 +1,10 @@
 """Bringing the files that people read up to date with the job."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,23 +14,34 @@ from ..errors import FGOSError
 from ..io.files import printable
 from ..io.guard import is_ours, write_ours
 from ..io.images import fit, read_image
-from ..io.listing import is_conflicted_copy
+from ..io.listing import fold, is_conflicted_copy
 from ..io.sources import Source, open_if_georeferenced
 from ..job.corrections import clear_files, keep_copy, mask_digest, replacing
 from ..job.job import StoredJob
-from ..job.layout import EDITS, file_of
+from ..job.layout import EDITS, FILES, file_of
 from ..job.marks import CRACK, Marks
 from ..job.photographs import memory_errors
 from ..job.records import Entry, NoteKind, Written, drawing_key, file_stamp, picture_key
 from ..job.results import Result
 from ..job.store import State
 from ..job.threads import side_by_side
+from ..site.details import read_scheme
 from ..site.lending import scaled_results
+from ..site.schedule import Schedule, read_schedule
 from . import pictures, report_page, tables
 from .tiles import write_tiles
 
 DRAWN = ("overlay", "layer", "thumbnail", "preview")
 LISTED = ("centrelines", "details")
+
+
+class Tables(NamedTuple):
+    """What the tables and the report now show."""
+
+    results: list[Result]  # with the scales that their surfaces give them
+    schedule: Schedule
+    warnings: list[str]
+    unwritten: list[str]  # why any could not be written
 
 
 class Writer:
@@ -41,9 +54,14 @@ class Writer:
         warnings = []
         entries = {entry.id: entry for entry, _ in self.store.listed()}
         written = self.store.cache.all("written", Written)
+        present = _files_present(self.out)
         for result in self.store.results():
             entry = entries.get(result.id)
-            if entry and not result.error and self._is_stale(entry, result, written.get(result.id)):
+            if entry is None or result.error:
+                continue
+            kinds = (*DRAWN, *LISTED, *result.geo)
+            whole = all(fold(result.relative(kind)) in present for kind in kinds)
+            if not whole or self._is_stale(entry, result, written.get(result.id)):
                 try:
                     with memory_errors(result.image):
                         warnings += self.write(entry)
@@ -56,8 +74,7 @@ class Writer:
             return True
         if not written.picture and self.store.photographs.find(entry):
             return True
-        mask_changed = file_stamp(result.path("mask")) != written.mask_stamp
-        return mask_changed or _lacks(result, (*DRAWN, *LISTED, *result.geo))
+        return file_stamp(result.path("mask")) != written.mask_stamp
 
     def write(self, entry: Entry, source: Source | None = None) -> list[str]:
         """One photograph's mask, pictures and centrelines. ``source`` saves opening it again."""
@@ -165,8 +182,8 @@ class Writer:
         )
         return False
 
-    def write_tables(self) -> tuple[list[str], list[str]]:
-        """The tables and the report. Returns warnings, and why any could not be written."""
+    def write_tables(self) -> Tables:
+        """The tables and the report."""
         warnings = [
             f"A sync tool has set {EDITS}/{printable(path.name)} aside. Edits that only it holds "
             "are not in this job."
@@ -176,23 +193,33 @@ class Writer:
         unwritten = []
         with self.store.lock("tables"):
             results = scaled_results(self.job)
+            schedule = read_schedule(self.job, read_scheme(self.job))
             steps: tuple[Callable[[], object], ...] = (
                 lambda: self._write_table("summary.csv", tables.summary_csv(results), warnings),
                 lambda: self._write_table("cracks.csv", self._crack_rows.csv(results), warnings),
-                partial(report_page.write_report, self.job),
+                lambda: report_page.write_report(self.job, results, schedule),
             )
             for step in steps:
                 try:
                     step()
                 except FGOSError as error:
                     unwritten.append(printable(str(error)))
-        return warnings, unwritten
+        return Tables(results, schedule, warnings, unwritten)
 
     def _write_table(self, name: str, content: bytes, warnings: list[str]) -> None:
         path = self.out / name
         if not (path.is_file() and path.read_bytes() == content):
             with replacing(self.out, [path], warnings):
                 pictures.save(path, content)
+
+
+def _files_present(out: Path) -> set[str]:
+    """One listing of each folder is far quicker than a look at each file."""
+    present: set[str] = set()
+    for folder in {os.path.dirname(pattern) for pattern in FILES.values()}:
+        with suppress(OSError):
+            present.update(fold(f"{folder}/{printable(name)}") for name in os.listdir(out / folder))
+    return present
 
 
 def _lacks(result: Result, kinds: tuple[str, ...]) -> bool:

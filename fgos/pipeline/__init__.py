@@ -175,11 +175,12 @@ def _inspect(
             catch_up(job)
             screen.warn(job.writer.write_all())
         finally:  # after Ctrl-C too, the tables say what the folder holds
-            warnings, inspection.unwritten = job.writer.write_tables()
-        say_scales(job, tasks, scaling, screen)
+            tables = job.writer.write_tables()
+        inspection.unwritten = tables.unwritten
+        say_scales(tables.results, tasks, scaling, screen)
         inspection.results = [task.result for task in tasks if task.result]
-        inspection.cracks = say_surfaces(job, inspection.results, screen)
+        inspection.cracks = say_surfaces(tables.schedule, inspection.results, screen)
         inspection.reused = sum(bool(t.result and not (t.detect or t.error)) for t in tasks)
         screen.warn(overall_notes(tasks) + scaling.overall_notes(inspection.results, marker_mm))
-        screen.warn(warnings + inspection.unwritten)
+        screen.warn(tables.warnings + tables.unwritten)
     return inspection

@@ -33,12 +33,17 @@ def find_inputs(
     What an inspection wrote is no input, except for ``masks`` that are asked for by name and
     belong to another folder than ``out``. The ``table`` of scales does not count as left out.
     """
-    holds_results, names = cache(is_results), cache(_names_in)
+    names, real = cache(_names_in), cache(lambda folder: Path(os.path.realpath(folder)))
+    jobs_above = cache(lambda folder: list(filter(is_results, (folder, *folder.parents))))
+
+    def absolute_path(file: Path) -> Path:
+        """A link to a picture keeps its own name."""
+        return real(file.parent) / file.name
 
     def home(file: Path) -> tuple[Path, str] | None:
         """The folder of results among whose files this one lies, and its path there."""
-        for folder in file.parents:
-            if holds_results(folder) and file.relative_to(folder).parts[0] in _OURS:
+        for folder in jobs_above(file.parent):
+            if file.relative_to(folder).parts[0] in _OURS:
                 return folder, file.relative_to(folder).as_posix()
         return None
 
@@ -58,10 +63,10 @@ def find_inputs(
             left_out += [
                 entry
                 for entry in listing.left_out
-                if entry.reason != OTHER_KIND or not home(_absolute(entry.path))
+                if entry.reason != OTHER_KIND or not home(absolute_path(entry.path))
             ]
         for file in files:
-            absolute = _absolute(file)
+            absolute = absolute_path(file)
             folder, inner = home(absolute) or (None, "")
             top = inner.partition("/")[0]
             asked = masks and top == "masks" and folder != out
@@ -74,9 +79,9 @@ def find_inputs(
                 if reason:
                     left_out.append(LeftOut(file, reason))
             else:
-                found.setdefault(absolute, len(file.relative_to(given).parts) if is_folder else 1)
-    used = table and _absolute(table)
-    warnings = describe_left_out(entry for entry in left_out if _absolute(entry.path) != used)
+                found.setdefault(absolute, len(file.parts) - len(given.parts) if is_folder else 1)
+    used = table and absolute_path(table)
+    warnings = describe_left_out(entry for entry in left_out if absolute_path(entry.path) != used)
     if not found and outputs:
         raise FGOSError(
             f"{where} holds only the results of an inspection. Give the photographs or, to "
@@ -86,11 +91,6 @@ def find_inputs(
         kinds = "JPEG, PNG, TIFF, BMP, WebP, AVIF or HEIC"
         raise FGOSError(" ".join([f"{where} holds no {kinds} pictures.", *warnings]))
     return found, warnings
-
-
-def _absolute(file: Path) -> Path:
-    """A link to a picture keeps its own name."""
-    return Path(os.path.realpath(file.parent), file.name)
 
 
 def _names_in(folder: Path) -> dict[str, list[str]]:

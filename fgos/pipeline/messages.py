@@ -8,9 +8,7 @@ from ..io.listing import some
 from ..io.screen import Screen
 from ..job.records import NoteKind
 from ..job.results import Result
-from ..outputs.job import Job
-from ..site.lending import scaled_results
-from ..site.schedule import read_schedule
+from ..site.schedule import Schedule
 from .scaling import Scaling
 from .steps import Task
 
@@ -35,9 +33,9 @@ def say_outcome(task: Task, screen: Screen) -> None:
         screen.warn([*task.warnings, *(f"{result.image}: {note}" for note in notes)])
 
 
-def say_scales(job: Job, tasks: list[Task], scaling: Scaling, screen: Screen) -> None:
+def say_scales(results: list[Result], tasks: list[Task], scaling: Scaling, screen: Screen) -> None:
     """Only now, since a photograph that lacked a scale may have its surface's."""
-    scaled = {result.id: result for result in scaled_results(job)}
+    scaled = {result.id: result for result in results}
     for task in tasks:
         if (own := task.result) and not task.error:
             result = task.result = scaled.get(own.id, own)
@@ -47,9 +45,9 @@ def say_scales(job: Job, tasks: list[Task], scaling: Scaling, screen: Screen) ->
                 screen.warn(f"{own.image}: {note}" for note in notes)
 
 
-def say_surfaces(job: Job, results: list[Result], screen: Screen) -> int:
+def say_surfaces(schedule: Schedule, results: list[Result], screen: Screen) -> int:
     """Returns how many real cracks the results show."""
-    schedule, names = read_schedule(job), {result.name for result in results}
+    names = {result.name for result in results}
     surfaces = schedule.surfaces
     screen.warn(f"{each.label}: {note}" for each in surfaces for note in each.notes)
     if joined := [len(each.views) for each in surfaces if len(each.views) > 1]:

@@ -1,7 +1,8 @@
 """Elements: the parts of a structure, such as a pier or a wall, that photographs belong to."""
 
+import os
 from collections.abc import Iterable
-from pathlib import PurePosixPath
+from pathlib import Path
 
 from ..errors import FGOSError
 from ..io.files import printable
@@ -14,10 +15,11 @@ MAX_NAME = 200
 
 def read_elements(job: StoredJob, results: list[Result]) -> dict[str, str]:
     """By ``Result.id``: what a person chose, or else its folder. "" is no element."""
-    folders = {result.id: "/".join(PurePosixPath(result.image).parts[:-1]) for result in results}
+    folders = {result.id: result.image.rpartition("/")[0] for result in results}
     # Folders that were given one by one are in no photograph's name.
-    homes = {result.source.parent for result in results if not folders[result.id]}
-    if homes and not all(result.source.is_relative_to(max(homes)) for result in results):
+    parents = {result.id: os.path.dirname(result.source) for result in results}
+    homes = {parents[key] for key, folder in folders.items() if not folder}
+    if homes and not all(Path(each).is_relative_to(max(homes)) for each in set(parents.values())):
         for result in results:
             folders[result.id] = folders[result.id] or printable(result.source.parent.name)
     return folders | job.stored(KEY, dict[str, str], {})
