@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mmengine.config import Config
 
-from fgos.detection.shipped import find_weights, is_shipped
+from fgos.detection.shipped import find_weights
 from fgos.errors import FGOSError
 from fgos.io.text import command_line
 from fgos.job.layout import is_results
@@ -96,10 +96,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"Its threshold for fgos predict: {threshold}")
     if licence := description.get("licence"):
         print(f"Its licence, from its data or initial weights: {licence}.")
-    if weights and is_shipped(weights):
-        # The base model had the second opinion by default, and a user's weights do not.
-        flags = f"--weights {command_line(best)} --second-opinion"
-        print(f"Use it with: fgos predict PHOTOS --out DIR {flags}")
+    print(f"Use it with: fgos predict PHOTOS --out DIR --weights {command_line(best)}")
 
 
 def _print_scores(tuned: FineTuning, *, corrected: bool) -> None:
