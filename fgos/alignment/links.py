@@ -132,7 +132,11 @@ def link(first: Features, second: Features) -> Link | None:
 
 def similarity(points: np.ndarray) -> np.ndarray:
     """(3, 3): the turn, zoom and shift that best take (N, 2, 2) places from first to second."""
-    turn, shift = np.polyfit(points[:, 0] @ (1, 1j), points[:, 1] @ (1, 1j), 1)
+    source, target = (points @ (1, 1j)).T
+    # A plain fit would shrink a little, which adds up along a row of photographs.
+    angle = np.angle(np.vdot(source - source.mean(), target))
+    turn = np.exp(1j * angle) * target.std() / source.std()
+    shift = target.mean() - turn * source.mean()
     return np.array(
         [[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]]
     )
@@ -160,7 +164,7 @@ def clicked_link(clicks: np.ndarray, shapes: Shapes) -> Link:
         ],
         axis=0,
     )
-    if reach[0] < 6 * CLICK_ERROR:
+    if reach[0] < 12 * CLICK_ERROR:
         raise FGOSError("These points are too close together. Choose some that lie far apart.")
     matrix = similarity(clicks)
     if len(clicks) > 2 and reach[1] > 15 * CLICK_ERROR:

@@ -24,6 +24,7 @@ class Scales:
     views: list[Plane | None]
     notes: tuple[str, ...] = ()
     disagree: bool = False
+    spread: float = 0.0  # the most by which two neighbours' scales are off their mean, as a share
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ def share_scale(framed: Framed) -> Scales:
     logs = np.log([each.mm_per_px for each in readings.values()])
     mean = np.average(logs, weights=np.power(list(doubts.values()), -2))
     off = dict(zip(readings, np.abs(logs - mean).tolist(), strict=True))
+    log_of = dict(zip(readings, logs.tolist(), strict=True))
+    steps = [abs(log_of[a] - log_of[b]) for a, b in framed.errors if a in log_of and b in log_of]
+    spread = max(steps, default=float(np.ptp(logs))) / 2
     if any(off[index] > doubts[index] for index in readings):
         low, high = (results[list(readings)[n]].image for n in (logs.argmin(), logs.argmax()))
         note = (
@@ -102,7 +106,7 @@ def share_scale(framed: Framed) -> Scales:
             f"what it is by that of {low}. It is measured in pixels until the wrong one is "
             "corrected. One photograph's scale is enough for all."
         )
-        return Scales(None, [None] * len(results), (note,), disagree=True)
+        return Scales(None, [None] * len(results), (note,), True, spread)
 
     errors = {index: math.hypot(each.error, off[index]) for index, each in readings.items()}
     lenders = {i: _frame_plane(framed, r, r.mm_per_px, errors[i]) for i, r in readings.items()}
@@ -119,11 +123,6 @@ def share_scale(framed: Framed) -> Scales:
             error, name = cost - starts[lender], results[lender].image
             planes[index] = lenders[lender].carried(matrix, middle(result.size), error, name)
     refused = [r.image for r, plane in zip(results, planes, strict=True) if plane is None]
-    notes = (
-        [f"These have scales that disagree, so they borrow none: {some(refused)}."]
-        if refused
-        else []
-    )
-    return Scales(
-        _frame_plane(framed, readings[best], math.exp(mean), errors[best]), planes, (*notes,)
-    )
+    notes = [f"These have scales that disagree, so they borrow none: {some(refused)}."]
+    plane = _frame_plane(framed, readings[best], math.exp(mean), errors[best])
+    return Scales(plane, planes, tuple(notes) if refused else (), spread=spread)

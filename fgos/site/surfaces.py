@@ -17,7 +17,7 @@ from .elements import read_elements
 from .frames import Framed, Layout, corners, frames_of, read_layouts, unrolled_frame
 from .overlaps import Component, Overlaps
 from .photographs import by_name, counts
-from .scales import Scales, share_scale
+from .scales import TYPED_ALLOWANCE, Scales, share_scale
 
 UNCOMPARED = (
     "{} has not been compared with the other photographs, so a crack that they share would count "
@@ -154,7 +154,8 @@ def _lay(overlaps: Overlaps, component: Component, layout: Layout) -> list[_Laid
     disagree = any(each.scales.disagree for each in laid)
     if (torn or disagree) and (framed := unrolled_frame(overlaps, component)):
         unrolled = _laid(framed, curved=True)
-        if torn or not unrolled.scales.disagree:
+        # Unrolling has errors of its own, under which a wrong scale must not pass.
+        if torn or (unrolled.scales.spread < TYPED_ALLOWANCE and not unrolled.scales.disagree):
             return [unrolled]
     return laid
 

@@ -51,6 +51,12 @@ def test_scales_that_disagree_give_none(job, table):
     assert "length_mm" not in table(job.out / "cracks.csv")[0]
 
 
+def test_one_size_of_pixel_for_near_and_far_does_not_pass_for_a_curved_wall(inspect, wall):
+    places = [(300, 100, 800, 0.12), (400, 150, 620, -0.12), (500, 120, 780, 0.1)]
+    job = inspect({str(n): wall().view(*place) for n, place in enumerate(places)}, mm_per_px=0.5)
+    assert read_schedule(job).total().amount is None
+
+
 @pytest.mark.parametrize(("blur", "expected"), [(0.5, 3.75), (9, 2.75)])
 def test_the_width_is_the_finest_sharp_views(inspect, wall, blur, expected):
     job = inspect({"far": wall().view(400, 100, 800), "near": wall(0, 14).view(500, 200, 500)})
