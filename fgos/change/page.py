@@ -36,11 +36,10 @@ def _width_text(width: float) -> str:
 
 def _shown(row: Row) -> Row:
     """A row of changes.csv, with its label and its widths as people read them."""
-    unit = "mm" if "scale_source" in row else "px"
-    widths = {name: row.get(f"{name}_{unit}") for name in WIDTHS}
+    widths = [f"{name}_{unit}" for name in WIDTHS for unit in ("px", "mm")]
     return row | {
         "label": f"{row['surface']}-{row['crack']}" if row["surface"] else "",
-        "text": {name: _width_text(width) for name, width in widths.items() if width is not None},
+        "text": {column: _width_text(row[column]) for column in widths if column in row},
     }
 
 

@@ -5,6 +5,7 @@ import pypdfium2
 import pytest
 
 from fgos.change import compare_visits
+from fgos.measurement.rounding import format_width
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -62,6 +63,15 @@ def test_the_page_lists_blinks_and_explains(compared, new_page):
     expect(tab.locator("#list .name")).to_have_count(1)
     tab.keyboard.press("Enter")
     expect(tab.locator("#notices")).to_contain_text("No photograph of the other visit")
+
+
+def test_widths_are_rounded_as_in_the_documents(compared, new_page, table):
+    row = next(row for row in table(compared[0] / "changes.csv") if row["change"] == "grown")
+    tab = opened(new_page, compared[0])
+    tab.keyboard.press("ArrowDown")
+    for title, column in (("Before", "before"), ("Smallest detectable", "detectable")):
+        cell = tab.locator("#chosen tr", has_text=title).locator("td").last
+        expect(cell).to_have_text(format_width(float(row[f"width_{column}_mm"]), unit="mm"))
 
 
 def test_it_keeps_its_place_on_reload(compared, new_page):

@@ -49,7 +49,7 @@ function pairFacts(pair) {
 function difference(crack, what) {
   const name = `${what}_change`, { value, unit } = quantity(crack, name);
   if (!known(value)) return "";
-  const size = crack.text[name] ?? figure(Math.abs(value));
+  const size = crack.text[`${name}_${unit}`] ?? figure(Math.abs(value));
   return `${["−", "", "+"][Math.sign(value) + 1]}${size} ${unit}`;
 }
 
