@@ -21,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser, kind: str, min_area: int) -> 
     )
     parser.add_argument(
         "--marker-mm",
-        type=float,
         metavar="MM",
-        help="take scale and perspective from a printed marker of this side (see `fgos marker`)",
+        help="take scale and perspective from a printed marker of this side (see `fgos marker`; "
+        "default: as in the last run; none removes it)",
     )
     parser.add_argument(
         "--min-area",

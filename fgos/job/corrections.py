@@ -26,12 +26,17 @@ def mask_digest(mask: np.ndarray) -> str:
     return hashlib.sha256(repr(mask.shape).encode() + Region.of(mask).runs.tobytes()).hexdigest()
 
 
-def is_touched(out: Path, name: str, written: Written | None) -> bool:
-    """Whether the mask that was written for a photograph has been changed since."""
+def is_touched(out: Path, name: str, written: Written | None, painted: bool) -> bool:
+    """Whether the mask that was written for a photograph has been changed since.
+
+    If its mask is a ``painted`` one, putting back an earlier file of ours is a change too.
+    """
     path = file_of(out, "mask", name)
     stamp = file_stamp(path)
     if stamp is None or (written and (written.name != name or written.mask_stamp == stamp)):
         return False
+    if painted and written and written.revision:
+        return True
     # A file that was never written here corrects nothing. It is kept when it is replaced.
     return not is_ours(path) and (written is not None or is_listed(path))
 

@@ -45,6 +45,11 @@ def take_folder(out: Path) -> Iterator[None]:
     """Make ``out`` a job, unless another run has it or others' files are in the way."""
     if os.path.lexists(out) and not os.path.isdir(out):
         raise FGOSError(f"{out} is a file. Give a folder as --out.")
+    for job in filter(is_results, out.parents):
+        if out.relative_to(job).parts[0] in (EDITS, *FOLDERS):
+            raise FGOSError(
+                f"{out} lies among the files of the job in {job}. Choose another --out."
+            )
     if not is_results(out):
         _check_clear(out)
     out.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,7 @@ from . import corrections
 from .cache import Cache
 from .database import Database, Listed
 from .derivation import Derivation
-from .edits import Edit, public, review_of
+from .edits import Edit, Painting, of_kind, public, review_of
 from .folder import open_folder
 from .layout import CACHE, DATABASE, file_of
 from .marks import CRACK, DOUBTFUL
@@ -30,6 +30,7 @@ from .records import (
     Contents,
     Entry,
     Note,
+    NoteKind,
     Piece,
     Record,
     Run,
@@ -137,7 +138,7 @@ class Store:
                     known
                     and known.key == key
                     and not self._can_improve(entry, known.summary)
-                    and not corrections.is_touched(self.out, entry.name, written().get(entry.id))
+                    and not self._is_touched(entry, known.summary, written().get(entry.id))
                 ):
                     result = self._result(entry, known.summary, self._reader(entry, key))
                 else:
@@ -153,6 +154,10 @@ class Store:
 
     def shortest(self) -> Shortest:
         return self.database.stored(SHORTEST_KEY, Shortest, Shortest())
+
+    def _is_touched(self, entry: Entry, summary: Summary, written: Written | None) -> bool:
+        painted = any(note.kind == NoteKind.PAINTED for note in summary.notes)
+        return corrections.is_touched(self.out, entry.name, written, painted)
 
     def _can_improve(self, entry: Entry, figures: Summary) -> bool:
         return figures.provisional and self.photographs.find(entry) is not None
@@ -259,7 +264,9 @@ class Store:
         entry, record = state.entry, state.record
         assert record and entry.size
         written = self.cache.get("written", entry.id, Written)
-        if not corrections.is_touched(self.out, entry.name, written):
+        if not corrections.is_touched(
+            self.out, entry.name, written, bool(of_kind(state.edits, Painting))
+        ):
             return state
         path, written = file_of(self.out, "mask", entry.name), written or Written(entry.name)
         stamp = file_stamp(path) or ""

@@ -39,7 +39,7 @@ def predict(
     weights: str | Path | None = None,
     min_area: int | None = None,
     progress: bool = False,
-    marker_mm: float | None = None,
+    marker_mm: float | str | None = None,
     second_opinion: bool | str | Path | None = None,
     dinov2: str | Path | bool | None = None,
     device: str | None = None,
@@ -60,7 +60,7 @@ def predict(
         weights: "general" (the default), "open", or a .onnx, .pth or .safetensors file.
         min_area: Detections of fewer pixels are dropped. The default is 20.
         progress: Whether to show a progress bar, and each fault as it happens.
-        marker_mm: The side of the printed marker that gives each photograph its scale.
+        marker_mm: The side of the printed marker that gives each photograph its scale, or "none".
         second_opinion, dinov2, device, config: As for ``Detector``.
         max_megapixels: Larger pictures are refused. None is $FGOS_MAX_MEGAPIXELS, or 500.
 
@@ -101,7 +101,7 @@ def measure(
     photos: str | Path | None = None,
     crack_value: int | str | None = None,
     group: bool | None = None,
-    marker_mm: float | None = None,
+    marker_mm: float | str | None = None,
     max_megapixels: float | None = None,
 ) -> Inspection:
     """As ``predict``, for files that are masks already. ``min_area`` is 1 by default.
@@ -170,7 +170,7 @@ def _inspect(
                     screen.count(done)
             for task in (task for task in tasks if task.error):
                 steps.fail(task)
-            roster.give_up_missing()
+            roster.see_to_absent()
             Overlaps(job).find(screen.track)
             catch_up(job)
             screen.warn(job.writer.write_all())

@@ -11,12 +11,13 @@ from pathlib import Path
 from msgspec import structs
 
 from ..io.files import move, printable, remove
-from ..io.listing import fold
+from ..io.listing import fold, some
 from ..job.corrections import clear_files
 from ..job.layout import file_of
 from ..job.photographs import file_content
 from ..job.records import Entry, InputFile, Place, fingerprint
 from ..job.store import Store
+from ..site.photographs import counts
 from . import names
 from .digests import Digests
 
@@ -48,6 +49,7 @@ class Roster:
         self._claimed: dict[str, Input] = {}
         self._coming: set[str] = set()  # the stems of inputs that need a name
         self._added: set[str] = set()
+        self.adds_photographs = False  # whether any input is a file that the job has not seen
         self._held = store.database.held_contents()
         for entry, _ in store.listed():
             self._enter(entry)
@@ -88,6 +90,7 @@ class Roster:
             originals.add(content)
         self._label([given for given in inputs if given.path not in copies], depths, preferred)
         self._follow(known)
+        self.adds_photographs = len(known) + len(copies) < len(inputs)
         return sorted(inputs, key=lambda given: given.path in copies)
 
     def find(self, given: Input, pixels: Sequence[str] = ()) -> Entry | None:
@@ -97,6 +100,13 @@ class Roster:
             candidates.sort(key=lambda entry: not self._is_at(entry, given))
             return candidates[0] if candidates else None
         return self.entries[given.entry.id]
+
+    def worked_on_at(self, given: Input) -> list[Entry]:
+        """Photographs with edits that lay at the input's path, and that no other input is."""
+        earlier = (entry for entry in self._at(given.path) if entry.id not in self._claimed)
+        return [
+            e for e in earlier if e.size and not (self.masks or e.is_mask) and self._has_edits(e)
+        ]
 
     def is_copy(self, given: Input, entry: Entry) -> bool:
         """Whether another input of this run is that photograph already. If so, this is noted."""
@@ -160,12 +170,24 @@ class Roster:
         self.save(structs.replace(entry, error=message))
         return entry
 
-    def give_up_missing(self) -> None:
-        """A result that is missing has failed for good once its file is gone too."""
+    def see_to_absent(self) -> None:
+        """Name photographs that have left their folder. A missing result of one has failed."""
+        deleted = []
         for result in self.store.results():
-            if result.missing and not result.source.is_file():
+            if result.id in self._claimed or result.source.is_file():
+                continue
+            if result.missing:
                 message = f"Its result was lost, and {result.image} is not where it was."
                 self.save(structs.replace(self.entries[result.id], error=message))
+            elif counts(result) and result.source.parent.is_dir():
+                deleted.append(result.image)
+        if deleted:
+            self.warn(
+                [
+                    f"These files are gone, but their cracks still count: {some(deleted)}. To "
+                    "leave one out, mark it to be retaken."
+                ]
+            )
 
     # Matching
 
@@ -270,8 +292,14 @@ class Roster:
                 self.save(structs.replace(entry, source=source, photograph=photograph))
             elif not self._remove(entry):
                 kept.append(entry)
-            elif entry.scales.given:
-                self.warn([f"{given.image} has changed, so its earlier scale no longer holds."])
+            elif entry.size:
+                scale = ", and its scale no longer holds" if entry.scales.given else ""
+                self.warn(
+                    [
+                        f"{given.image} is another picture now. The earlier one, which nobody had "
+                        f"reviewed, has left the job{scale}. To keep both, give each its own name."
+                    ]
+                )
         return kept
 
     def _holds(self, place: Place, entry: Entry) -> bool:

@@ -24,11 +24,17 @@ class _Named:
     source: Path
 
 
+def _is_none(value: object) -> bool:
+    return isinstance(value, str) and value.lower() == NO_SCALE
+
+
 class Scaling:
-    def __init__(self, mm_per_px: float | str | Path | None, marker_mm: float | None) -> None:
-        self.forget = isinstance(mm_per_px, str) and mm_per_px.lower() == NO_SCALE
+    def __init__(self, mm_per_px: float | str | Path | None, marker_mm: float | str | None) -> None:
+        self.forget, self.no_marker = _is_none(mm_per_px), _is_none(marker_mm)
         self.calibration = Calibration(None if self.forget else mm_per_px)
-        self.marker_mm = None if marker_mm is None else positive(marker_mm, "--marker-mm")
+        self.marker_mm = None
+        if marker_mm is not None and not self.no_marker:
+            self.marker_mm = positive(marker_mm, "--marker-mm")
         if self.marker_mm:
             from ..measurement.marker import check_size
 
@@ -36,7 +42,7 @@ class Scaling:
 
     def job_marker(self, remembered: float | None) -> float | None:
         """The size of marker that new photographs are searched for, from now on."""
-        return self.marker_mm or (None if self.forget else remembered)
+        return self.marker_mm or (None if self.no_marker else remembered)
 
     def given(self, inputs: Sequence[Input]) -> tuple[list[Plane | None], list[str]]:
         """Each input's scale by --mm-per-px, and warnings."""
@@ -60,10 +66,10 @@ class Scaling:
         photograph: Callable[[], Source | None],
         look_again: bool,
     ) -> Scales:
-        """What this run does not say holds as it was. A number that is given replaces a marker."""
+        """What this run does not say holds as it was."""
         marker_mm = self.marker_mm
-        if not (marker_mm or given or self.forget):
-            marker_mm = before.marker_mm or (None if before.given else job_marker_mm)
+        if not (marker_mm or self.no_marker):
+            marker_mm = before.marker_mm or job_marker_mm
         markers = before.markers
         if marker_mm and (look_again or marker_mm != before.marker_mm) and (source := photograph()):
             from ..measurement.marker import find_markers

@@ -1,6 +1,7 @@
 """A photograph's way, from top to bottom: open, detect, replay, measure, save and write."""
 
 import hashlib
+import math
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -15,9 +16,10 @@ from ..io.exif import read_capture
 from ..io.files import file_digest, printable
 from ..io.sidecars import sidecars
 from ..io.sources import Photograph, Source, open_if_georeferenced, open_source
+from ..job.edits import Review
 from ..job.layout import file_of
 from ..job.photographs import pixel_digests
-from ..job.records import Entry, code_version, fingerprint
+from ..job.records import Entry, Scales, code_version, fingerprint
 from ..job.results import Result
 from ..job.store import Found, State
 from ..job.threads import side_by_side
@@ -25,6 +27,7 @@ from ..measurement.plane import Plane
 from ..outputs import pictures
 from ..outputs.job import Job
 from .finders import Finder
+from .likeness import quarter_turns
 from .roster import Input, Roster
 from .scaling import Scaling
 
@@ -64,7 +67,7 @@ class Steps:
         entry, pixels = roster.find(given), []
         if entry is None or entry.size is None:
             pixels = pixel_digests(self._decode(task))
-            entry = roster.find(given, pixels)
+            entry = roster.find(given, pixels) or self._saved_again(task)
         if entry and roster.is_copy(given, entry):
             return
         entry = roster.admit(given, entry, pixels)
@@ -80,7 +83,7 @@ class Steps:
         scales = self.scaling.choose(
             entry.scales, size, plane, self.marker_mm, photograph, look_again=task.detect
         )
-        task.entry = structs.replace(entry, scales=scales)
+        task.entry = structs.replace(entry, scales=self._for_signed_off(task, entry, scales))
         if not task.detect and task.entry == roster.entries.get(entry.id):
             task.result = self.earlier[entry.id]
         roster.save(task.entry)
@@ -114,6 +117,41 @@ class Steps:
             out=self.store.out,
             error=task.error,
         )
+
+    def _saved_again(self, task: Task) -> Entry | None:
+        """The photograph with edits that lay at this path, if this is only a new file of it."""
+        for entry in self.roster.worked_on_at(task.given):
+            assert entry.size
+            preview = file_of(self.store.out, "preview", entry.name)
+            turns = quarter_turns(preview, entry.size, task.photograph)
+            if turns == 0:
+                return entry
+            if turns and self.earlier[entry.id].review != Review.RETAKE:
+                raise FGOSError(
+                    f"{task.given.path} has been turned since it was reviewed, and would count "
+                    "twice. Turn it back or, to start again, mark the earlier one to be retaken."
+                )
+        return None
+
+    def _for_signed_off(self, task: Task, entry: Entry, scales: Scales) -> Scales:
+        """One number, given with new photographs, is meant for those and not for reviewed ones."""
+        before, old, new = (
+            self.earlier.get(entry.id),
+            entry.scales.chosen.plane,
+            scales.chosen.plane,
+        )
+        if not (before and before.signed_off and old and before.plane == old):
+            return scales
+        if new and math.isclose(new.mm_per_px, old.mm_per_px, rel_tol=0.005):
+            return scales
+        said = f"{entry.image} was reviewed at {old.mm_per_px:g} mm per px"
+        if self.roster.adds_photographs and self.scaling.calibration.for_all:
+            task.plane = None
+            task.warnings.append(f"{said}, and keeps that. To change it, inspect it by itself.")
+            return entry.scales
+        now = f"{new.mm_per_px:g}" if new else "no scale"
+        task.warnings.append(f"{said}, and now has {now}. Look at its figures again.")
+        return scales
 
     def _key(self, given: Input) -> str:
         """Of all that a mask depends on, besides the picture."""

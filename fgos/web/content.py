@@ -12,6 +12,8 @@ from ..site.entries import DEFECT_KINDS, PRIORITIES
 from .tiling import TILE_SIDE, tile_levels
 
 # Of a row of summary.csv. Lengths and widths come from the schedule.
+# Doubtful pieces have their own notice, and a scale's notes do not hold where a surface lends one.
+APART = (NoteKind.DOUBTFUL, NoteKind.SCALE)
 ENTRY_COLUMNS = (
     *("image", "cracks", "doubtful", "doubtful_to_check", "rejected", "short", "review", "changes"),
     "note",
@@ -77,8 +79,7 @@ def entry(result: Result, urls: dict[str, str], gps: bool) -> dict[str, Any]:
     """It has tiles if ``urls`` says where, and its position only with ``gps``."""
     row, size = result.summary_row(), (result.height_px or 1, result.width_px or 1)
     columns = ENTRY_COLUMNS + GPS_COLUMNS if gps else ENTRY_COLUMNS
-    # The pages have their own notice of doubtful pieces, which leads to them.
-    notes = [note.text for note in result.notes if note.kind != NoteKind.DOUBTFUL]
+    notes = [note.text for note in result.notes if note.kind not in APART]
     return {
         **{column: row[column] for column in columns if column in row},
         **scale(result.plane),
@@ -87,6 +88,7 @@ def entry(result: Result, urls: dict[str, str], gps: bool) -> dict[str, Any]:
         "revision": result.revision,
         "failed": bool(result.error),
         "messages": [result.error] if result.error else notes,
+        "scale_messages": [note.text for note in result.notes if note.kind == NoteKind.SCALE],
         "second_opinion": "without DINOv2" if result.run.lacked_dinov2 else result.second_opinion,
         "urls": urls,
         "tiles": {"side": TILE_SIDE, "levels": tile_levels(size) if "tiles" in urls else 0},

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import TypeVar
 from filelock import FileLock
 
 from ...errors import FGOSError
-from ...io.files import as_path, atomic_path, file_digest, remove
-from ...io.guard import guard_outputs, is_ours
+from ...io.files import FileLocked, as_path, atomic_path, file_digest, remove
+from ...io.guard import guard_outputs, is_ours, write_ours
 from ...job.job import StoredJob
 from ...job.layout import DATABASE, EDITS, SURVEY
 from ...job.records import NoteKind
@@ -155,6 +155,17 @@ def _issue(job: StoredJob, details: Details | None, on_progress: OnProgress) -> 
     return replace(report, files={kind: issued[kind] for kind in report.files})
 
 
+def _match_working_copy(folder: Path, issued: Report) -> None:
+    """No older figures stay beside a revision. A file that a person has changed is left alone."""
+    for kind, name in FILES.items():
+        path = folder / name
+        if kind in issued.files and (is_ours(path) or not path.exists()):
+            with suppress(FileLocked):  # it is open, and the revision is issued all the same
+                write_ours(path, issued.files[kind].read_bytes())
+        elif is_ours(path):
+            remove(path)
+
+
 def _working_copy(
     job: StoredJob, paths: dict[str, Path], details: Details, on_progress: OnProgress
 ) -> Report:
@@ -217,11 +228,13 @@ def write_report(
         if out is None:
             keep_both_copies(job.out)
         if issue:
-            return _issue(job, details, on_progress)
+            report = _issue(job, details, on_progress)
+            _match_working_copy(folder, report)
+            return report
         details = details or read_details(job)
         paths = _chosen_paths(folder, formats, details)
         report = _working_copy(job, paths, details, on_progress)
         points = folder / FILES["geojson"]
-        if formats is None and not details.gps and points.is_file() and is_ours(points):
+        if not details.gps and points not in paths.values() and is_ours(points):
             remove(points)  # or the positions would be sent along with the rest
         return report

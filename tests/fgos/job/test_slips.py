@@ -9,10 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from fgos import FGOSError, Job
+from fgos import FGOSError, Job, write_report
 from fgos.job.store import Store
 from fgos.measurement import marker, scale
+from fgos.measurement.plane import Plane
 from fgos.pipeline import measure, predict, steps
+from fgos.site.details import change_details
 
 pytestmark = pytest.mark.usefixtures("network")
 
@@ -160,6 +162,65 @@ def test_a_marker_size_does_not_change_an_accepted_mask(worked, wall, out, monke
     mask = worked.mask("wall")
     predict(wall.parent, out, marker_mm=50)
     assert np.array_equal(worked.mask("wall"), mask) and not worked.mask("plain").any()
+
+
+def test_a_number_for_new_photographs_leaves_reviewed_ones_alone(worked, wall, out, photograph):
+    photograph(wall.with_name("later.png"), 70)
+    assert "keeps that" in " ".join(predict(wall.parent, out, mm_per_px=0.7).warnings)
+    assert (worked["wall"].mm_per_px, worked["later"].mm_per_px) == (0.2, 0.7)
+    assert "now has 0.7" in " ".join(predict(wall, out, mm_per_px=0.7).warnings)
+    assert worked["wall"].mm_per_px == 0.7
+
+
+def test_a_number_is_compared_with_the_remembered_marker(wall, out, monkeypatch):
+    found = scale.Markers(Plane.from_scale(0.25, "marker"))
+    monkeypatch.setattr(marker, "find_markers", lambda *arguments: found)
+    runs = ({"marker_mm": 50}, {"mm_per_px": 0.5}, {"mm_per_px": "none"}, {"marker_mm": "none"}, {})
+    scales = [predict(wall, out, **options).results[0].mm_per_px for options in runs]
+    assert scales == [0.25, None, 0.25, None, None]
+
+
+def test_a_photograph_that_is_saved_again_or_turned_counts_once(tmp_path, out, photograph):
+    path = photograph(tmp_path / "a.jpg", quality=95)
+    predict(path, out)
+    Job(out).edit("a", "status", status="accepted")
+    assert predict(photograph(path, quality=85), out).results[0].review == "accepted"
+    photograph(path, convert=lambda image: image.rotate(90, expand=True))
+    assert "has been turned" in predict(path, out).failed[0].error
+    assert [result.review for result in Job(out).results()] == ["accepted"]
+    Job(out).edit("a", "status", status="retake")
+    assert not predict(path, out).failed and len(Job(out).results()) == 2
+
+
+def test_a_photograph_that_leaves_is_named(worked, wall, out, photograph):
+    wall.with_name("edited.png").unlink()
+    photograph(wall.with_name("plain.png"), 30)
+    said = " ".join(predict(wall.parent, out).warnings)
+    assert "still count: edited.png" in said and "plain.png is another picture now" in said
+
+
+def test_a_mask_that_is_put_back_holds(job, out, paint):
+    good = (out / "masks/wall.png").read_bytes()
+    paint(out / "masks/wall.png", slice(0, 100), slice(None), 0)
+    assert job.refresh() == [] and len(job["wall"].cracks) == 1
+    (out / "masks/wall.png").write_bytes(good)
+    assert job.refresh() == [] and len(job["wall"].cracks) == 3
+
+
+def test_results_cannot_go_among_a_jobs_own_files(job, wall, out):
+    with pytest.raises(FGOSError, match="among the files of the job"):
+        predict(wall, out / "edits")
+
+
+def test_no_older_figures_stay_beside_a_revision(wall, out, make_weights, table):
+    predict(wall, out, weights=make_weights(tile=64, licence="MIT"))
+    write_report(out, formats=["csv"])
+    job = Job(out)
+    job.edit("wall", "reject", crack=1)
+    job.edit("wall", "status", status="accepted")
+    change_details(job, inspector="Inspector")
+    write_report(out, issue=True)
+    assert len(table(out / "survey/schedule.csv")) == 2
 
 
 def test_a_markers_paper_leaves_no_crumbs(wall, out, monkeypatch):

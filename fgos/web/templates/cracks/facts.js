@@ -15,6 +15,7 @@ function totalsOf(p) {
   ];
 }
 
+const messagesOf = (p) => (scaleOf(p).mm_per_px && !p.mm_per_px ? p.messages : [...p.messages, ...p.scale_messages]);
 const scaleText = (p) => sentence(scaleOf(p).scale_text ?? "none: figures are in pixels");
 const noteText = (text) => text && html("span", { class: "typed" }, text);
 

@@ -84,7 +84,7 @@ class CrackPage extends Page {
     const worthALook = toReview(p) ? this.cracks.filter(({ check }) => check) : [];
     const next = () => this.choose(worthALook[(worthALook.indexOf(this.chosen) + 1) % worthALook.length], true);
     return [
-      [...p.messages, ...(placeOf(p)?.messages ?? [])].map((text) => notice(p.failed ? "bad" : "warning", text)),
+      [...messagesOf(p), ...(placeOf(p)?.messages ?? [])].map((text) => notice(p.failed ? "bad" : "warning", text)),
       worthALook.length > 0 && notice("warning",
         `${plural(worthALook.length, "doubtful piece")} worth a look, and not counted. `, button("Look", next, { class: "link", "data-repeats": "" })),
     ];

@@ -27,7 +27,7 @@ class Sheets {
       const sheet = html("section", { class: "sheet" }, html("header", {},
         html("h2", {}, html("bdi", {}, p.image), " ", reviewTag(p)),
         html("div", { class: "totals" }, totalsOf(p)),
-        p.messages.map((text) => notice("warning", text)),
+        messagesOf(p).map((text) => notice("warning", text)),
         !p.failed && html("figure", { style: `width: ${size[0]}px; height: ${size[1]}px` },
           picture("preview"), picture("layer", "tint")),
         factsOf(p), noteOf(p)));
