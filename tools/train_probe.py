@@ -17,7 +17,7 @@ from mmseg_fgos.probe.fitting import fit
 CHUNK = 250  # crops to a file of the cache
 EPOCHS, RATE = 10, 2e-3
 CROPS = {"general": 5000, "open": 2500}
-#: Chosen on validation, from the sweep of tools/evaluate_general.py: the probe's cut and keep.
+#: The probe's cut and keep, which a probe that is fine-tuned from it judges by.
 RULES = {"general": (0.05, 0.6), "open": (0.02, 0.5)}
 # The probe has to know what else walls carry, and need not learn the pavement sets' outlines.
 SHARES = {

@@ -45,7 +45,8 @@ def _align_channels(graph: onnx.GraphProto) -> None:
 
     def insert(at: int, operator: str, start: str, end: str, *numbers: list[int]) -> None:
         names = [f"{end}/{index}" for index in range(len(numbers))]
-        graph.initializer.extend(map(numpy_helper.from_array, map(np.int64, numbers), names))
+        arrays = (np.array(each, np.int64) for each in numbers)
+        graph.initializer.extend(map(numpy_helper.from_array, arrays, names))
         graph.node.insert(at, onnx.helper.make_node(operator, [start, *names], [end], end))
 
     added = grow(first.input[1], 1, 4)

@@ -60,7 +60,8 @@ def parted_layer(rng: Generator, size: Size, route: np.ndarray) -> Layer:
     width = f.log_uniform(rng, 2.5, np.clip(leg / 2, 12, 28))
     points = roughen(rng, route, f.log_uniform(rng, 0.02, 0.14), 8 + width)[::2]
     move = f.heading(rng.uniform(0, 2 * np.pi)) * width / 2
-    moves = np.outer(np.linspace(*rng.uniform(0.5, 1.2, 2), len(points)), move)
+    first, last = rng.uniform(0.5, 1.2, 2)
+    moves = np.outer(np.linspace(first, last, len(points)), move)
     sides = np.stack([points - moves, points + moves], axis=1)
     canvas = np.zeros(size, np.uint8)
     for quad in np.concatenate([sides[:-1], sides[1:, ::-1]], axis=1):
