@@ -34,7 +34,7 @@ from mmseg_fgos.datasets.synthetic.transplant import crack_free_box
 from mmseg_fgos.probe.rows import RowCounts, count_rows, score_rows
 
 SWEEP = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
-LIMITS = [Limits(*each) for each in product((-2, -1, 0), (0, 1), (0.1, 0.2))]
+LIMITS = [Limits(*each) for each in product((-2.5, -1.5), (-1, 0, 1), (0.1, 0.2))]
 MARGIN_PX, MIN_SIDE_PX = 24, 96  # of a real crack-free crop
 GENERATED_SIZE = (384, 384)
 GENERATED_SEEDS = {"val": 2**40 + 1, "test": 2**40 + 2}  # training's seeds are below 2**31
