@@ -29,7 +29,7 @@ SIDE_PX, STEPS = 320, 6000
 
 class Crops(NamedTuple):
     detectors: tuple[str, ...]  # which take turns; `open` errs on our sets as on a new wall
-    count: int
+    number: int
     shares: dict[str, float]  # of the sets; the rest is composed
 
 

@@ -83,7 +83,8 @@ def find_paths(mask: np.ndarray) -> Paths:
     if not branches.branch.size:
         return Paths(np.zeros(1, int), np.zeros((0, 2)), np.zeros(0))
     first, last = branches.first.tolist(), branches.last.tolist()
-    points, starts = [], [0]
+    points: list[int] = []
+    starts = [0]
     for way in _ways(branches):
         for turn, (branch, forward) in enumerate(way):
             leg = range(first[branch], last[branch] + 1)[:: 1 if forward else -1]

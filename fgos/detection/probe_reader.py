@@ -41,11 +41,11 @@ def lay_windows(worth: np.ndarray, least: float) -> Iterator[Window]:
         best = np.unravel_index(gain.argmax(), gain.shape)
         if gain[best] < least:
             return
-        box = tuple(slice(max(at - inner // 2, 0), at + inner // 2) for at in best)
+        box = tuple(slice(max(int(at) - inner // 2, 0), at + inner // 2) for at in best)
         window, covered = [], []
         for axis, (part, side) in enumerate(zip(box, worth.shape, strict=True)):
-            used = part.start + np.flatnonzero(worth[box].any(axis=1 - axis))
-            start = max(min((used[0] + used[-1] + 1 - WINDOW) // 2, side - WINDOW), 0)
+            used = int(part.start) + np.flatnonzero(worth[box].any(axis=1 - axis))
+            start = max(min((int(used[0] + used[-1]) + 1 - WINDOW) // 2, side - WINDOW), 0)
             stop = min(start + WINDOW, side)
             window.append(slice(start, stop))
             covered.append(slice(start + (start > 0), stop - (stop < side)))
@@ -130,8 +130,9 @@ class ProbeReader:
             return np.full(len(xy), np.nan)
         sums = np.pad(self._read(source, size, windows), ((0, 0), (1, 1), (1, 1)), "edge")
         (top, left), (down, across) = (places + 1).astype(int), (places + 1) % 1
-        total, weight = sum(
+        corners = [
             sums[:, top + i, left + j] * abs(1 - i - down) * abs(1 - j - across)
             for i, j in np.ndindex(2, 2)
-        )
+        ]
+        total, weight = np.sum(corners, axis=0)
         return total / np.where(weight >= RIM_WEIGHT / 2, weight, np.nan)

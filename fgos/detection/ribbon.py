@@ -89,7 +89,7 @@ def _cut_strips(source: Source, size: Size, rows: np.ndarray) -> np.ndarray:
             left, top = (xy.min(axis=0) - reach).clip(0, corner - 1).astype(int)
             right, bottom = (xy.max(axis=0) + reach).clip(1, corner).astype(int)
             x, y = (
-                np.outer(np.float32(step), offsets) + np.float32(start)[:, None]
+                np.outer(step.astype(np.float32), offsets) + start.astype(np.float32)[:, None]
                 for step, start in (
                     (aside.real, centre.real - left),
                     (aside.imag, centre.imag - top),

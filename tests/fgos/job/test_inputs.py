@@ -14,7 +14,7 @@ from PIL import Image
 from fgos import FGOSError, Job
 from fgos.cli import main
 from fgos.detection.detector import Detector
-from fgos.job import store
+from fgos.job import derivation
 from fgos.pipeline import measure, predict
 
 pytestmark = pytest.mark.usefixtures("network")
@@ -145,12 +145,12 @@ def test_a_locked_table_does_not_hold_back_the_rest(job, wall, out, monkeypatch,
 
 @pytest.mark.parametrize("error", [MemoryError(), cv2.error("(-4:Insufficient memory)")])
 def test_running_out_of_memory_skips_one_file(wall, out, photograph, monkeypatch, error):
-    def measure_mask(mask, *rest, real=store.measure_mask):
-        if mask.shape == (160, 240):
+    def measure_region(region, size, *rest, real=derivation.measure_region):
+        if size == (160, 240):
             raise error
-        return real(mask, *rest)
+        return real(region, size, *rest)
 
-    monkeypatch.setattr(store, "measure_mask", measure_mask)
+    monkeypatch.setattr(derivation, "measure_region", measure_region)
     large, small = predict([wall, photograph(wall.with_name("z.png"))], out).results
     assert "does not fit in memory" in large.error and len(small.cracks) == 1
 

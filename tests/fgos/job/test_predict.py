@@ -31,8 +31,9 @@ def test_a_folder_becomes_masks_tables_and_centrelines(tmp_path, network, photog
 
     (crack,) = table(out / "cracks.csv")
     assert (crack["image"], crack["crack"], crack["area_px"]) == ("wall.png", "1", "600")
-    figures = [float(crack[key]) for key in ("length_mm", "width_median_mm", "area_mm2")]
+    figures = [float(crack[key]) for key in ("length_mm", "mask_width_mm", "area_mm2")]
     assert figures == pytest.approx([50, 3, 150], rel=0.02)
+    assert float(crack["width_median_mm"]) == pytest.approx(3, abs=0.1)  # a fifth of a pixel
     assert float(crack["confidence"]) == pytest.approx(235 / 255, abs=0.001)
     statuses = [(row["image"], row["status"]) for row in table(out / "summary.csv")]
     assert statuses == [("north/sound.PNG", "none detected"), ("wall.png", "cracks detected")]
