@@ -6,6 +6,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import sys
 import urllib.request
@@ -69,10 +70,12 @@ def main():
             assert cli.main(line.split()) == 1, line
         return said.getvalue()
 
-    def visit_and_stop(address):
+    def visit_and_stop(launch_page):
         try:
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            pages.append(direct.open(address, timeout=60).read())
+            direct = urllib.request.ProxyHandler({})
+            browser = urllib.request.build_opener(direct, urllib.request.HTTPCookieProcessor())
+            (address,) = re.findall('href="(.*)"', browser.open(launch_page).read().decode())
+            pages.append(browser.open(address, timeout=60).read())
         finally:
             signal.raise_signal(signal.SIGTERM)
 

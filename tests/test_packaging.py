@@ -29,7 +29,8 @@ def test_the_wheel_carries_every_file_of_the_package_and_the_configs(tmp_path):
 
 
 def test_importing_leaves_the_compiler_unloaded_and_the_collector_on():
+    """Without torchvision, which loads the compiler itself if it is installed."""
     state = "gc.isenabled(), 'torch._dynamo' in sys.modules"
-    code = f"import gc, sys, mmseg_fgos.inspection; print({state})"
+    code = f"import gc, sys; sys.modules['torchvision'] = None; import mmseg_fgos; print({state})"
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert printed.split() == ["True", "False"]
