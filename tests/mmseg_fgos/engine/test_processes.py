@@ -6,6 +6,7 @@ import runpy
 import socket
 import subprocess
 import sys
+from collections import OrderedDict
 from pathlib import Path
 
 import mmseg
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 import torch
 from mmseg.apis import MMSegInferencer, inference_model, init_model
+from mmseg.visualization import SegLocalVisualizer
 
 from fgos.errors import FGOSError
 from fgos.io.images import read_image
@@ -83,6 +85,8 @@ def test_mmsegmentations_train_script(tiny_config, trained, tmp_path, same_weigh
 
 def run_stock(script, arguments, monkeypatch):
     monkeypatch.setenv("LOCAL_RANK", "0")  # which the script would leave set
+    # MMEngine keeps one visualizer a process, which would write into an earlier test's folder.
+    monkeypatch.setattr(SegLocalVisualizer, "_instance_dict", OrderedDict())
     monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
     runpy.run_path(str(STOCK / script), run_name="__main__")
 
