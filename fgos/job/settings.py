@@ -45,7 +45,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """None is the default of each."""
 
     weights: str | OwnFile | None = None  # a shipped model is known by its name
-    config: OwnFile | None = None
+    config: str | OwnFile | None = None  # and so is a shipped config
     scale: list[float] | None = None
     threshold: float | None = None
     second_opinion: bool | OwnFile | None = None
@@ -110,12 +110,17 @@ def remember(
     return structs.replace(
         settings,
         weights=weights,
-        config=_own_file(as_path(options.config), out) if options.config else None,
+        config=_config(options.config, out) if options.config else None,
         scale=scales,
         min_area=min_area,
         threshold=None if options.threshold is None else float(options.threshold),
         second_opinion=_keep(as_path(opinion), out) if isinstance(opinion, str | Path) else opinion,
     )
+
+
+def _config(given: str | Path, out: Path) -> str | OwnFile:
+    path = as_path(given)
+    return _own_file(path, out) if path.is_file() else str(given)
 
 
 def _own_file(path: Path, out: Path) -> OwnFile:
