@@ -40,13 +40,18 @@ def fingerprint(*content: object) -> str:
     return hashlib.sha256(encoded).hexdigest()[:16]
 
 
+def source_digest(*parts: str) -> str:
+    """Of the code in these parts of fgos."""
+    package = Path(__file__).parents[1]
+    files = sorted(file for part in parts for file in (package / part).glob("*.py"))
+    return fingerprint([file.read_bytes() for file in files])
+
+
 @cache
 def code_version() -> str:
     """Changes with any of the code that a mask or its figures depend on."""
-    package = Path(__file__).parents[1]
     parts = ("io", "measurement", "detection", "job", "pipeline")
-    files = sorted(file for part in parts for file in (package / part).glob("*.py"))
-    return fingerprint(__version__, [file.read_bytes() for file in files])
+    return fingerprint(__version__, source_digest(*parts))
 
 
 def file_stamp(path: Path) -> str | None:

@@ -3,7 +3,6 @@
 import threading
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,7 +12,7 @@ from msgspec import Struct
 
 from ..errors import FGOSError
 from ..job.job import StoredJob
-from ..job.records import fingerprint
+from ..job.records import fingerprint, source_digest
 
 
 class Array(Struct, frozen=True, array_like=True):
@@ -34,9 +33,7 @@ class Array(Struct, frozen=True, array_like=True):
 @cache
 def version(*packages: str) -> str:
     """Changes with the code of these parts of fgos."""
-    root = Path(__file__).parents[1]
-    files = sorted(file for package in packages for file in (root / package).glob("*.py"))
-    return fingerprint(cv2.__version__, [file.read_bytes() for file in files])
+    return fingerprint(cv2.__version__, source_digest(*packages))
 
 
 class Shelf:
