@@ -30,7 +30,7 @@ KEYPOINT = np.dtype([("word", "<u2"), ("bits", "<u8", 2), ("xy", "<f2", 2), ("po
 
 
 @cache
-def _directions() -> np.ndarray:
+def directions() -> np.ndarray:
     """(128, 3 * 128) at random, stretched so that keypoints fall evenly among them.
 
     The legacy generator gives the same numbers in every NumPy.
@@ -55,7 +55,7 @@ def _encode(features: Features, words: int) -> tuple[np.ndarray, np.ndarray]:
     """The (N,) sketch, and the (N, words) nearest words of its keypoints."""
     descriptors = features.descriptors[:SKETCHED].astype(np.float32)
     descriptors -= descriptors.sum(axis=0) / max(len(descriptors), 1)
-    along, *for_letters = np.hsplit(descriptors @ _directions(), 3)
+    along, *for_letters = np.hsplit(descriptors @ directions(), 3)
     (first, first_reach), (second, second_reach) = map(_letters, for_letters)
     spelled = (first[:, :, None] * LETTERS + second[:, None]).reshape(-1, 25)
     reach = (first_reach[:, :, None] + second_reach[:, None]).reshape(-1, 25)

@@ -112,10 +112,10 @@ def remove(path: Path) -> None:
 def remove_partials(folder: Path) -> None:
     """Delete what killed runs left half written in a folder, and leave that of running ones."""
     with suppress(OSError):
-        for name in os.listdir(folder):
+        for match in filter(None, map(_PARTIAL.fullmatch, os.listdir(folder))):
             with suppress(OSError):
-                if _is_abandoned(folder, name):
-                    remove(folder / name)
+                if _is_abandoned(folder, match):
+                    remove(folder / match.string)
 
 
 _remove_partials_once = cache(remove_partials)
@@ -186,14 +186,11 @@ def _lacks_room(error: BaseException | None) -> bool:
     return False
 
 
-def _is_abandoned(folder: Path, name: str) -> bool:
-    match = _PARTIAL.fullmatch(name)
-    if match is None:
-        return False
+def _is_abandoned(folder: Path, match: re.Match[str]) -> bool:
     if match["pid"] and match["machine"] in (None, _MACHINE) and not _is_running(int(match["pid"])):
         return True
     # Another machine may be writing to a shared drive, so there only age tells.
-    return time.time() - (folder / name).lstat().st_mtime > _ABANDONED_AFTER_S
+    return time.time() - (folder / match.string).lstat().st_mtime > _ABANDONED_AFTER_S
 
 
 def _is_running(pid: int) -> bool:

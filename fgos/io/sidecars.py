@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from .listing import CAMERA_SUFFIXES, RAW_SUFFIXES
+from .listing import CAMERA_SUFFIXES, RAW_SUFFIXES, fold
 from .orientation import orientation_in_xmp
 
 _MAX_BYTES = 8 << 20
@@ -17,6 +19,26 @@ def sidecars(path: Path) -> list[Path]:
     if any(files[1:]):
         files.append(projection_file(path))
     return [file for file in files if file]
+
+
+class SidecarFinder:
+    """``sidecars`` for many pictures. Each folder is listed once, since most have none."""
+
+    def __init__(self) -> None:
+        self._stems: dict[str, Counter[str]] = {}
+
+    def __call__(self, path: Path) -> list[Path]:
+        folder, name = os.path.split(path)
+        if folder not in self._stems:
+            self._stems[folder] = Counter()
+            with suppress(OSError):
+                self._stems[folder].update(map(_first_part, os.listdir(folder)))
+        alone = self._stems[folder][_first_part(name)] == 1
+        return [] if alone else sidecars(path)
+
+
+def _first_part(name: str) -> str:
+    return fold(name.partition(".")[0])
 
 
 def world_file(path: Path) -> Path | None:

@@ -35,8 +35,8 @@ class Cache:
     def put(self, kind: str, key: str, value: object) -> None:
         self.put_all(kind, {key: value})
 
-    def put_all(self, kind: str, values: Mapping[str, object]) -> None:
-        packed = {key: pack(value) for key, value in values.items()}
+    def put_all(self, kind: str, values: Mapping[str, object], compress: bool = True) -> None:
+        packed = {key: pack(value, compress) for key, value in values.items()}
         rows = [(kind, key, stamp(value), value) for key, value in packed.items()]
         self._change("INSERT OR REPLACE INTO cache VALUES (?, ?, ?, ?)", rows)
 

@@ -35,8 +35,8 @@ def transaction(path: Path, write: bool = False) -> Iterator[sqlite3.Connection]
         raise Damaged(str(error)) from None
 
 
-def pack(value: object) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(value, enc_hook=plain), 1)
+def pack(value: object, compress: bool = True) -> bytes:
+    return zlib.compress(msgspec.msgpack.encode(value, enc_hook=plain), 1 if compress else 0)
 
 
 def unpack(packed: bytes, kind: Any) -> Any:

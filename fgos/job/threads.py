@@ -6,7 +6,7 @@ from typing import Any
 
 
 def side_by_side(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
-    """Both results. ``first`` runs in this thread, so it alone may read an open GeoTIFF."""
+    """Both results. ``first`` runs in this thread."""
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(second)
         return first(), other.result()

@@ -27,6 +27,7 @@ from ..job.store import State
 from ..job.threads import side_by_side
 from ..site.details import read_scheme
 from ..site.lending import scaled_results
+from ..site.photographs import in_order
 from ..site.schedule import Schedule, read_schedule
 from . import pictures, report_page, tables
 from .tiles import write_tiles
@@ -79,59 +80,72 @@ class Writer:
     def write(self, entry: Entry, source: Source | None = None) -> list[str]:
         """One photograph's mask, pictures and centrelines. ``source`` saves opening it again."""
         store, warnings = self.store, []
-        with store.lock(entry.id, "files"), ExitStack() as stack:
+        with store.lock(entry.id, "files"):
             if entry.name not in [each.entry.name for each in store.listed("id", entry.id)]:
                 return []  # a run has renamed or removed it meanwhile
             state = store.settle(entry)
             if state.record is None or entry.error:
                 return []
-            result, layers = store.result(state), store.layers(state)
-            mask = (layers & CRACK).view(bool)
+            result, mask = store.result(state), (store.layers(state) & CRACK).view(bool)
             before = store.cache.get("written", entry.id, Written) or Written(entry.name)
             if before.name != entry.name:
                 warnings += self._clear_former_name(before.name, entry)
                 before = Written(entry.name)
-            has_source = source or not entry.photograph or store.photographs.find(entry)
-            picture, drawing = picture_key(entry), drawing_key(state.record, result.short)
-            new_picture = before.picture != picture or _lacks(result, ("preview",))
-            redraw = (
-                before.drawing != drawing or _lacks(result, DRAWN) or (new_picture and has_source)
-            )
-            # A kill and then an undo must not make files that are half written seem current.
-            if before.revision or before.drawing:
-                unsure = structs.replace(before, revision="", drawing="" if redraw else drawing)
-                store.cache.put("written", entry.id, unsure)
-
-            if redraw and source is None and entry.photograph:
-                try:
-                    source = stack.enter_context(store.photographs.open(entry))
-                except FGOSError as error:
-                    warnings.append(f"{result.relative('overlay')} lacks detail: {error}")
-            if not (source or not entry.photograph) and (redraw or new_picture):
-                picture = ""
-
-            def with_source() -> Written:
-                if redraw and new_picture and source:
-                    write_tiles(file_of(self.out, "tiles", entry.name), source)
-                return self._write_mask(result, mask, before, warnings)
-
-            def with_picture() -> None:
-                if redraw:
-                    paths = {kind: result.path(kind) for kind in DRAWN}
-                    with replacing(self.out, [paths["overlay"]], warnings):
-                        pictures.write_pictures(paths, ground, mask, result.cracks, preview=preview)
-
-            ground = self._ground(state, result, source) if redraw else mask
-            preview = (new_picture and bool(picture)) or _lacks(result, ("preview",))
-            after, _ = side_by_side(with_source, with_picture)
+            after = self._write_pictures(state, result, mask, before, source, warnings)
             with replacing(self.out, [result.path("centrelines")], warnings):
                 tables.write_centrelines(result)
             report_page.write_details(result, Marks.of(state.record))
             done = not result.geo or self._write_geo(result, mask, warnings)
             revision = result.revision if done else ""
-            after = structs.replace(after, revision=revision, drawing=drawing, picture=picture)
-            store.cache.put("written", entry.id, after)
+            store.cache.put("written", entry.id, structs.replace(after, revision=revision))
         return [printable(f"{result.image}: {warning}") for warning in warnings]
+
+    def _write_pictures(
+        self,
+        state: State,
+        result: Result,
+        mask: np.ndarray,
+        before: Written,
+        source: Source | None,
+        warnings: list[str],
+    ) -> Written:
+        """The mask and, where they are out of date, the tiles and what is ``DRAWN``."""
+        store, entry = self.store, state.entry
+        assert state.record
+        picture, drawing = picture_key(entry), drawing_key(state.record, result.short)
+        has_source = source or not entry.photograph or store.photographs.find(entry)
+        no_preview = _lacks(result, ("preview",))
+        new_picture = before.picture != picture or no_preview
+        redraw = before.drawing != drawing or _lacks(result, DRAWN) or (new_picture and has_source)
+        # A kill and then an undo must not make files that are half written seem current.
+        if before.revision or before.drawing:
+            unsure = structs.replace(before, revision="", drawing="" if redraw else drawing)
+            store.cache.put("written", entry.id, unsure)
+        if not redraw:
+            after = self._write_mask(result, mask, before, warnings)
+            return structs.replace(after, picture="" if new_picture else picture)
+
+        def with_source() -> Written:
+            if new_picture and source:
+                write_tiles(file_of(self.out, "tiles", entry.name), source)
+            return self._write_mask(result, mask, before, warnings)
+
+        def with_ground() -> None:
+            paths = {kind: result.path(kind) for kind in DRAWN}
+            preview = (new_picture and bool(picture)) or no_preview
+            with replacing(self.out, [paths["overlay"]], warnings):
+                pictures.write_pictures(paths, ground, mask, result.cracks, preview)
+
+        with ExitStack() as stack:
+            if source is None and entry.photograph:
+                try:
+                    source = stack.enter_context(store.photographs.open(entry))
+                except FGOSError as error:
+                    warnings.append(f"{result.relative('overlay')} lacks detail: {error}")
+                    picture = ""
+            ground = self._ground(state, result, source)
+            after, _ = side_by_side(with_source, with_ground)
+        return structs.replace(after, drawing=drawing, picture=picture)
 
     def _clear_former_name(self, name: str, entry: Entry) -> list[str]:
         """Files under another name are left when an older copy of edits/ is put back."""
@@ -192,8 +206,9 @@ class Writer:
         ]
         unwritten = []
         with self.store.lock("tables"):
-            results = scaled_results(self.job)
-            schedule = read_schedule(self.job, read_scheme(self.job))
+            own = self.job.results()
+            results = scaled_results(self.job, own)
+            schedule = read_schedule(self.job, read_scheme(self.job), in_order(own))
             steps: tuple[Callable[[], object], ...] = (
                 lambda: self._write_table("summary.csv", tables.summary_csv(results), warnings),
                 lambda: self._write_table("cracks.csv", self._crack_rows.csv(results), warnings),

@@ -162,7 +162,7 @@ def _inspect(
         screen.warn(warnings)
         steps = Steps(job, roster, finder, scaling, marker_mm)
         tasks = list(map(Task, inputs, planes))
-        postpone_comparing(job)
+        postpone_comparing(job, index_meanwhile=roster.adds_photographs and bool(roster.entries))
         try:
             with screen.bar(len(tasks)), closing(overlap(steps, tasks, screen.advance)) as finished:
                 for done, task in enumerate(finished, 1):
@@ -171,8 +171,9 @@ def _inspect(
             for task in (task for task in tasks if task.error):
                 steps.fail(task)
             roster.see_to_absent()
-            Overlaps(job).find(screen.track)
-            catch_up(job)
+            overlaps = Overlaps(job)
+            overlaps.find(screen.track)
+            catch_up(job, overlaps.results)
             screen.warn(job.writer.write_all())
         finally:  # after Ctrl-C too, the tables say what the folder holds
             tables = job.writer.write_tables()

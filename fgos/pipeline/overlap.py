@@ -41,7 +41,7 @@ def overlap(
                 start(task)
             alone = not (task.photograph and math.prod(task.photograph.size) <= OVERLAP_PIXELS)
             ahead = None
-            if following and not alone and _is_portable(following):
+            if following and not alone:
                 ahead = pool.submit(start, following)
             if behind and alone:
                 behind.result()
@@ -51,16 +51,10 @@ def overlap(
             if behind:
                 yield behind.result()
                 behind = None
-            if following and not alone and _is_portable(task):
+            if following and not alone:
                 behind = pool.submit(finish, task)
             else:
                 yield finish(task)
-
-
-def _is_portable(task: Task) -> bool:
-    """GDAL wants a GeoTIFF opened, read and closed in one thread."""
-    paths = task.given.path, task.given.photograph
-    return not any(path and path.suffix.lower() in (".tif", ".tiff") for path in paths)
 
 
 @contextmanager

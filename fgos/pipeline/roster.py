@@ -172,6 +172,8 @@ class Roster:
 
     def see_to_absent(self) -> None:
         """Name photographs that have left their folder. A missing result of one has failed."""
+        if self.entries.keys() <= self._claimed.keys():
+            return
         deleted = []
         for result in self.store.results():
             if result.id in self._claimed or result.source.is_file():

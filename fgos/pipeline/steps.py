@@ -14,7 +14,7 @@ from msgspec import structs
 from ..errors import FGOSError
 from ..io.exif import read_capture
 from ..io.files import file_digest, printable
-from ..io.sidecars import sidecars
+from ..io.sidecars import SidecarFinder
 from ..io.sources import Photograph, Source, open_if_georeferenced, open_source
 from ..job.edits import Review
 from ..job.layout import file_of
@@ -60,6 +60,7 @@ class Steps:
         self.store, self.writer, self.roster = job.store, job.writer, roster
         self.finder, self.scaling, self.marker_mm = finder, scaling, marker_mm
         self.earlier = {result.id: result for result in job.results()}
+        self._sidecars = SidecarFinder()
 
     def open(self, task: Task) -> None:
         """Find out which photograph it is, whether it needs the network, and what its scale is."""
@@ -72,10 +73,11 @@ class Steps:
             return
         entry = roster.admit(given, entry, pixels)
         task.detect = not self._will_do(task, self.earlier.get(entry.id))
-        if task.detect or entry.sidecars != _sidecars_digest(given):
+        sidecars = self._sidecars_digest(given)
+        if task.detect or entry.sidecars != sidecars:
             self._decode(task)
         if task.photograph or task.raster:
-            entry = _described(entry, task)
+            entry = _described(entry, task, sidecars)
 
         original = None if self.scaling.forget else self.finder.originals.get(given.path)
         plane = task.plane or (original.plane if original else None)
@@ -158,6 +160,11 @@ class Steps:
         files = (given.sha256, given.photograph_sha256) if self.finder.masks else None
         return fingerprint(code_version(), self.finder.settings, files)
 
+    def _sidecars_digest(self, given: Input) -> str:
+        paths = filter(None, {given.path, given.photograph})
+        files = [file for path in paths for file in self._sidecars(path)]
+        return fingerprint(sorted(map(file_digest, files))) if files else ""
+
     def _will_do(self, task: Task, before: Result | None) -> bool:
         if before is None or before.error or not before.run.basis:
             return False
@@ -203,7 +210,7 @@ class Steps:
             self.store.save(_with_probability(state, digest))
 
 
-def _described(entry: Entry, task: Task) -> Entry:
+def _described(entry: Entry, task: Task, sidecars: str) -> Entry:
     """With what its opened files say."""
     raster, geo, own = task.raster, [], None
     if raster:
@@ -217,14 +224,9 @@ def _described(entry: Entry, task: Task) -> Entry:
         size=(int(source.size[0]), int(source.size[1])),
         capture=read_capture(task.given.photograph or task.given.path),
         geo=geo,
-        sidecars=_sidecars_digest(task.given),
+        sidecars=sidecars,
         scales=structs.replace(entry.scales, own=own),
     )
-
-
-def _sidecars_digest(given: Input) -> str:
-    files = [file for path in {given.path, given.photograph} if path for file in sidecars(path)]
-    return fingerprint(sorted(map(file_digest, files))) if files else ""
 
 
 def _save_probability(out: Path, entry: Entry, found: Found) -> str:

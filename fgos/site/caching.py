@@ -1,6 +1,7 @@
 """What this package keeps in a job's cache, and in memory beside it."""
 
 import threading
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -13,6 +14,7 @@ from msgspec import Struct
 from ..errors import FGOSError
 from ..job.job import StoredJob
 from ..job.records import fingerprint, source_digest
+from .indexing import Indexed
 
 
 class Array(Struct, frozen=True, array_like=True):
@@ -62,10 +64,10 @@ class Shelf:
             key: value for key, (stamp, value) in (found | fresh).items() if stamp == stamps[key]
         }
 
-    def put(self, values: dict[str, tuple[str, Any]]) -> None:
+    def put(self, values: dict[str, tuple[str, Any]], compress: bool = True) -> None:
         """Each with its stamp."""
         with suppress(FGOSError, OSError):  # the folder may be on a full or a protected disk
-            self._cache.put_all(self._kind, values)
+            self._cache.put_all(self._kind, values, compress)
         if self._hold:
             self._held |= values
 
@@ -78,6 +80,7 @@ class Memory:
         self.shelves: dict[str, Shelf] = {}
         self.numbered: dict[object, Any] = {}  # the entries of the last schedule, by surface
         self.comparing = True  # whether reading may stop to compare photographs that are new
+        self.index: Future[Indexed | None] | None = None  # in the making, during a run
 
     def shelf(self, job: StoredJob, kind: str, value_type: Any, hold: bool = True) -> Shelf:
         if kind not in self.shelves:

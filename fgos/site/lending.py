@@ -8,14 +8,13 @@ from ..job.records import Note, NoteKind
 from ..job.results import Result
 from ..job.summary import totals_of
 from .caching import memory_of, version
-from .photographs import natural
+from .photographs import in_order
 from .surfaces import read_surfaces
 
 
-def scaled_results(job: StoredJob) -> list[Result]:
-    """As ``job.results()``, but each with the scale of its surface, and the totals that follow."""
-    results = job.results()
-    surfaces = read_surfaces(job, sorted(results, key=lambda result: natural(result.image)))
+def scaled_results(job: StoredJob, results: list[Result]) -> list[Result]:
+    """All the job's results, each with the scale of its surface and the totals that follow."""
+    surfaces = read_surfaces(job, in_order(results))
     changed = {
         view.result.id: (surface, view)
         for surface in surfaces

@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
 from msgspec import Struct
 
 from ..alignment.features import SMALL_SIDE_PX, Features, describe
 from ..alignment.links import Link, link
-from ..alignment.retrieval import KEYPOINT, Index, sketch
+from ..alignment.retrieval import sketch
 from ..errors import FGOSError
 from ..job.job import StoredJob
 from ..job.photographs import memory_errors
 from ..job.results import Result
 from .caching import Array, memory_of, version
 from .groups import Groups, Join, Pair, StoredLink, read_decisions
+from .indexing import SKETCH, Indexed, index_cached, likeliest
 from .photographs import any_picture, by_name, counts
 
 CANDIDATES = 20
@@ -56,18 +56,34 @@ class Component:
         return self.results[0].id
 
 
-def postpone_comparing(job: StoredJob) -> None:
-    """Let no reading of this job stop to compare photographs, until ``Overlaps.find`` has run."""
-    memory_of(job).comparing = False
+def postpone_comparing(job: StoredJob, index_meanwhile: bool) -> None:
+    """Let no reading of this job stop to compare photographs, until ``Overlaps.find`` has run.
+
+    With ``index_meanwhile``, another thread indexes those that it has, for new ones to look in.
+    """
+    memory = memory_of(job)
+    memory.comparing = False
+    if index_meanwhile:
+        pool = ThreadPoolExecutor(1)
+        memory.index = pool.submit(index_cached, job.cache)
+        pool.shutdown(wait=False)
 
 
-def is_alone(job: StoredJob, key: str) -> bool:
-    """Whether a photograph surely overlaps no other. It reads none of the job's results."""
+def linked_with(job: StoredJob, key: str) -> set[str] | None:
+    """A photograph and all that links lead to from it; None if it has not been compared.
+
+    It reads none of the job's results.
+    """
     trials = job.cache.all("trials", tuple[str, Trials])
-    if key not in trials or any(isinstance(d, Join) and key in d.pair for d in read_decisions(job)):
-        return False
-    errors = [*trials[key][1].errors.values(), *(own.errors.get(key) for _, own in trials.values())]
-    return all(error is None for error in errors)
+    if key not in trials:
+        return None
+    pairs = [decision.pair for decision in read_decisions(job) if isinstance(decision, Join)]
+    for first, (_, own) in trials.items():
+        pairs += [(first, second) for second, error in own.errors.items() if error is not None]
+    groups = Groups({key}.union(*pairs), [])
+    for pair in pairs:
+        groups.add(pair)
+    return {key}.union(*(pair for pair in pairs if groups.together((key, pair[0]))))
 
 
 class Overlaps:
@@ -79,7 +95,7 @@ class Overlaps:
         self._stamps = {key: f"{code} {r.photograph_sha256}" for key, r in self._shown.items()}
         with self.memory.lock:
             self._features = self.memory.shelf(job, "features", list[Array], hold=False)
-            self._sketches = self.memory.shelf(job, "sketch", bytes, hold=False)
+            self._sketches = self.memory.shelf(job, SKETCH, bytes, hold=False)
             self._links = self.memory.shelf(job, "links", dict[str, StoredLink], hold=False)
             self._trials = self.memory.shelf(job, "trials", Trials)
         self._decisions = read_decisions(job)
@@ -93,7 +109,7 @@ class Overlaps:
                 if new := [result for key, result in self._shown.items() if key not in trials]:
                     trials |= self._retrieve(new, track)
                 self._try_pairs(trials, track if new else _quietly)
-            self.memory.comparing = True
+            self.memory.comparing, self.memory.index = True, None
 
     def uncompared(self) -> list[Result]:
         """Photographs that may overlap others, for all that is known."""
@@ -139,29 +155,36 @@ class Overlaps:
             drawn = sketch(self.features(result.id)).tobytes()
         except FGOSError:  # it is away, and stays among the uncompared
             return None
-        self._sketches.put({result.id: (self._stamps[result.id], drawn)})
+        # Its bits are random, and every run that adds a photograph reads them all.
+        self._sketches.put({result.id: (self._stamps[result.id], drawn)}, compress=False)
         return drawn
 
     def _retrieve(self, new: list[Result], track: Track) -> dict[str, Trials]:
-        """Give each new photograph its candidates, from an index of all."""
+        """Give each new photograph its candidates, among all."""
         first = {result.id: self._stamps[result.id] for result in new}
         sketches = self._sketches.get(first)
         self._add_sketches(sketches, [r for r in new if r.id not in sketches], track)
-        if not sketches:
+        asking = [key for key in first if key in sketches]
+        if not asking:
             return {}
-        sketches |= self._sketches.get({k: s for k, s in self._stamps.items() if k not in first})
-        lost = [r for key, r in self._shown.items() if key not in sketches and key not in first]
-        self._add_sketches(sketches, lost, track)
-
-        keys = [key for key in self._shown if key in sketches]
-        index = Index([np.frombuffer(sketches.pop(key), KEYPOINT) for key in keys])
-        trials = {}
-        for place, key in enumerate(keys):
-            if key in first:
-                found = index.candidates(self.features(key), but=place)[:CANDIDATES]
-                trials[key] = Trials([keys[candidate.photograph] for candidate in found])
+        indexes = self._indexed_meanwhile()
+        indexed = {key for index in indexes for key in index.stamps}
+        others = {k: s for k, s in self._stamps.items() if k not in first and k not in indexed}
+        sketches |= self._sketches.get(others)
+        self._add_sketches(sketches, [self._shown[k] for k in others if k not in sketches], track)
+        rest = {k: sketches.pop(k) for k in self._shown if k in sketches and k not in indexed}
+        if rest:
+            indexes.append(Indexed(rest, self._stamps))
+        trials = {
+            key: Trials(likeliest(indexes, key, self.features(key))[:CANDIDATES]) for key in asking
+        }
         self._trials.put({key: (self._stamps[key], each) for key, each in trials.items()})
         return trials
+
+    def _indexed_meanwhile(self) -> list[Indexed]:
+        """What ``postpone_comparing`` began, unless any of it is out of date by now."""
+        index = self.memory.index.result() if self.memory.index else None
+        return [index] if index and index.stamps.items() <= self._stamps.items() else []
 
     def _add_sketches(
         self, sketches: dict[str, bytes], results: list[Result], track: Track

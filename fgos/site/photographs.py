@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
@@ -27,8 +28,12 @@ def natural(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def in_order(results: Iterable[Result]) -> list[Result]:
+    return sorted(results, key=lambda result: (natural(result.image), result.image, result.name))
+
+
 def by_name(job: StoredJob) -> list[Result]:
-    return sorted(job.results(), key=lambda result: natural(result.image))
+    return in_order(job.results())
 
 
 def any_picture(job: StoredJob, result: Result, enough_px: int) -> np.ndarray:

@@ -9,10 +9,10 @@ from typing import Any
 from ..job.job import StoredJob
 from ..job.records import Layer
 from ..job.results import Result
+from .details import read_scheme
 from .matching import Matching
-from .overlaps import is_alone
 from .schedule import read_schedule
-from .surfaces import Surface, read_surfaces
+from .surfaces import Surface, surfaces_around
 
 CHOICES = ("reject", "restore", "keep")
 MOSTLY = 0.6
@@ -29,9 +29,9 @@ def followers(job: StoredJob, edit_id: str) -> list[tuple[Result, dict[str, Any]
 
 
 def follow(job: StoredJob, name: str, edit: dict[str, Any]) -> None:
-    if not _leads(edit) or is_alone(job, job[name].id):
+    if not _leads(edit):
         return
-    for surface in read_surfaces(job):
+    for surface in surfaces_around(job, job[name]):
         names = [view.result.name for view in surface.views]
         if name in names and len(names) > 1:
             _repeat(job, surface, names.index(name), edit, range(len(names)))
@@ -45,11 +45,14 @@ def follow_undo(job: StoredJob, edit: dict[str, Any]) -> None:
             job.undo(result.name, own["id"])
 
 
-def catch_up(job: StoredJob) -> None:
-    """Repeat earlier rejections on photographs that nobody has touched, such as new ones."""
-    if not any(_leads(edit) for result in job.results() for edit in result.edits):
+def catch_up(job: StoredJob, every: list[Result]) -> None:
+    """Repeat earlier rejections on photographs that nobody has touched, such as new ones.
+
+    ``every`` holds all the job's results, by name.
+    """
+    if not any(_leads(edit) for result in every for edit in result.edits):
         return
-    schedule = read_schedule(job)
+    schedule = read_schedule(job, read_scheme(job), every)
     for surface in (schedule.surfaces[number - 1] for number in schedule.disputes):
         results = [view.result for view in surface.views]
         untouched = [n for n, result in enumerate(results) if not (result.edits or result.undone)]

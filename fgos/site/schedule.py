@@ -112,9 +112,14 @@ class _Entries:
     disputes: list[Dispute]
 
 
-def read_schedule(job: StoredJob, scheme: Scheme | None = None) -> Schedule:
-    """Photographs that are new to the job are first compared with the others."""
-    results, memory = by_name(job), memory_of(job)
+def read_schedule(
+    job: StoredJob, scheme: Scheme | None = None, results: list[Result] | None = None
+) -> Schedule:
+    """Photographs that are new to the job are first compared with the others.
+
+    ``results`` are all the job's, by name, if the caller has just read them.
+    """
+    results, memory = by_name(job) if results is None else results, memory_of(job)
     surfaces = read_surfaces(job, results)
     code = version("measurement", "site")
     stamps = {

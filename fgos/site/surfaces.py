@@ -15,8 +15,8 @@ from ..measurement.plane import Plane
 from .caching import Array, version
 from .elements import read_elements
 from .frames import Framed, Layout, corners, frames_of, read_layouts, unrolled_frame
-from .overlaps import Component, Overlaps
-from .photographs import by_name, counts
+from .overlaps import Component, Overlaps, linked_with
+from .photographs import counts, in_order
 from .scales import TYPED_ALLOWANCE, Scales, share_scale
 
 UNCOMPARED = (
@@ -28,6 +28,7 @@ SEAM = (
     "leave the overlap out of one."
 )
 CURVED = "It is unrolled as a curved surface, with each photograph taken to face it."
+READ_SINGLY = 12  # photographs; more are quicker to read with the whole job
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +89,32 @@ class _Laid(Struct, frozen=True):
 
 def read_surfaces(job: StoredJob, results: list[Result] | None = None) -> list[Surface]:
     """Every photograph that counts is on exactly one. ``results`` are all the job's, by name."""
-    results = by_name(job) if results is None else results
     overlaps = Overlaps(job, results)
     with overlaps.memory.lock:
         if overlaps.memory.comparing:
             overlaps.find()
+        return _surfaces(overlaps)
+
+
+def surfaces_around(job: StoredJob, result: Result) -> list[Surface]:
+    """Some surfaces, among them any that the photograph shares with others.
+
+    If few are linked with it, only those are read, so numbers and elements need not be the job's.
+    """
+    linked = linked_with(job, result.id)
+    if linked == {result.id}:
+        return []
+    if linked and len(linked) <= READ_SINGLY:
+        results = [each for key in linked for each in job.store.results("id", key)]
+        overlaps = Overlaps(job, in_order(results))
+        if not overlaps.uncompared():
+            return _surfaces(overlaps)
+    return read_surfaces(job)
+
+
+def _surfaces(overlaps: Overlaps) -> list[Surface]:
+    job, results = overlaps.job, overlaps.results
+    with overlaps.memory.lock:
         components = overlaps.components()
         notes = {result.id: [UNCOMPARED.format(result.image)] for result in overlaps.uncompared()}
         linked = [component for component in components if component.errors]

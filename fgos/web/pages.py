@@ -9,9 +9,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from xstatic.pkg import leaflet
+
+from ..job.records import plain
 
 TEMPLATES = Path(__file__).with_name("templates")
 _ENVIRONMENT = Environment(
@@ -21,6 +24,8 @@ _ENVIRONMENT = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_JSON = msgspec.json.Encoder(enc_hook=plain)  # several times as fast as Jinja's own
+_ENVIRONMENT.policies["json.dumps_function"] = lambda value, **_: _JSON.encode(value).decode()
 
 
 def parts(folder: str, names: str) -> tuple[str, ...]:
