@@ -23,9 +23,9 @@ RULES = {"general": (0.05, 0.6), "open": (0.02, 0.5)}
 SHARES = {
     "general": {
         "DeepCrack": 0.08, "CrackMap": 0.02, "Crack500-whole-256": 0.02, "ConfinedMasonry": 0.06,
-        "Ceramic": 0.04, "UAV75": 0.04, "Masonry": 0.09, "CrackSight": 0.1, "RoboflowCracks": 0.19,
-        "no-cracks/brickwork": 0.08, "no-cracks/grooved-brick": 0.03, "no-cracks/facades": 0.07,
-        "no-cracks/textures": 0.05,
+        "Ceramic": 0.04, "UAV75": 0.04, "Masonry": 0.09, "CrackSight": 0.1, "Motorway": 0.06,
+        "RoboflowCracks": 0.15, "no-cracks/brickwork": 0.08, "no-cracks/grooved-brick": 0.03,
+        "no-cracks/facades": 0.06, "no-cracks/textures": 0.04,
     },
     "open": {"no-cracks/brickwork": 0.22, "no-cracks/textures": 0.25},
 }  # fmt: skip
