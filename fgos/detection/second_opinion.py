@@ -40,8 +40,8 @@ class Rule(NamedTuple):
 
 #: Chosen on validation photographs.
 RULES = {
-    "general": Rule(0.4, (-3, 2), 0.02, 0.5, 2, Limits(cut=-1.5, credit=0, evidence=0.15)),
-    "open": Rule(0.12, (-5, 5), 0.01, 0.55, 4, Limits(cut=-1.5, credit=0, evidence=0.1)),
+    "general": Rule(0.4, (-3, 2), 0.02, 0.5, 1, Limits(cut=-1.5, credit=-1, evidence=0.2)),
+    "open": Rule(0.06, (-5, 5), 0.01, 0.55, 3, Limits(cut=-2, credit=0, evidence=0.1)),
 }
 OWN_PROBE_SHARE, OWN_PROBE_EVIDENCE = 0.75, 0.05
 

@@ -21,7 +21,6 @@ from ...compat import load_from_local
 from .description import build_configured, build_network, describe, inherited_keys, with_inherited
 from .fit import changed_settings, check_fit
 from .integrity import CHECKSUM, checksum, find_damage
-from .photographs import shipped_marks
 
 
 @CheckpointLoader.register_scheme(r".*\.safetensors$", force=True)
@@ -35,8 +34,6 @@ def load_from_safetensors(filename: str | Path, map_location: object = None) -> 
     meta.update(
         {key: json.loads(meta[key]) for key in ("dataset_meta", "photographs") if key in meta}
     )
-    if photographs := shipped_marks(meta.get(CHECKSUM)):
-        meta["photographs"] = photographs
     return {"meta": meta, "state_dict": state}
 
 

@@ -1,6 +1,5 @@
 """Which photographs a dataset holds, and which of them a checkpoint has already seen."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ from fgos.data.layouts import Pair
 from fgos.io.files import file_digest
 
 Seen = dict[str, list[str]]  # the marks of the photographs in "train" and in "val"
-_SHIPPED = Path(__file__).with_name("shipped_photographs.json")
 
 
 def parts_of(dataset: Any) -> Iterator[Any]:
@@ -37,11 +35,6 @@ def pairs_of(dataset: Any) -> list[Pair]:
 def mark(photograph: Path) -> str:
     """Identifies a photograph by its content, whatever it is renamed to, and reveals no name."""
     return file_digest(photograph)[:12]
-
-
-def shipped_marks(checksum: str | None) -> Seen | None:
-    """The marks of shipped weights whose own files hold none, by the checksum of their tensors."""
-    return json.loads(_SHIPPED.read_bytes()).get(checksum)
 
 
 def stored_marks(meta: Mapping[str, Any]) -> Seen:
