@@ -121,10 +121,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         with _showing_warnings():
             args = _parse(argv)
             if our_process:
-                gc.freeze()  # spare the collector what was imported
-                gc.set_threshold(
-                    50_000
-                )  # nor need it go over a large job's results again and again
+                gc.freeze()  # spare the collector what was imported, at exit too
+                gc.set_threshold(50_000)  # or it goes over a large job again and again
                 gc.enable()
             return args.run(args) or 0
     except KeyboardInterrupt:
@@ -134,9 +132,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         print(printable(f"fgos {argv[0]}: {_cause(error)}"), file=sys.stderr)
         return 1
-    finally:
-        if our_process:
-            gc.freeze()  # or it would go over everything once more at exit
 
 
 def _cause(error: Exception) -> str:
