@@ -18,7 +18,7 @@ from ...site.classes import CHECK_ON_SITE, measured_width
 from ...site.details import Details, read_logo
 from ...site.entries import PRIORITIES, UNCLASSED, UNSCALED, Defect, SiteCrack
 from ...site.overlaps import Overlaps
-from ...site.photographs import counts, natural
+from ...site.photographs import by_name, counts
 from ...site.plans import Plan, read_plans
 from ...site.schedule import Schedule, read_schedule
 from .wording import count
@@ -152,12 +152,12 @@ def _file_problem(result: Result) -> str:
 
 
 def read_survey(job: StoredJob, details: Details) -> Survey:
-    results = sorted(job.results(), key=lambda result: natural(result.image))
+    results = by_name(job)
     if not results:
         raise FGOSError(f"{job.out} holds no photographs. Run fgos predict first.")
-    schedule = read_schedule(job, details.scheme)
+    schedule = read_schedule(job, details.scheme, results)
     now = datetime.now().astimezone()
-    uncompared = list(filter(counts, Overlaps(job).uncompared()))
+    uncompared = list(filter(counts, Overlaps(job, results).uncompared()))
     return Survey(
         details, schedule, results, uncompared, read_plans(job), read_logo(job), job.shortest, now
     )
