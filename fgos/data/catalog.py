@@ -132,8 +132,16 @@ class Contents:
     @cached_property
     def warnings(self) -> list[Problem]:
         """All that is in the folder and is not used."""
-        left_out = [] if self.seen is None else find_left_out(self.root, self.seen)
-        return [*self.notes, *self.unpaired, *left_out]
+        warnings = [*self.notes, *self.unpaired]
+        if self.seen is not None:
+            for folder in self._own_folders():
+                warnings += find_left_out(folder, self.seen)
+        return warnings
+
+    def _own_folders(self) -> list[Path]:
+        """Crack500's two repositories hold other datasets, and so does the folder around them."""
+        mirrors = crack500.find_mirrors(self.root) if self.source is CRACK500 else []
+        return [folder for each in mirrors for folder in each[1:]] or [self.root]
 
     def pairs(self, *splits: str) -> list[Pair]:
         """Those of the named splits that exist, or of all."""

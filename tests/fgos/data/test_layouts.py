@@ -175,6 +175,20 @@ def test_crack500_from_the_two_repositories_that_hold_it(write_pairs, tmp_path, 
     assert not contents.problems and lacking in contents.warnings[0].message
 
 
+def test_what_lies_beside_crack500s_repositories_is_not_called_left_out(write_pairs, tmp_path):
+    first, second = "CrackDataset/crack500", "MedT_Crack_Seg/CRACK500"
+    write_pairs("ab", "train/{}.jpg", "label/{}.png", first)
+    for split, names in {"train": "a", "val": "c", "test": "d"}.items():
+        write_pairs(names, split + "/img/{}.jpg", split + "/labelcol/{}.png", second)
+    write_pairs("x", "images/{}.jpg", "masks/{}.png", "CrackMap")
+    write_pairs("y", "train/{}.jpg", "label/{}.png", "CrackDataset/another")
+    assert not read_contents(locate(CRACK500, tmp_path), CRACK500).warnings
+
+    write_pairs("e", "test/img/more/{}.jpg", "test/img/more/{}.png", second)
+    (warning,) = read_contents(locate(CRACK500, tmp_path), CRACK500).warnings
+    assert warning.files == (tmp_path / second / "test/img/more",)
+
+
 def test_a_results_folder_is_a_dataset_with_its_corrections(write_pairs, tmp_path):
     root = write_pairs(["a", "b", "c"])
     measure(root / "masks", tmp_path / "r", photos=root / "images")
